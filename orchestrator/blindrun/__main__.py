@@ -1,0 +1,3 @@
+from blindrun.cli.main import main
+
+main()

@@ -1,0 +1,38 @@
+"""The variables that a system's command gets: the same on every backend, dev or hidden."""
+
+from msgspec import Struct
+
+from blindrun.backends.interface import Job
+
+SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+class Places(Struct, frozen=True, kw_only=True):
+    """Where things are, as the system sees them. The defaults are for an isolated run."""
+
+    system: str = "/blindrun/system"
+    input: str = "/blindrun/input"
+    output: str = "/blindrun/output"
+    resources: str = "/blindrun/resources"
+    home: str = "/blindrun/home"
+    temp: str = "/tmp"
+
+
+def environment(job: Job, places: Places) -> dict[str, str]:
+    return {
+        "PATH": SEARCH_PATH,
+        "HOME": places.home,
+        "TMPDIR": places.temp,
+        "LANG": "C.UTF-8",
+        "LC_ALL": "C.UTF-8",
+        "HF_HUB_OFFLINE": "1",
+        "task": job.task,
+        "language": job.language,
+        "resources": places.resources,
+        # TIRA's names, so that systems keep their 2016 command lines.
+        "inputDataset": places.input,
+        "inputRun": places.system,
+        "outputDir": places.output,
+        "TIRA_INPUT_DATASET": places.input,
+        "TIRA_OUTPUT_DIR": places.output,
+    }

@@ -1,0 +1,1 @@
+"""The command line: each handler parses, calls one function, and shows the result."""

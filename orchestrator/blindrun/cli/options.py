@@ -1,0 +1,39 @@
+"""Options and value types that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from blindscore.quantities import parse_seconds, parse_size
+
+
+class _Quantity(click.ParamType):
+    def __init__(self, name: str, parse: Callable[[str], float]) -> None:
+        self.name = name
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(str(value))
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+SIZE = _Quantity("size", parse_size)
+SECONDS = _Quantity("seconds", parse_seconds)
+
+# Not `exists=True`: a missing file is bad input (exit status 1), not bad usage (2).
+PATH = click.Path(path_type=Path, readable=False)
+
+format_option = click.option(
+    "--format",
+    "as_json",
+    type=click.Choice(["table", "json"]),
+    default="table",
+    callback=lambda _context, _option, value: value == "json",
+    help="How to print the result.",
+)
+task_option = click.option("--task", default="conll16", show_default=True, help="The task.")
+language_option = click.option("--language", help="A code such as en or zh; by default inferred.")

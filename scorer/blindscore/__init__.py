@@ -1,0 +1,25 @@
+"""Scores for shared tasks. The names in `__all__` are the public API."""
+
+from blindscore.counts import Counts, Scores, Tally
+from blindscore.problems import InputError, Place, Problem, Reading
+from blindscore.reading.limits import ReadLimits
+from blindscore.task import Blinding, BoardPlan, DatasetSummary, Example, Preset, Task
+from blindscore.version import __version__
+
+__all__ = [
+    "Blinding",
+    "BoardPlan",
+    "Counts",
+    "DatasetSummary",
+    "Example",
+    "InputError",
+    "Place",
+    "Preset",
+    "Problem",
+    "ReadLimits",
+    "Reading",
+    "Scores",
+    "Tally",
+    "Task",
+    "__version__",
+]

@@ -1,0 +1,98 @@
+"""Counts, and the figures that follow from them."""
+
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+Formula = Literal["f1", "f1-2016", "accuracy"]
+
+
+class Tally(NamedTuple):
+    """For accuracy, `predicted` equals `gold`."""
+
+    correct: int
+    predicted: int
+    gold: int
+
+
+def figures(tally: Tally, formula: Formula) -> dict[str, float]:
+    """A tally's ratios and counts, under the names that JSON output uses."""
+    correct, predicted, gold = tally
+    if formula == "accuracy":
+        return {"value": correct / gold if gold else 0.0, "correct": correct, "gold": gold}
+    of_nothing = 1.0 if formula == "f1-2016" else 0.0
+    precision = correct / predicted if predicted else of_nothing
+    recall = correct / gold if gold else of_nothing
+    if formula == "f1-2016":
+        f1 = 2 * (precision * recall) / (precision + recall) if precision + recall else 0.0
+    else:
+        f1 = 2 * correct / (predicted + gold) if predicted + gold else 0.0
+    return {"precision": precision, "recall": recall, "f1": f1, **tally._asdict()}
+
+
+def value_of(tally: Tally, formula: Formula) -> float:
+    """The one figure that stands for a tally: accuracy or F1."""
+    return figures(tally, formula)["value" if formula == "accuracy" else "f1"]
+
+
+def rounded(value: float) -> Decimal:
+    """The double's exact value, rounded half up to four decimals, as in 2016."""
+    return Decimal(value).quantize(Decimal("0.0001"), ROUND_HALF_UP)
+
+
+class Counts(Struct, frozen=True, kw_only=True):
+    """What a task counted for one output.
+
+    `totals` goes by scope, then component. The main figure is component `main` of scope "all",
+    and `units` splits its tally over what resampling draws: documents or items. `labels` goes by
+    scope, then class (a sense), and always uses the formula "f1". `facts` are stated beside the
+    score in tables and reports, so they must never quote the data or the output.
+    """
+
+    formula: Formula
+    main: str
+    totals: dict[str, dict[str, Tally]]
+    units: dict[str, Tally]
+    labels: dict[str, dict[str, Tally]] = {}
+    facts: dict[str, str | int | float] = {}
+
+
+class Scores(Struct, frozen=True, kw_only=True):
+    """One output's result. The signature says how it was computed."""
+
+    task: str
+    language: str
+    metric: str
+    signature: str
+    counts: Counts
+
+    @property
+    def value(self) -> float:
+        """The main figure, as a fraction."""
+        return self.figure()
+
+    def figure(self, scope: str = "all", component: str | None = None) -> float:
+        """F1 or accuracy of one component in one scope."""
+        counts = self.counts
+        return value_of(counts.totals[scope][component or counts.main], counts.formula)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `blindrun score --format json` prints."""
+        counts = self.counts
+        return {
+            "task": self.task,
+            "language": self.language,
+            "metric": self.metric,
+            "signature": self.signature,
+            "scores": _by_scope(counts.totals, counts.formula),
+            "labels": _by_scope(counts.labels, "f1"),
+            "facts": counts.facts,
+        }
+
+
+def _by_scope(tallies: dict[str, dict[str, Tally]], formula: Formula) -> dict[str, Any]:
+    return {
+        scope: {name: figures(tally, formula) for name, tally in row.items()}
+        for scope, row in tallies.items()
+    }

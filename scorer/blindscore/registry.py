@@ -1,0 +1,45 @@
+"""Finding a task by name, here or in another installed package."""
+
+from functools import cache
+from importlib import import_module
+
+from blindscore.problems import InputError, did_you_mean
+from blindscore.task import AnyTask, Task
+
+ENTRY_POINT_GROUP = "blindscore.tasks"
+
+# Listed here, not as entry points: scanning installed packages takes longer than scoring does.
+_BUILT_IN = {
+    "conll16": "blindscore.conll16.tasks:ParsingTask",
+    "conll16-sense": "blindscore.conll16.tasks:SenseTask",
+    "copa": "blindscore.copa.tasks:CopaTask",
+    "copal-id": "blindscore.copa.tasks:CopalTask",
+}
+
+
+def task_names() -> list[str]:
+    return list(dict.fromkeys([*_BUILT_IN, *_from_other_packages()]))
+
+
+@cache
+def get_task(name: str) -> AnyTask:
+    target = _BUILT_IN.get(name) or _from_other_packages().get(name)
+    if target is None:
+        known = task_names()
+        raise InputError(
+            f"there is no task {name!r}, only {', '.join(known)}{did_you_mean(name, known)}"
+        )
+    module, _, attribute = target.partition(":")
+    try:
+        task = getattr(import_module(module), attribute)()
+    except (ImportError, AttributeError, TypeError) as error:
+        raise InputError(f"the task {name!r} cannot be loaded from {target}: {error}") from error
+    if not isinstance(task, Task) or task.name != name:
+        raise InputError(f"{target} must be a subclass of blindscore.Task with name = {name!r}")
+    return task
+
+
+def _from_other_packages() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}

@@ -1,0 +1,189 @@
+"""The interface that a task implements. Nothing outside a task knows what its data means."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from blindscore.counts import Counts, Scores
+from blindscore.problems import InputError, Reading, did_you_mean
+from blindscore.version import __version__
+
+Gold = TypeVar("Gold")
+Outline = TypeVar("Outline")
+Predictions = TypeVar("Predictions")
+
+Source = str | PathLike[str] | Iterable[Mapping[str, Any]]
+"""A file, a dataset folder, or records that are already in memory."""
+
+IdKey = Mapping[str, str]
+"""From the ids that a system was shown to the gold's. Empty when they are the same."""
+
+
+class Blinding(Struct, frozen=True, kw_only=True):
+    """How to write an input. A hidden one is reordered and renumbered, by `secret` if need be."""
+
+    hidden: bool = False
+    secret: bytes = b""
+    options: Mapping[str, bool] = {}
+
+
+class DatasetSummary(Struct, frozen=True, kw_only=True):
+    """What an import found. `contents` is for people, such as "17 documents, 767 relations"."""
+
+    language: str
+    contents: str
+    variant: str | None = None
+
+
+class BoardPlan(Struct, frozen=True, kw_only=True):
+    name: str
+    task: str
+    language: str
+    track: str | None = None
+    variant: str | None = None
+
+
+class SampleDataset(Struct, frozen=True, kw_only=True):
+    name: str
+    path: Path
+    tasks: tuple[str, ...]
+    language: str
+    role: str
+    variant: str | None = None
+
+
+class Preset(Struct, frozen=True, kw_only=True):
+    """The boards that `init` declares, and a writer of made-up data for `demo`."""
+
+    boards: tuple[BoardPlan, ...]
+    write_samples: Callable[[Path], list[SampleDataset]] | None = None
+
+
+class Example(Struct, frozen=True, kw_only=True):
+    """A system to start from. `in_demo` is off for one that needs set-up first."""
+
+    name: str
+    folder: Path
+    command: str
+    about: str
+    baseline: bool = False
+    in_demo: bool = True
+
+
+class Task(ABC, Generic[Gold, Outline, Predictions]):
+    """Loads gold, writes a system's input, reads an output, and counts per unit.
+
+    A method that takes a Reading records every problem there and ends with `reading.check()`,
+    so it either returns something sound or raises InputError.
+    """
+
+    name: str
+    metrics: tuple[str, ...] = ("accuracy",)
+    """The first is the default. Reports show the others beside it, as not ranking."""
+    output_names: tuple[str, ...] = ("output.json",)
+    """Files that a system may write. The first that exists is its output."""
+    unit: str = "item"
+    """What resampling draws."""
+    input_options: tuple[str, ...] = ()
+    """Switches that an organizer may set in competition.toml, passed in `Blinding.options`."""
+    has_partial_match: bool = False
+
+    @abstractmethod
+    def import_dataset(
+        self, source: Path, target: Path, language: str | None, reading: Reading
+    ) -> DatasetSummary:
+        """Check a released file or folder and write its clean form into the folder `target`.
+
+        Tasks that share a dataset import it in turn into the same folder.
+        """
+
+    @abstractmethod
+    def load_gold(self, source: Source, language: str | None, reading: Reading) -> Gold:
+        """Read gold from a file, a released or imported folder, or records."""
+
+    @abstractmethod
+    def language_of(self, gold: Gold) -> str: ...
+
+    @abstractmethod
+    def write_input(self, dataset: Path, target: Path, blinding: Blinding) -> IdKey:
+        """Write what a system may see of an imported dataset into the empty folder `target`.
+
+        Build it from a list of what is allowed. Equal arguments must give equal bytes.
+        """
+
+    @abstractmethod
+    def outline(self, gold: Gold, key: IdKey) -> Outline:
+        """All that reading an output may know of the gold: its ids and sizes, and no label."""
+
+    @abstractmethod
+    def read_output(
+        self, source: Source, language: str | None, outline: Outline | None, reading: Reading
+    ) -> Predictions:
+        """Read an output and map its ids back to the gold's. With no outline, check form only."""
+
+    @abstractmethod
+    def write_answers(self, predictions: Predictions, target: Path) -> None:
+        """Write predictions as an output file that `read_output` reads back without a key."""
+
+    @abstractmethod
+    def count(
+        self, gold: Gold, predictions: Predictions, metric: str, cutoff: float | None
+    ) -> Counts:
+        """Count under one of `metrics`. A cutoff asks for partial match."""
+
+    def overlap(self, hidden: Gold, dev: Gold) -> str | None:
+        """How a dev set gives a hidden one away, if it does, as in "share 3 documents"."""
+        return None
+
+    def error_page(self, gold: Gold, predictions: Predictions, dataset: Path | None) -> str:
+        """An error analysis, as one self-contained HTML page."""
+        raise InputError(f"the task {self.name} has no error analysis")
+
+    def preset(self) -> Preset | None:
+        """What `init --preset NAME` sets up, NAME being this task's name."""
+        return None
+
+    def examples(self) -> tuple[Example, ...]:
+        return ()
+
+    def metric_named(self, metric: str | None) -> str:
+        """The given metric, checked, or the default one."""
+        if metric is not None and metric not in self.metrics:
+            raise InputError(
+                f"the task {self.name} has no metric {metric!r}, only {', '.join(self.metrics)}"
+                + did_you_mean(metric, self.metrics)
+            )
+        return metric or self.metrics[0]
+
+    def score(
+        self,
+        gold: Gold,
+        predictions: Predictions,
+        metric: str | None = None,
+        *,
+        cutoff: float | None = None,
+        lenient: bool = False,
+    ) -> Scores:
+        """Count, and sign the result. `lenient` says how the predictions were read."""
+        metric = self.metric_named(metric)
+        if cutoff is not None and not self.has_partial_match:
+            raise InputError(f"the task {self.name} has no partial match")
+        if cutoff is not None and not 0 < cutoff <= 1:
+            raise InputError(f"the cutoff must be above 0 and at most 1, not {cutoff}")
+        language = self.language_of(gold)
+        signature = (
+            f"task:{self.name}|lang:{language}|metric:{metric}"
+            f"|match:{'exact' if cutoff is None else f'partial-{cutoff}'}"
+            f"|lenient:{'yes' if lenient else 'no'}|version:{__version__}"
+        )
+        counts = self.count(gold, predictions, metric, cutoff)
+        return Scores(
+            task=self.name, language=language, metric=metric, signature=signature, counts=counts
+        )
+
+
+AnyTask = Task[Any, Any, Any]

@@ -1,0 +1,82 @@
+"""What tests need from the machine, and what happens when it is missing."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.machine import NO_DOCKER, NO_SHARED, SHARED
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# sshd and mke2fs live in sbin, which an ordinary user's PATH lacks.
+os.environ["PATH"] += ":/usr/sbin:/sbin"
+for variable in ("BLINDRUN_SERVER", "BLINDRUN_TOKEN"):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_saved_login(tmp_path_factory):
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip(NO_SHARED)
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def docker_engine():
+    import docker
+
+    try:
+        client = docker.from_env()
+        client.ping()
+    except (docker.errors.DockerException, OSError):
+        pytest.skip(NO_DOCKER)
+    yield client
+    client.close()
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        for program in marker.args:
+            if not shutil.which(program):
+                pytest.skip(f"{program} is not installed")
+
+
+def _fail_if_skipped(report):
+    """CI installs everything but a Docker engine and the corpora, so any other skip is a fault."""
+    if os.environ.get("BLINDRUN_TESTS_MUST_RUN") and report.skipped:
+        reason = str(report.longrepr)
+        if NO_DOCKER not in reason and NO_SHARED not in reason:
+            report.outcome = "failed"
+            report.longrepr = f"this test must not be skipped in CI: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+def pytest_terminal_summary(terminalreporter):
+    for reason in (NO_DOCKER, NO_SHARED):
+        count = sum(reason in str(r.longrepr) for r in terminalreporter.stats.get("skipped", []))
+        if count:
+            terminalreporter.write_sep("!", f"{count} TESTS DID NOT RUN: {reason}", red=True)
