@@ -1,0 +1,28 @@
+"""The append-only log of who did what, and when."""
+
+import time
+from datetime import datetime
+
+from msgspec import Struct
+
+from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.folder import Competition
+from blindrun.competition.moments import utc
+
+
+class Event(Struct, frozen=True):
+    at: datetime
+    actor: str
+    action: str
+    detail: str
+
+
+def record(comp: Competition, actor: Actor, action: str, detail: str) -> None:
+    """Call this inside the transaction that makes the change."""
+    comp.db.insert("audit", at=time.time(), actor=str(actor), action=action, detail=detail)
+
+
+def list_events(comp: Competition, actor: Actor) -> list[Event]:
+    require_organizer(actor, "read the audit log")
+    rows = comp.db.all("SELECT * FROM audit ORDER BY id")
+    return [Event(utc(row["at"]), row["actor"], row["action"], row["detail"]) for row in rows]

@@ -1,0 +1,124 @@
+"""A competition's folder: creating it, opening it, and keeping its store and database in step."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from blindrun.competition.config import CONFIG_FILE, Config, load_config, refuse_newer
+from blindrun.competition.config_template import config_text
+from blindrun.storage.database import Database
+from blindrun.storage.scratch import ScratchSpace
+from blindrun.storage.store import Staged, Store
+from blindrun.storage.trees import remove
+from blindscore.problems import InputError, did_you_mean
+from blindscore.registry import get_task, task_names
+from blindscore.task import Preset
+
+DATABASE_FILE = "competition.sqlite"
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+
+_REFERENCES = """
+    SELECT digest FROM dataset_versions UNION SELECT digest FROM inputs
+    UNION SELECT digest FROM systems UNION SELECT digest FROM resource_folders
+    UNION SELECT output_digest FROM attempts UNION SELECT log_digest FROM attempts
+    UNION SELECT answers_digest FROM judgements
+"""
+
+
+class Competition:
+    """Safe to share between threads, and to open from several processes at once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self._stamp = self._config_stamp()
+        self._config = load_config(folder)
+        if not (self.folder / DATABASE_FILE).is_file():
+            raise InputError(f"{folder} has lost its {DATABASE_FILE}; restore a backup")
+        self.db = Database(self.folder / DATABASE_FILE)
+        refuse_newer(folder, self.db.version())
+        self.db.migrate(MIGRATIONS)
+        self.store = Store(self.folder / "store")
+        self.workspaces = ScratchSpace(self.folder / "work")
+        self.machines = self.folder / "machines"
+        self.dispatcher_lock = self.folder / "dispatcher.lock"
+        """Held while a server hands the queue to workers."""
+
+    @property
+    def config(self) -> Config:
+        """As the file now stands. A running process outlasts a slip in editing it."""
+        if (stamp := self._config_stamp()) != self._stamp:
+            try:
+                self._config = load_config(self.folder)
+            except (InputError, OSError) as error:
+                logging.getLogger(__name__).warning("keeping the earlier settings: %s", error)
+            self._stamp = stamp
+        return self._config
+
+    @contextmanager
+    def storing(self, *staged: Staged) -> Iterator[None]:
+        """A transaction whose rows refer to these objects: both are kept, or neither."""
+        moved = False
+        try:
+            with self.db.transaction():
+                yield
+                moved = True
+                for one in staged:
+                    self.store.keep(one)
+        except BaseException:
+            if moved:
+                with suppress(OSError):
+                    self.sweep()
+            raise
+
+    def sweep(self) -> None:
+        """Delete the objects that no row refers to."""
+        with self.db.transaction():
+            for digest in set(self.store.digests()) - referenced_digests(self.db):
+                remove(self.store.path(digest))
+
+    def _config_stamp(self) -> tuple[int, int] | None:
+        try:
+            status = (self.folder / CONFIG_FILE).stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return status.st_mtime_ns, status.st_size
+
+
+def referenced_digests(db: Database) -> set[str]:
+    return {row[0] for row in db.all(_REFERENCES) if row[0]}
+
+
+def preset_named(name: str) -> Preset:
+    preset = get_task(name).preset() if name in task_names() else None
+    if preset is None:
+        known = [task for task in task_names() if get_task(task).preset()]
+        hint = did_you_mean(name, known)
+        raise InputError(f"there is no preset {name!r}, only {', '.join(known)}{hint}")
+    return preset
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """Make a private folder for a block to fill. If the block fails, undo it all."""
+    existed = folder.exists()
+    if existed and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not empty; choose a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    try:
+        yield
+    except BaseException:
+        for path in list(folder.iterdir()) if existed else [folder]:
+            remove(path)
+        raise
+
+
+def create_competition(
+    folder: Path, preset: str = "conll16", *, name: str = "", backend: str = "sandbox"
+) -> Competition:
+    text = config_text(name or folder.resolve().name, preset_named(preset), backend)
+    with filling(folder):
+        (folder / DATABASE_FILE).touch(mode=0o600)
+        (folder / CONFIG_FILE).write_text(text, encoding="utf-8")
+        return Competition(folder)

@@ -1,0 +1,42 @@
+"""What names and short texts may look like."""
+
+import unicodedata
+
+from blindrun.competition.config import PLAIN_NAME
+from blindscore.problems import InputError
+
+
+def display_name(text: str, of: str) -> str:
+    """Any printable text, tidied: a name is data wherever it is shown, never markup or a path."""
+    name = tidy(text)
+    if not name:
+        raise InputError(f"{of} needs a name")
+    if len(name) > 64 or not name.isprintable():
+        raise InputError(f"the name of {of} must be at most 64 printable characters: {name[:80]!a}")
+    return name
+
+
+def plain_name(name: str, of: str) -> str:
+    if not PLAIN_NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r} cannot name {of}: use up to 64 letters, digits, '.', '_' and '-', "
+            "starting with a letter or digit"
+        )
+    return name
+
+
+def tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+
+
+def folded(name: str) -> str:
+    """Names that differ only in case, width or spacing are one name."""
+    return unicodedata.normalize("NFKC", tidy(name)).casefold()
+
+
+def required_text(text: str, what: str, longest: int = 4000) -> str:
+    if not text.strip():
+        raise InputError(f"{what} is empty")
+    if len(text) > longest or "\0" in text:
+        raise InputError(f"{what} must be text of at most {longest:,} characters")
+    return text.strip()

@@ -1,0 +1,215 @@
+"""Packing a folder, and unpacking an untrusted zip or tar."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Literal, NamedTuple, cast
+
+from blindrun.storage.trees import MAX_DEPTH, Allowance, plain_mode, walk
+from blindscore.problems import InputError
+from blindscore.quantities import MB
+from blindscore.reading.limits import ReadLimits
+
+_OPENERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.GzipFile,
+    b"BZh": bz2.BZ2File,
+    b"\xfd7zXZ": lzma.LZMAFile,
+}
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, gzip.BadGzipFile),
+    *(EOFError, UnicodeError, RecursionError, NotImplementedError),
+)
+
+
+class _Member(NamedTuple):
+    name: str
+    kind: Literal["file", "folder", "link", "copy", "special"]
+    size: int
+    mode: int
+    target: str
+    open: Callable[[], IO[bytes] | None]
+
+
+class _SmallReads(io.RawIOBase):
+    """tarfile reads an extended header whole, at whatever size the archive claims."""
+
+    def __init__(self, stream: io.BufferedIOBase) -> None:
+        self._stream = stream
+
+    def read(self, size: int = -1) -> bytes:
+        if not 0 <= size <= 4 * MB:
+            raise tarfile.ReadError("a header is too large")
+        return self._stream.read(size)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._stream.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._stream.tell()
+
+
+def is_archive(path: Path) -> bool:
+    """By content, whatever the name. A gzipped data file is not one."""
+    if not path.is_file():
+        return False
+    try:
+        with _decompressed(path) as stream:
+            start = stream.read(512)
+    except (*_DAMAGE, OSError):
+        return path.name.lower().endswith((".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"))
+    return start.startswith((b"PK\x03\x04", b"PK\x05\x06")) or start[257:262] == b"ustar"
+
+
+def unpack(
+    archive: Path, target: Path, limits: ReadLimits, *, label: str = "", exact: bool = False
+) -> None:
+    """Unpack into the empty folder `target`. Unless `exact`, macOS litter is left out."""
+    label = label or str(archive)
+    allowance = Allowance(label, limits)
+    links: dict[Path, str] = {}
+    try:
+        for member in _members(archive, Allowance(label, limits)):
+            path = _destination(target, member.name, label)
+            if member.kind == "copy":
+                original = _destination(target, member.target, label)
+                member = member._replace(
+                    kind="file", size=original.stat().st_size, open=partial(original.open, "rb")
+                )
+            allowance.spend(member.size)
+            if not exact and _is_litter(member.name):
+                continue
+            if member.kind == "special":
+                raise InputError(f"{label}: {member.name} is a pipe or device, not a file")
+            (path if member.kind == "folder" else path.parent).mkdir(parents=True, exist_ok=True)
+            if member.kind == "link":
+                links[path] = member.target
+            elif member.kind == "file":
+                _write(member, path)
+        # Links come last, and every folder exists by now, so nothing is written through one.
+        for path, points_to in links.items():
+            path.symlink_to(points_to)
+    except _DAMAGE as error:
+        raise InputError(f"{label} is damaged, or is not a zip or tar archive: {error}") from error
+    except (FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"{label} is damaged: its entries contradict each other") from error
+
+
+def only_folder(root: Path) -> Path | None:
+    """The folder that wraps all else, if there is one."""
+    entries = list(root.iterdir())
+    alone = len(entries) == 1 and entries[0].is_dir() and not entries[0].is_symlink()
+    return entries[0] if alone else None
+
+
+def add_tree(archive: tarfile.TarFile, root: Path, name: str) -> None:
+    """Add a folder under `name`, with no owners, hard links or special files."""
+    for relative, status in [("", root.stat()), *walk(root)]:
+        info = tarfile.TarInfo(f"{name}/{relative}".rstrip("/"))
+        info.mode, info.mtime = plain_mode(status.st_mode), int(status.st_mtime)
+        if stat.S_ISREG(status.st_mode):
+            info.size = status.st_size
+            with (root / relative).open("rb") as file:
+                archive.addfile(info, file)
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            info.type = tarfile.DIRTYPE
+        elif stat.S_ISLNK(status.st_mode):
+            info.type, info.linkname = tarfile.SYMTYPE, os.readlink(root / relative)
+        else:
+            raise InputError(f"{root / relative} is a pipe, socket or device; remove it")
+        archive.addfile(info)
+
+
+def _decompressed(path: Path) -> io.BufferedIOBase:
+    with path.open("rb") as file:
+        start = file.read(6)
+    for magic, opener in _OPENERS.items():
+        if start.startswith(magic):
+            return opener(path)
+    return path.open("rb")
+
+
+def _members(archive: Path, declared: Allowance) -> Iterator[_Member]:
+    with archive.open("rb") as file:
+        is_zip = file.read(2) == b"PK"
+    return _zip_members(archive, declared) if is_zip else _tar_members(archive)
+
+
+def _zip_members(path: Path, declared: Allowance) -> Iterator[_Member]:
+    with zipfile.ZipFile(path) as archive:
+        for info in archive.infolist():
+            declared.spend(info.file_size)
+        for info in archive.infolist():
+            if info.flag_bits & 0x1:
+                raise InputError(f"{declared.name} is protected by a password; unpack it first")
+            name, mode = _zip_name(info), info.external_attr >> 16
+            opener = partial(archive.open, info)
+            if stat.S_ISLNK(mode) and info.file_size < 4096:
+                yield _Member(name, "link", 0, mode, os.fsdecode(archive.read(info)), opener)
+            elif name.endswith("/"):
+                yield _Member(name, "folder", 0, mode, "", opener)
+            else:
+                yield _Member(name, "file", info.file_size, mode & 0o777, "", opener)
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without saying so, and PowerShell writes backslashes."""
+    name = info.filename.replace("\\", "/")
+    try:
+        return name if info.flag_bits & 0x800 else name.encode("cp437").decode()
+    except UnicodeError:
+        return name
+
+
+def _tar_members(path: Path) -> Iterator[_Member]:
+    with (
+        _decompressed(path) as stream,
+        tarfile.open(fileobj=cast(IO[bytes], _SmallReads(stream)), mode="r:") as archive,
+    ):
+        for info in archive:
+            opener = partial(archive.extractfile, info)
+            member = _Member(info.name, "special", 0, info.mode, info.linkname, opener)
+            if info.isreg():
+                yield member._replace(kind="file", size=max(info.size, 0))
+            elif info.isdir():
+                yield member._replace(kind="folder")
+            elif info.issym():
+                yield member._replace(kind="link")
+            else:
+                yield member._replace(kind="copy") if info.islnk() else member
+        # tarfile takes a file that is cut between two members for a whole one.
+        stream.seek(archive.offset)
+        if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise tarfile.ReadError("it is cut short")
+        stream.read(MB)  # Reaching the end makes gzip compare its checksum.
+
+
+def _destination(root: Path, name: str, label: str) -> Path:
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    if name.startswith("/") or ".." in parts or "\0" in name:
+        raise InputError(f"{label}: the entry {name[:200]!r} points outside the archive")
+    if len(parts) > MAX_DEPTH or len(name) > 2000 or any(len(os.fsencode(p)) > 255 for p in parts):
+        raise InputError(f"{label}: the name {name[:60]!r}… is too long")
+    return root.joinpath(*parts)
+
+
+def _is_litter(name: str) -> bool:
+    return any(p in ("__MACOSX", ".DS_Store") or p.startswith("._") for p in name.split("/"))
+
+
+def _write(member: _Member, path: Path) -> None:
+    with cast(IO[bytes], member.open()) as reader:
+        path.unlink(missing_ok=True)
+        with path.open("xb") as writer:
+            shutil.copyfileobj(reader, writer, MB)
+    path.chmod(plain_mode(member.mode))

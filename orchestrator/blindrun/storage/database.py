@@ -1,0 +1,127 @@
+"""SQLite, shared by threads and processes, with numbered migrations."""
+
+import errno
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from blindscore.problems import InputError
+
+Row = sqlite3.Row
+
+_ERRNO_OF = {
+    sqlite3.SQLITE_FULL: errno.ENOSPC,
+    sqlite3.SQLITE_BUSY: errno.EBUSY,
+    sqlite3.SQLITE_READONLY: errno.EROFS,
+    sqlite3.SQLITE_IOERR: errno.EIO,
+    sqlite3.SQLITE_CANTOPEN: errno.EIO,
+    sqlite3.SQLITE_CORRUPT: errno.EIO,
+    sqlite3.SQLITE_NOTADB: errno.EIO,
+}
+
+
+class Database:
+    """A fault of the disk is raised as OSError, like any other file's."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+        # SQLite's own wait for a writer polls, and starves some threads in a rush.
+        self._writer = threading.Lock()
+
+    def all(self, sql: str, *values: object) -> list[Row]:
+        with self._translated():
+            return self._connection().execute(sql, values).fetchall()
+
+    def one(self, sql: str, *values: object) -> Row | None:
+        return next(iter(self.all(sql, *values)), None)
+
+    def value(self, sql: str, *values: object) -> Any:
+        row = self.one(sql, *values)
+        return None if row is None else row[0]
+
+    def change(self, sql: str, *values: object) -> int:
+        """Run a statement that writes, and say how many rows it changed."""
+        with self.transaction(), self._translated():
+            return self._connection().execute(sql, values).rowcount
+
+    def insert(self, table: str, **columns: object) -> int:
+        marks = ", ".join("?" * len(columns))
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+        with self.transaction(), self._translated():
+            return self._connection().execute(sql, tuple(columns.values())).lastrowid or 0
+
+    def update(self, table: str, row_id: int, **columns: object) -> None:
+        settings = ", ".join(f"{name} = ?" for name in columns)
+        self.change(f"UPDATE {table} SET {settings} WHERE id = ?", *columns.values(), row_id)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """The write lock, from the start, so that a check and its consequence are one step."""
+        connection = self._connection()
+        if connection.in_transaction:
+            yield
+            return
+        with self._writer:
+            try:
+                self.all("BEGIN IMMEDIATE")
+                yield
+                self.all("COMMIT")
+            finally:
+                connection.rollback()
+
+    def version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def migrate(self, migrations: Sequence[Path]) -> None:
+        """Apply the scripts that are new to this database. Script N leads to version N."""
+        if self.version() >= len(migrations):
+            return
+        self.all("PRAGMA journal_mode = WAL")
+        with self.transaction():
+            for script in migrations[self.version() :]:
+                statement = ""
+                for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
+                    statement += line
+                    if sqlite3.complete_statement(statement):
+                        self.all(statement)
+                        statement = ""
+            self.all(f"PRAGMA user_version = {len(migrations)}")
+
+    def copy_to(self, target: Path) -> None:
+        """A consistent snapshot, even while others write."""
+        with self._translated(), closing(sqlite3.connect(target)) as copy:
+            self._connection().backup(copy)
+
+    def close(self) -> None:
+        """Close this thread's connection. Another's closes when that thread ends."""
+        if connection := vars(self._local).pop("connection", None):
+            connection.close()
+
+    def _connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            with self._translated():
+                connection = sqlite3.connect(self.path, timeout=60, isolation_level=None)
+                connection.row_factory = Row
+                connection.execute("PRAGMA foreign_keys = ON")
+            self._local.connection = connection
+        return connection
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeEncodeError as error:
+            raise InputError(f"{error.object!a} is not valid UTF-8 text") from error
+        except OverflowError as error:
+            raise InputError("that number is too large") from error
+        except sqlite3.DatabaseError as error:
+            number = _ERRNO_OF.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            if number is None:
+                raise
+            hint = " (is the disk full?)" if number == errno.EIO and "I/O" in str(error) else ""
+            raise OSError(number, f"{error}{hint}", str(self.path)) from error

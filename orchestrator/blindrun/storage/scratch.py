@@ -1,0 +1,111 @@
+"""Working folders that a later process can tell were abandoned.
+
+Each has a lock file beside it. The kernel drops the lock when its holder dies, even by SIGKILL,
+so a lock that can be taken marks a folder that nobody is using.
+"""
+
+import fcntl
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from blindrun.storage.trees import remove
+
+
+class Scratch:
+    """One locked folder. `label` tells whoever finds it abandoned how to clean up."""
+
+    def __init__(self, path: Path, descriptor: int, label: str) -> None:
+        self.path, self.id, self.label = path, path.name, label
+        self._descriptor = descriptor
+
+    def delete(self) -> None:
+        remove(self.path)
+        self.path.with_suffix(".lock").unlink(missing_ok=True)
+
+    def unlock(self) -> None:
+        os.close(self._descriptor)
+
+
+class ScratchSpace:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def create(self, label: str = "") -> Scratch:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path = self.root / secrets.token_hex(16)
+        # Locked under another name first, so that it never looks abandoned.
+        descriptor = os.open(path.with_suffix(".new"), os.O_CREAT | os.O_WRONLY, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            os.write(descriptor, label.encode())
+            path.with_suffix(".new").rename(path.with_suffix(".lock"))
+            path.mkdir(mode=0o700)
+        except BaseException:
+            os.close(descriptor)
+            for suffix in (".new", ".lock"):
+                path.with_suffix(suffix).unlink(missing_ok=True)
+            raise
+        return Scratch(path, descriptor, label)
+
+    @contextmanager
+    def temporary(self) -> Iterator[Path]:
+        """A folder for the length of a block. Those of dead processes are deleted on the way."""
+        for scratch in self.abandoned():
+            scratch.delete()
+        scratch = self.create()
+        try:
+            yield scratch.path
+        finally:
+            try:
+                scratch.delete()
+            finally:
+                scratch.unlock()
+
+    def abandoned(self) -> Iterator[Scratch]:
+        """Each is locked while the caller looks at it."""
+        for lock in sorted(self.root.glob("*.lock")):
+            try:
+                descriptor = os.open(lock, os.O_RDONLY)
+            except FileNotFoundError:
+                continue
+            try:
+                if _try_lock(descriptor) and lock.exists():
+                    label = os.read(descriptor, 200).decode()
+                    yield Scratch(lock.with_suffix(""), descriptor, label)
+            finally:
+                os.close(descriptor)
+
+    def has(self, scratch_id: str) -> bool:
+        return (self.root / f"{scratch_id}.lock").exists()
+
+
+def _try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def holding(lock: Path) -> Iterator[bool]:
+    """Hold a lock for the length of a block. Gives False if another process has it."""
+    with lock.open("a") as file:
+        # A few tries, since `is_held` takes the lock for an instant.
+        for _ in range(20):
+            if held := _try_lock(file.fileno()):
+                break
+            time.sleep(0.01)
+        yield held
+
+
+def is_held(lock: Path) -> bool:
+    try:
+        with lock.open() as file:
+            return not _try_lock(file.fileno(), fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
