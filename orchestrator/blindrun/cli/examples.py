@@ -1,0 +1,84 @@
+"""`example`: the systems that a participant can start from."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+
+from blindrun.cli.options import PATH, format_option
+from blindrun.cli.output import show, show_json, show_table, tell
+from blindscore.problems import InputError, did_you_mean
+from blindscore.registry import get_task, task_names
+from blindscore.task import Example
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("folder", metavar="[DIR]", type=PATH, required=False)
+@format_option
+def example(name: str | None, folder: Path | None, as_json: bool) -> None:
+    """List the example systems, or copy one to start from.
+
+    DIR must be new or empty. By default it is NAME.
+    """
+    examples = _examples()
+    if name is None:
+        _list(examples, as_json)
+        return
+    if name not in examples:
+        raise InputError(
+            f"there is no example {name!r}, only {', '.join(examples)}"
+            + did_you_mean(name, examples)
+        )
+    system, tasks = examples[name]
+    folder = folder or Path(name)
+    _copy(system, folder)
+    options = ["--task", tasks[0], "--folder", str(folder), "--command", system.command]
+    rehearsal = f"blindrun try DATASET {shlex.join(options)}"
+    if as_json:
+        show_json({**_described(system, tasks), "folder": folder, "try": rehearsal})
+    else:
+        tell(f"Copied {name} to {folder}. Run it on a dev set with:")
+        show(rehearsal)
+
+
+def _examples() -> dict[str, tuple[Example, list[str]]]:
+    """Each example by name, with the tasks that it serves."""
+    found: dict[str, tuple[Example, list[str]]] = {}
+    for task in task_names():
+        for system in get_task(task).examples():
+            found.setdefault(system.name, (system, []))[1].append(task)
+    return found
+
+
+def _list(examples: dict[str, tuple[Example, list[str]]], as_json: bool) -> None:
+    if as_json:
+        show_json([_described(*entry) for entry in examples.values()])
+        return
+    show_table(
+        ["Name", "Tasks", "What it does"],
+        [
+            [system.name, ", ".join(tasks), system.about + " (baseline)" * system.baseline]
+            for system, tasks in examples.values()
+        ],
+    )
+    tell("Copy one with: blindrun example NAME DIR")
+
+
+def _described(system: Example, tasks: list[str]) -> dict[str, object]:
+    return {
+        "name": system.name,
+        "tasks": tasks,
+        "about": system.about,
+        "command": system.command,
+        "baseline": system.baseline,
+    }
+
+
+def _copy(system: Example, folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists; name a new or empty folder")
+    shutil.copytree(
+        system.folder, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
+    )
