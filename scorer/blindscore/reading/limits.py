@@ -13,6 +13,6 @@ class ReadLimits(Struct, frozen=True, kw_only=True):
     file_size: Size = 1 * GB
     line_length: Size = 16 * MB
     nesting: Annotated[int, Meta(ge=8, le=500)] = 64
-    records: Annotated[int, Meta(ge=1)] = 1_000_000
+    records: Annotated[int, Meta(ge=1)] = 500_000
     archive_size: Size = 20 * GB
     archive_files: Annotated[int, Meta(ge=1)] = 500_000
