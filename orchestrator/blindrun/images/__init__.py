@@ -1,0 +1,1 @@
+"""The Debian base images that systems run on."""
