@@ -1,0 +1,1 @@
+"""COPA and COPAL-ID: choose the more plausible cause or effect of a premise."""
