@@ -1,0 +1,3 @@
+trap '' TERM INT HUP
+echo asleep
+sleep 120

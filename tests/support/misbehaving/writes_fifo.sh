@@ -1,0 +1,1 @@
+mkfifo "$outputDir/output.json"

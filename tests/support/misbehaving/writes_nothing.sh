@@ -1,0 +1,1 @@
+echo '{}' > "$outputDir/wrong-name.json"

@@ -1,0 +1,1 @@
+printf '\377\000not json' > "$outputDir/output.json"

@@ -1,0 +1,2 @@
+truncate -s 100M "$outputDir/output.json"
+exit 0

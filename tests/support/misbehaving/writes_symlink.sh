@@ -1,0 +1,1 @@
+ln -s "$1" "$outputDir/output.json"
