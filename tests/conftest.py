@@ -6,7 +6,9 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support.machine import NO_DOCKER, NO_SHARED, SHARED
+pytest.register_assert_rewrite("support")
+
+from support.machine import NO_DOCKER, NO_SHARED, SHARED  # noqa: E402
 
 settings.register_profile(
     "seeded",

@@ -139,6 +139,10 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
         """How a dev set gives a hidden one away, if it does, as in "share 3 documents"."""
         return None
 
+    def differences(self, gold: Gold, predictions: Predictions, scores: Scores) -> list[str]:
+        """Lines that say by how much and why the task's other metrics disagree with `scores`."""
+        return []
+
     def error_page(self, gold: Gold, predictions: Predictions, dataset: Path | None) -> str:
         """An error analysis, as one self-contained HTML page."""
         raise InputError(f"the task {self.name} has no error analysis")

@@ -21,7 +21,13 @@ from blindrun.competition.datasets import (
 )
 from blindrun.competition.exposure import refuse_exposed_source
 from blindrun.competition.folder import Competition
-from blindrun.competition.inputs import BuiltInput, build_input, record_input, secret_of
+from blindrun.competition.inputs import (
+    BuiltInput,
+    build_input,
+    input_options,
+    record_input,
+    secret_of,
+)
 from blindrun.competition.names import plain_name
 from blindrun.storage.releases import import_release
 from blindrun.storage.store import Staged, stage
@@ -159,7 +165,10 @@ def _prepare(
         refuse_exposed_source(comp, source.resolve())
     reading = Reading(limits=comp.config.reading)
     gold, summary = import_release(source, scratch, tasks, language, reading)
-    inputs = [build_input(comp, t, gold, scratch, hidden=hidden, secret=secret) for t in tasks]
+    inputs = [
+        build_input(task, input_options(comp, task), gold, scratch, hidden=hidden, secret=secret)
+        for task in tasks
+    ]
     warnings = [str(problem) for problem in reading.problems]
     return _Version(source.resolve(), summary, stage(gold), inputs, warnings)
 

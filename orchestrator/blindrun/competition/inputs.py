@@ -14,6 +14,7 @@ from blindrun.storage.trees import copy_tree
 from blindscore.problems import InputError
 from blindscore.registry import get_task
 from blindscore.task import Blinding, IdKey
+from blindscore.version import __version__
 
 
 class Input(Struct, frozen=True):
@@ -29,9 +30,8 @@ class BuiltInput(Struct, frozen=True):
 
 
 def build_input(
-    comp: Competition, task: str, gold: Path, scratch: Path, *, hidden: bool, secret: bytes
+    task: str, options: str, gold: Path, scratch: Path, *, hidden: bool, secret: bytes
 ) -> BuiltInput:
-    options = _options(comp, task)
     target = scratch / f"input-{task}"
     target.mkdir()
     blinding = Blinding(hidden=hidden, secret=secret, options=json.loads(options))
@@ -41,19 +41,21 @@ def build_input(
 
 def record_input(comp: Competition, version_id: int, built: BuiltInput) -> None:
     comp.db.change(
-        "INSERT OR IGNORE INTO inputs (version_id, task, options, digest, id_key)"
-        " VALUES (?, ?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO inputs (version_id, task, options, digest, id_key, scorer_version)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
         *(version_id, built.task, built.options, built.staged.digest, json.dumps(dict(built.key))),
+        __version__,
     )
 
 
 def current_input(comp: Competition, dataset: Dataset, task: str) -> Input:
     """Built anew only if the organizer has changed the task's switches."""
     query = "SELECT id, digest FROM inputs WHERE version_id = ? AND task = ? AND options = ?"
-    while not (row := comp.db.one(query, dataset.version_id, task, _options(comp, task))):
+    options = input_options(comp, task)
+    while not (row := comp.db.one(query, dataset.version_id, task, options)):
         with comp.store.staging.temporary() as scratch:
             gold, secret = comp.store.path(dataset.digest), secret_of(comp, dataset)
-            built = build_input(comp, task, gold, scratch, hidden=dataset.hidden, secret=secret)
+            built = build_input(task, options, gold, scratch, hidden=dataset.hidden, secret=secret)
             with comp.storing(built.staged):
                 record_input(comp, dataset.version_id, built)
     return Input(row["id"], row["digest"])
@@ -78,6 +80,7 @@ def export_input(
     audit.record(comp, actor, "exported input", f"{name} for {task}")
 
 
-def _options(comp: Competition, task: str) -> str:
+def input_options(comp: Competition, task: str) -> str:
+    """The switches that are on, as JSON with one spelling."""
     switches = comp.config.inputs.get(task, {})
     return json.dumps({name: True for name in sorted(switches) if switches[name]})

@@ -83,7 +83,7 @@ def unpack(
             if member.kind == "copy":
                 original = _destination(target, member.target, label)
                 member = member._replace(
-                    kind="file", size=original.stat().st_size, open=partial(original.open, "rb")
+                    kind="file", size=original.stat().st_size, open=partial(io.FileIO, original)
                 )
             allowance.spend(member.size)
             if not exact and _is_litter(member.name):
@@ -112,8 +112,8 @@ def only_folder(root: Path) -> Path | None:
 
 
 def add_tree(archive: tarfile.TarFile, root: Path, name: str) -> None:
-    """Add a folder under `name`, with no owners, hard links or special files."""
-    for relative, status in [("", root.stat()), *walk(root)]:
+    """Add a folder or file under `name`, with no owners, hard links or special files."""
+    for relative, status in [("", root.stat()), *(walk(root) if root.is_dir() else ())]:
         info = tarfile.TarInfo(f"{name}/{relative}".rstrip("/"))
         info.mode, info.mtime = plain_mode(status.st_mode), int(status.st_mtime)
         if stat.S_ISREG(status.st_mode):

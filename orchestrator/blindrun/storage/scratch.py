@@ -79,8 +79,8 @@ class ScratchSpace:
             finally:
                 os.close(descriptor)
 
-    def has(self, scratch_id: str) -> bool:
-        return (self.root / f"{scratch_id}.lock").exists()
+    def in_use(self, scratch_id: str) -> bool:
+        return is_held(self.root / f"{scratch_id}.lock")
 
 
 def _try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:

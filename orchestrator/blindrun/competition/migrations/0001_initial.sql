@@ -72,6 +72,7 @@ CREATE TABLE inputs (
     options TEXT NOT NULL,
     digest TEXT NOT NULL,
     id_key TEXT NOT NULL,
+    scorer_version TEXT NOT NULL,
     UNIQUE (version_id, task, options)
 );
 
@@ -187,6 +188,7 @@ CREATE TABLE judgements (
     metric TEXT NOT NULL,
     lenient INTEGER NOT NULL,
     read_limits TEXT NOT NULL,
+    scorer_version TEXT NOT NULL,
     value REAL,
     answers_digest TEXT,
     created REAL NOT NULL,
@@ -227,7 +229,7 @@ SELECT runs.*, e.board, e.slot, e.command, e.team_id, e.team, e.system, e.versio
     e.system_digest, e.frozen, e.host, datasets.name AS dataset, datasets.role, datasets.language,
     a.id AS attempt_id, a.job_id, a.isolated, a.output_digest, a.log_digest,
     inputs.digest AS input_digest, j.id AS judgement_id, j.gold_digest, j.metric, j.lenient,
-    j.value, j.input_id AS judged_input_id
+    j.value
 FROM runs
 JOIN entry_details AS e ON e.id = runs.entry_id
 JOIN datasets ON datasets.id = runs.dataset_id

@@ -1,0 +1,48 @@
+"""The data and third-party tools that a team says its system used."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from blindrun.competition.names import required_text, tidy
+from blindscore.problems import InputError
+
+_MOST = 100
+_ADDRESS = re.compile(r"(?:https?|ftp)://[^\s/]+\.[^\s/]+\S*|doi:\S+", re.IGNORECASE)
+
+
+class Used(Struct, frozen=True):
+    """`url` is where anyone can get it, which is what makes it public."""
+
+    name: str
+    url: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.url})" if self.url and self.url != self.name else self.name
+
+
+class Declaration(Struct, frozen=True):
+    data: tuple[Used, ...] = ()
+    tools: tuple[Used, ...] = ()
+
+
+def parse_declaration(data: Iterable[str], tools: Iterable[str]) -> Declaration:
+    """Each item is "NAME", "NAME=URL" or a bare URL."""
+    return Declaration(_items(data), _items(tools))
+
+
+def _items(texts: Iterable[str]) -> tuple[Used, ...]:
+    items = tuple(dict.fromkeys(_item(tidy(text)) for text in texts if text.strip()))
+    if len(items) > _MOST:
+        raise InputError(f"declare at most {_MOST} data sets and {_MOST} tools")
+    return items
+
+
+def _item(text: str) -> Used:
+    if _ADDRESS.fullmatch(required_text(text, "a declaration", 500)):
+        return Used(text, text)
+    name, _, url = (part.strip() for part in text.partition("="))
+    if not name or (url and not _ADDRESS.fullmatch(url)):
+        raise InputError(f"write a declaration as NAME or NAME=https://…, not {text!r}")
+    return Used(name, url or None)

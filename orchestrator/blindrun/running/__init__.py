@@ -1,0 +1,1 @@
+"""Carrying runs out: here, in a rehearsal, or on a worker."""
