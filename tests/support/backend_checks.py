@@ -147,14 +147,15 @@ class VerdictChecks:
     @pytest.mark.parametrize("folder", ["$TMPDIR", "$inputRun"])
     def test_filling_other_folders_meets_the_disk_limit(self, bench, folder):
         enforced = bench.enforces("disk")
-        command = f'sh fills.sh "{folder}"; sleep {self.lingering * enforced}'
+        linger = f'if test -s "{folder}/filler48"; then sleep {self.lingering * enforced}; fi'
+        command = f'sh fills.sh "{folder}"; {linger}'
         outcome = bench.outcome(command, disk=8 * MB)
         assert outcome.verdict == ("output_limit" if enforced else "ok")
 
     def test_a_symlink_as_output_is_not_followed(self, bench):
         gold = bench.private / "relations.json"
         gold.write_text("the labels")
-        for target in (gold, '"$inputDataset/question.txt"'):
+        for target in (gold, '"$inputDataset/question.txt"', "output.json"):
             job = bench.job(f"sh writes_symlink.sh {target}")
             outcome = bench.run(job)
             assert outcome.verdict == "no_output"

@@ -19,6 +19,7 @@ _EXIT_HINTS = {
     137: "probably SIGKILL",
     139: "probably SIGSEGV",
     143: "probably SIGTERM",
+    153: "probably SIGXFSZ, for a file that is too large",
 }
 
 

@@ -1,2 +1,2 @@
-truncate -s 100M "$outputDir/output.json"
+truncate -s 32M "$outputDir/output.json"
 exit 0

@@ -1,0 +1,118 @@
+"""The `docker` backend: one throwaway container a run, on a local or a remote engine."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import msgspec
+
+from blindrun.backends.capped_log import CappedLog
+from blindrun.backends.collecting import Collected, collect
+from blindrun.backends.docker import container
+from blindrun.backends.docker.engine import current_address, engine, find_image
+from blindrun.backends.docker.running import ended
+from blindrun.backends.docker.settings import DockerSettings
+from blindrun.backends.docker.system_images import system_image
+from blindrun.backends.interface import (
+    BackendError,
+    Enforcement,
+    Guarantees,
+    Job,
+    Outcome,
+    Payload,
+    Stopped,
+    SystemKind,
+)
+from blindrun.backends.verdicts import conclude
+from blindrun.images.container import base_tag
+from blindrun.images.rootfs import require_rootfs
+
+# Written before a job makes anything, since whoever cleans up may have another DOCKER_HOST.
+_ADDRESS = "docker-engine.json"
+
+# A limit, and the key under which an engine says whether it can enforce it.
+_ABILITIES = {"memory": "MemoryLimit", "cpus": "CpuCfsQuota", "processes": "PidsLimit"}
+
+
+class DockerBackend:
+    name = "docker"
+    kinds: tuple[SystemKind, ...] = ("folder", "image")
+
+    def __init__(self, settings: DockerSettings) -> None:
+        self._settings = settings
+        self._info: Mapping[str, Any] | None = None
+
+    def guarantees(self, system: Payload | None = None) -> Guarantees:
+        advice = []
+        with engine() as api:
+            info = self._info = self._checked(api.info())
+            has_base = find_image(api, base_tag(self._settings.packages)) is not None
+        if not has_base and (system is None or system.kind == "folder"):
+            try:
+                require_rootfs(self._settings.packages)
+            except BackendError as error:
+                if system is not None:
+                    raise
+                advice.append(f"Only images can run, not folders: {error}.")
+        if lacking := [limit for limit, key in _ABILITIES.items() if not info.get(key)]:
+            advice.append(f"The engine has no cgroup to limit {', '.join(lacking)}.")
+        return Guarantees(
+            hides_host=True, takes_hidden=True, limits=_enforced(info), advice=tuple(advice)
+        )
+
+    def run(self, job: Job, stop: Event) -> Outcome:
+        with CappedLog(job.log_file, job.limits.log) as log, engine() as api:
+            info = self._info = self._info or self._checked(api.info())
+
+            def take_output() -> Collected:
+                result = collect(job, lambda name: container.open_output(api, job.id, name))
+                # A stopped container's output folder is empty, through no fault of the system.
+                if result.verdict != "ok" and not container.is_running(api, job.id):
+                    raise BackendError("something outside the run stopped its container")
+                return result
+
+            (job.workspace / _ADDRESS).write_bytes(msgspec.json.encode(current_address()))
+            try:
+                image = system_image(api, job, self._settings, stop)
+                container.create(api, job, image, self._settings)
+                data_size = container.send_data(api, job, stop)
+                with ended(api, job, data_size, log, stop) as ending:
+                    return conclude(job, ending, take_output, _enforced(info), image.runtime)
+            except Stopped:
+                container.remove(api, job.id)
+                raise
+
+    def clean_up(self, job_id: str, workspace: Path) -> None:
+        try:
+            address = msgspec.json.decode((workspace / _ADDRESS).read_bytes(), type=dict[str, str])
+        except (FileNotFoundError, msgspec.DecodeError):
+            if workspace.exists():
+                return
+            address = None
+        with engine(address) as api:
+            container.remove(api, job_id)
+
+    def _checked(self, info: Mapping[str, Any]) -> Mapping[str, Any]:
+        if info.get("OSType") != "linux":
+            raise BackendError("the Docker engine runs Windows containers; switch it to Linux")
+        runtime, known = self._settings.runtime, info.get("Runtimes") or {}
+        if runtime and runtime not in known:
+            raise BackendError(
+                f"the Docker engine has no runtime {runtime!r}, only {', '.join(sorted(known))}"
+            )
+        return info
+
+
+def _enforced(info: Mapping[str, Any]) -> dict[str, Enforcement]:
+    by_cgroup: dict[str, Enforcement] = {
+        limit: "hard" if info.get(key) else "none" for limit, key in _ABILITIES.items()
+    }
+    return {
+        "time": "hard",
+        **by_cgroup,
+        "disk": "best-effort",
+        "output": "hard",
+        "log": "hard",
+        "gpus": "hard",
+    }

@@ -1,0 +1,200 @@
+"""A job's container: how it is confined, filled and emptied. No path of ours is ever mounted."""
+
+import io
+import stat
+import tarfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from threading import Event
+from typing import IO, Any
+
+import docker
+from docker.errors import APIError, NotFound
+from docker.types import DeviceRequest, DriverConfig, LogConfig, Mount, Ulimit
+
+from blindrun.backends.collecting import require_regular
+from blindrun.backends.docker import supervisor
+from blindrun.backends.docker.settings import DockerSettings
+from blindrun.backends.docker.system_images import USER, SystemImage, builder_name
+from blindrun.backends.docker.tar_stream import ChunkReader, archive, header, tree
+from blindrun.backends.environment import Places, environment
+from blindrun.backends.interface import BackendError, Job
+from blindrun.backends.room import OUTPUT_FILES, SCRATCH_FILES, SLACK
+from blindscore.quantities import MB
+
+JOB_LABEL = "blindrun.job"
+SCRATCH = (Places().temp, Places().home, "/dev/shm")
+
+_CPU_PERIOD = 100_000
+# The engine reports a file's type as Go's io/fs.FileMode.
+_GO_KINDS = {1 << 31: stat.S_IFDIR, 1 << 27: stat.S_IFLNK, 1 << 25: stat.S_IFIFO}
+_GO_IRREGULAR = 1 << 26 | 1 << 24 | 1 << 21 | 1 << 19
+
+
+def container_name(job_id: str) -> str:
+    return f"blindrun-{job_id}"
+
+
+def create(api: docker.APIClient, job: Job, image: SystemImage, settings: DockerSettings) -> None:
+    places = Places(system=image.folder)
+    variables = environment(job, places)
+    variables["PATH"] = image.search_path or variables["PATH"]
+    arguments = [image.folder, job.command, places.output, *SCRATCH]
+    api.create_container(
+        image.id,
+        name=container_name(job.id),
+        entrypoint=["/bin/sh", "-c", supervisor.SCRIPT, "blindrun"],
+        command=arguments,
+        # The runtime enters this folder with its privileges, so the image must not choose it.
+        working_dir="/",
+        environment=variables,
+        user=f"{USER}:{USER}",
+        hostname="blindrun",
+        stdin_open=True,
+        labels={JOB_LABEL: job.id},
+        use_config_proxy=False,
+        host_config=api.create_host_config(
+            network_mode="none",
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            ipc_mode="private",
+            init=False,
+            runtime=settings.runtime,
+            # The log comes over the attached connection, so the engine keeps none.
+            log_config=LogConfig(type="none"),
+            oom_score_adj=1000,
+            **_limits(job, settings),
+            **_folders(job),
+        ),
+    )
+
+
+def send_data(api: docker.APIClient, job: Job, stop: Event) -> int:
+    """The files belong to root, so the system cannot change them. Returns their size."""
+    places, size = Places(), 0
+    resources = places.resources.lstrip("/")
+    entries = chain(
+        [header("blindrun", tarfile.DIRTYPE, 0o755)],
+        tree(job.input.resolve(), places.input.lstrip("/")),
+        tree(job.resources.resolve(), resources)
+        if job.resources
+        else [header(resources, tarfile.DIRTYPE, 0o755)],
+    )
+
+    def counted() -> Iterator[bytes]:
+        nonlocal size
+        for chunk in archive(entries, stop):
+            size += len(chunk)
+            yield chunk
+
+    api.put_archive(container_name(job.id), "/", counted())
+    return size
+
+
+def layer_size(api: docker.APIClient, job_id: str) -> int:
+    """The size of all that is in the container but not in its image or its own folders."""
+    found = api.containers(all=True, size=True, filters={"name": f"^/{container_name(job_id)}$"})
+    return int(found[0].get("SizeRw", 0)) if found else 0
+
+
+def is_running(api: docker.APIClient, job_id: str) -> bool:
+    return bool(api.inspect_container(container_name(job_id))["State"]["Running"])
+
+
+def check_disk(api: docker.APIClient, job_id: str) -> None:
+    """Raise if the engine's disk is full, so that no system is blamed for that."""
+    entries = [header("blindrun/probe", tarfile.REGTYPE, 0o600, size=MB), bytes(MB)]
+    try:
+        api.put_archive(container_name(job_id), "/", archive(entries, Event()))
+    except APIError as error:
+        if "no space left" in str(error.explanation):
+            raise BackendError("the Docker engine's disk is full") from None
+
+
+@contextmanager
+def open_output(api: docker.APIClient, job_id: str, name: str) -> Iterator[IO[bytes]]:
+    try:
+        chunks, status = api.get_archive(container_name(job_id), f"{Places().output}/{name}")
+    except NotFound:
+        raise FileNotFoundError(name) from None
+    except APIError:
+        # The engine fails on a link that it cannot resolve, such as one to itself.
+        with _as_tar(api.get_archive(container_name(job_id), Places().output)[0]) as folder:
+            if any(entry.issym() and entry.name.endswith(f"/{name}") for entry in folder):
+                require_regular(stat.S_IFLNK)
+        raise
+    require_regular(_file_type(status["mode"]))
+    with _as_tar(chunks) as download:
+        member = download.next()
+        content = download.extractfile(member) if member and member.isreg() else None
+        if content is None:
+            raise FileNotFoundError(name)
+        yield content
+
+
+def remove(api: docker.APIClient, job_id: str) -> None:
+    """The builder of a system's image, if its maker was killed, and the job's own container."""
+    for name in (builder_name(job_id), container_name(job_id)):
+        with suppress(NotFound):
+            api.remove_container(name, v=True, force=True)
+    # A volume is made before its container is known by name.
+    for volume in api.volumes(filters={"label": f"{JOB_LABEL}={job_id}"})["Volumes"] or []:
+        with suppress(NotFound):
+            api.remove_volume(volume["Name"])
+
+
+def _limits(job: Job, settings: DockerSettings) -> dict[str, Any]:
+    limits = job.limits
+    largest_file = max(limits.disk, limits.output) + SLACK
+    return {
+        "mem_limit": limits.memory,
+        "memswap_limit": limits.memory,
+        "cpu_period": _CPU_PERIOD,
+        "cpu_quota": limits.cpus * _CPU_PERIOD,
+        "pids_limit": limits.processes + supervisor.OWN_PROCESSES,
+        "ulimits": [
+            Ulimit(name="fsize", soft=largest_file, hard=largest_file),
+            Ulimit(name="core", soft=0, hard=0),
+        ],
+        "device_requests": _gpus(limits.gpus, settings.gpu_devices),
+    }
+
+
+def _gpus(count: int, devices: tuple[str, ...]) -> list[DeviceRequest] | None:
+    if count == 0:
+        return None
+    if not devices:
+        return [DeviceRequest(count=count, capabilities=[["gpu"]])]
+    if count > len(devices):
+        raise BackendError(f"a run may use {count} GPUs, but gpu_devices lists {len(devices)}")
+    return [DeviceRequest(device_ids=list(devices[:count]), capabilities=[["gpu"]])]
+
+
+def _folders(job: Job) -> dict[str, Any]:
+    """The output is a volume of tmpfs: the engine cannot copy files out of a plain tmpfs."""
+
+    def options(size: int, files: int) -> str:
+        return f"size={size + SLACK},nr_inodes={files},uid={USER},gid={USER},mode=1777"
+
+    volume = {"type": "tmpfs", "device": "tmpfs", "o": options(job.limits.output, OUTPUT_FILES)}
+    output = Mount(
+        Places().output,
+        None,
+        no_copy=True,
+        labels={JOB_LABEL: job.id},
+        driver_config=DriverConfig("local", volume),
+    )
+    scratch = f"exec,{options(job.limits.disk, SCRATCH_FILES)}"
+    return {"mounts": [output], "tmpfs": dict.fromkeys(SCRATCH, scratch)}
+
+
+def _as_tar(chunks: Iterable[bytes]) -> tarfile.TarFile:
+    return tarfile.open(fileobj=io.BufferedReader(ChunkReader(chunks)), mode="r|")
+
+
+def _file_type(go_mode: int) -> int:
+    for flag, kind in _GO_KINDS.items():
+        if go_mode & flag:
+            return kind
+    return stat.S_IFCHR if go_mode & _GO_IRREGULAR else stat.S_IFREG

@@ -1,0 +1,130 @@
+"""Process 1 of a container, and reading what it reports.
+
+It outlives the command, because the output folder is a tmpfs, which lasts only as long as the
+container. A system can forge the report, but can then only misstate how it ended: the engine
+enforces the limits, and the deadline is kept outside.
+"""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+
+from blindrun.backends.capped_log import CappedLog
+from blindrun.backends.room import Room
+from blindscore.quantities import KB
+
+# The supervisor and the process that listens for us.
+OWN_PROCESSES = 2
+
+# Arguments: the system's folder, the command, and the folders to measure. The command's two
+# streams go to stdout and the report to stderr. A line on stdin ends the command; so does its
+# closing, which the engine does when our connection is lost, and then the container ends too.
+SCRIPT = r"""
+folder=$1 command=$2
+shift 2
+trap : INT
+exec 3<&0
+(read -r _ <&3; kill -9 -1) &
+(cd "$folder" && exec /bin/sh -c "$command") </dev/null 2>&1 3<&-
+status=$?
+kill -9 -1
+wait
+exec >&2
+for file in memory.events memory.peak pids.events \
+    memory/memory.oom_control memory/memory.max_usage_in_bytes pids/pids.events; do
+    while read -r line; do echo "${file#*/} $line"; done <"/sys/fs/cgroup/$file"
+done 2>/dev/null
+stat -f -c 'room %n %S %f %d' "$@"
+echo "ended $status"
+while read -r _; do :; done
+"""
+
+_STDOUT = 1
+_FRAME_HEADER = 8
+_LONGEST_REPORT = 8 * KB
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """What the container's kernel or tools do not tell is left at its default."""
+
+    exit_code: int
+    peak_memory: int | None
+    oom_kills: int
+    refused_forks: int
+    rooms: dict[str, Room]
+
+
+class Attachment:
+    """The container's standard streams, on one connection."""
+
+    def __init__(self, connection: Any, log: CappedLog) -> None:
+        # The SDK gives a wrapped socket, a TLS socket or an SSH channel.
+        self._connection = connection
+        self._socket = getattr(connection, "_sock", connection)
+        self._socket.settimeout(0.05)
+        self._log = log
+        self._pending = bytearray()
+        self._stderr = b""
+        self.closed = False
+
+    def wait(self, seconds: float, give_up: Callable[[], bool]) -> Report | None:
+        """Keep the log until the report comes, the container ends or the time is up."""
+        deadline = time.monotonic() + seconds
+        while (report := _parse(self._stderr)) is None:
+            if self.closed or time.monotonic() > deadline or give_up():
+                break
+            with suppress(TimeoutError):
+                self._take(self._socket.recv(256 * KB))
+        return report
+
+    def end_command(self) -> None:
+        with suppress(OSError):
+            self._socket.sendall(b"\n")
+
+    def close(self) -> None:
+        self._connection.close()
+        self._socket.close()
+
+    def _take(self, data: bytes) -> None:
+        """Each frame is a stream's number, three zeros, a length, and that many bytes."""
+        self.closed = not data
+        self._pending += data
+        while len(self._pending) >= _FRAME_HEADER:
+            end = _FRAME_HEADER + int.from_bytes(self._pending[4:_FRAME_HEADER])
+            if len(self._pending) < end:
+                break
+            content = bytes(self._pending[_FRAME_HEADER:end])
+            if self._pending[0] == _STDOUT:
+                self._log.write(content)
+            else:
+                self._stderr = (self._stderr + content)[-_LONGEST_REPORT:]
+            del self._pending[:end]
+
+    @property
+    def complaint(self) -> str:
+        """Why the supervisor could not run, if it said."""
+        return self._stderr.decode(errors="replace").strip()[-300:]
+
+
+def _parse(stderr: bytes) -> Report | None:
+    text = stderr.decode(errors="replace")
+
+    def number(label: str) -> int | None:
+        match = re.search(rf"^{label} (\d{{1,18}})\n", text, re.MULTILINE | re.ASCII)
+        return int(match[1]) if match else None
+
+    exit_code = number("ended")
+    if exit_code is None:
+        return None
+    rooms = re.findall(r"^room (\S+) (\d{1,9}) (\d{1,18}) (\d{1,18})$", text, re.MULTILINE)
+    return Report(
+        exit_code=exit_code,
+        peak_memory=number(r"memory\.(?:peak|max_usage_in_bytes)"),
+        oom_kills=number(r"memory\.(?:events|oom_control) oom_kill") or 0,
+        refused_forks=number(r"pids\.events max") or 0,
+        rooms={path: Room(int(unit) * int(free), int(files)) for path, unit, free, files in rooms},
+    )
