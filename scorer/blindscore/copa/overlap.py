@@ -24,8 +24,17 @@ def describe_overlap(hidden: tuple[Item, ...], dev: tuple[Item, ...]) -> str | N
     if repeated := sum(item.text.wording in dev_texts for item in hidden):
         return f"share the text of {repeated:,} item{'s' * (repeated > 1)}"
 
-    # XCOPA and SuperGLUE renumber COPA's items, but keep their order.
-    short, long = sorted((bytes(item.label for item in items) for items in (hidden, dev)), key=len)
-    if len(short) >= _FEWEST_IN_A_RUN and short in long:
+    short, long = sorted((hidden, dev), key=len)
+    if len(short) >= _FEWEST_IN_A_RUN and _is_run_of(short, long):
         return f"have the same {len(short):,} labels in the same order, {_LIKELY}"
     return None
+
+
+def _is_run_of(short: tuple[Item, ...], long: tuple[Item, ...]) -> bool:
+    """XCOPA and SuperGLUE renumber COPA's items, but keep their order."""
+    start = bytes(item.label for item in long).find(bytes(item.label for item in short))
+    if start < 0:
+        return False
+    # Labels are not enough: COPA's dev and test sets have the same 500 in the same order.
+    pairs = zip(short, long[start:], strict=False)
+    return sum(a.text.question == b.text.question for a, b in pairs) > 0.8 * len(short)

@@ -19,8 +19,8 @@ class Model:
         self.generator = ctranslate2.Generator(str(folder), compute_type="float32")
 
     def log_likelihoods(self, context: str, continuations: list[str]) -> list[float]:
-        known = len(self.tokenizer.encode(context).ids)
-        texts = [self.tokenizer.encode(context + ending).ids for ending in continuations]
+        known = len(self.tokenizer.encode(context).tokens)
+        texts = [self.tokenizer.encode(context + ending).tokens for ending in continuations]
         # The first token gets no score, so the continuation's scores start one place early.
         return [sum(text.log_probs[known - 1 :]) for text in self.generator.score_batch(texts)]
 

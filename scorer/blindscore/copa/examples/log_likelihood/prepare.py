@@ -11,9 +11,10 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-TO_RUN = ["ctranslate2>=4.6,<5", "tokenizers>=0.20"]
+# tokenizers 1.0 has another interface, which transformers does not yet work with.
+TO_RUN = ["ctranslate2>=4.6,<5", "tokenizers>=0.20,<1"]
 # PyTorch takes gigabytes, so it only converts the model and stays out of the folder.
-TO_CONVERT = ["torch", "transformers"]
+TO_CONVERT = ["torch", "transformers>=4.56"]
 CONVERT = """
 import sys
 from ctranslate2.converters import TransformersConverter

@@ -1,0 +1,202 @@
+"""`compare` and `gap`: which differences between scores are real."""
+
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from blindrun.cli.options import PATH, format_option, language_option, task_option
+from blindrun.cli.output import show, show_json, show_problems, show_table, warn
+from blindscore import comparison
+from blindscore.comparison import Comparison, Estimate, Gap
+from blindscore.counts import rounded
+from blindscore.problems import Reading
+from blindscore.registry import get_task, task_names
+
+_metric_option = click.option("--metric", help="By default the task's first.")
+_lenient_option = click.option("--lenient", is_flag=True, help="Read outputs as `score` does.")
+_shuffles_option = click.option(
+    "--shuffles",
+    type=click.IntRange(min=1),
+    default=comparison.SHUFFLES,
+    show_default=True,
+    help="Random swaps for each test.",
+)
+_seed_option = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=comparison.SEED,
+    show_default=True,
+    help="For the shuffles and the intervals.",
+)
+
+
+@click.command()
+@click.argument("gold", type=PATH)
+@click.argument("outputs", metavar="OUTPUT OUTPUT...", type=PATH, nargs=-1, required=True)
+@task_option
+@language_option
+@_metric_option
+@_lenient_option
+@_shuffles_option
+@_seed_option
+@format_option
+def compare(
+    gold: Path,
+    outputs: tuple[Path, ...],
+    task: str,
+    language: str | None,
+    metric: str | None,
+    lenient: bool,
+    shuffles: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Score outputs with 95% intervals, and test every pair.
+
+    The test is paired approximate randomization, with Holm's correction over the pairs.
+    """
+    if len(outputs) < 2:
+        raise click.UsageError("give at least two outputs to compare")
+    reading = Reading(lenient=lenient)
+    result = comparison.compare(
+        gold,
+        outputs,
+        task=task,
+        language=language,
+        metric=metric,
+        shuffles=shuffles,
+        seed=seed,
+        reading=reading,
+    )
+    show_problems(reading.problems)
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        _show_comparison(result)
+    _show_note(result.note, as_json)
+
+
+@click.command()
+@click.argument("files", metavar="[GOLD_A OUTPUT_A GOLD_B OUTPUT_B]", type=PATH, nargs=-1)
+@click.option("--task", help="By default the one task that has variants.")
+@_metric_option
+@_lenient_option
+@_shuffles_option
+@_seed_option
+@format_option
+@click.pass_context
+def gap(
+    ctx: click.Context,
+    files: tuple[Path, ...],
+    task: str | None,
+    metric: str | None,
+    lenient: bool,
+    shuffles: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Test a system's gap between two variants of a dataset.
+
+    Give each variant's gold and the system's output on it. With no files, show the gap of every
+    system in the competition.
+    """
+    if not files:
+        _refuse_options(ctx)
+        import_module("blindrun.cli.results").show_gaps(ctx, as_json)
+        return
+    if len(files) != 4:
+        raise click.UsageError("give four files: GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
+    task, reading = task or _task_with_variants(), Reading(lenient=lenient)
+    (a,), (b,) = (
+        comparison.score_each(gold, [output], task, None, metric, reading)
+        for gold, output in (files[:2], files[2:])
+    )
+    result = comparison.measure_gap(a, b, unit=get_task(task).unit, shuffles=shuffles, seed=seed)
+    show_problems(reading.problems)
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        _show_gap(result, files[::2])
+    _show_note(result.note, as_json)
+
+
+def _refuse_options(ctx: click.Context) -> None:
+    for name in ("task", "metric", "lenient", "shuffles", "seed"):
+        if ctx.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{name} needs the files GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
+
+
+def _task_with_variants() -> str:
+    presets = (get_task(name).preset() for name in task_names())
+    tasks = {board.task for preset in presets if preset for board in preset.boards if board.variant}
+    if len(tasks) != 1:
+        raise click.UsageError("name the task with --task")
+    return tasks.pop()
+
+
+def _show_comparison(result: Comparison) -> None:
+    names = _short_names([system.name for system in result.systems])
+    _show_estimates("System", [replace(s, name=names[s.name]) for s in result.systems])
+    show()
+    show_table(
+        ["A", "B", ">A - B", ">p", ">p (Holm)", "Significant"],
+        [
+            [
+                names[pair.a],
+                names[pair.b],
+                f"{rounded(pair.difference):+}",
+                _p(pair.p),
+                _p(pair.p_adjusted),
+                "yes" if pair.significant else "no",
+            ]
+            for pair in result.pairs
+        ],
+    )
+    show(f"\n{_method(result)}\n{result.signature}")
+
+
+def _show_gap(result: Gap, golds: Sequence[Path]) -> None:
+    estimates = zip((result.a, result.b), golds, strict=True)
+    _show_estimates(
+        "Variant", [replace(e, name=f"{e.name} ({gold.name})") for e, gold in estimates]
+    )
+    verdict = "significant" if result.significant else "not significant"
+    show(f"\nGap {rounded(result.difference):+}, p = {_p(result.p)}: {verdict}\n{_method(result)}")
+
+
+def _show_estimates(heading: str, estimates: Sequence[Estimate]) -> None:
+    show_table(
+        [heading, ">Score", "95% interval"],
+        [[e.name, rounded(e.score), f"{rounded(e.low)} to {rounded(e.high)}"] for e in estimates],
+    )
+
+
+def _show_note(note: str | None, as_json: bool) -> None:
+    if note and as_json:
+        warn(note)
+    elif note:
+        show(f"Note: {note}.")
+
+
+def _method(result: Comparison | Gap) -> str:
+    units = f"{result.units:,} {result.unit}{'s' * (result.units != 1)}"
+    return (
+        f"Approximate randomization over {units}: {result.shuffles:,} shuffles, "
+        f"seed {result.seed}, level {float(comparison.ALPHA)}"
+    )
+
+
+def _p(p: float) -> str:
+    return str(rounded(p)) if p >= 0.0001 else f"{p:.1e}"
+
+
+def _short_names(paths: Sequence[str]) -> dict[str, str]:
+    """Each path without the folders that all of them share."""
+    folder = paths[0]
+    while not all(path.startswith(folder) for path in paths) or folder[-1:] not in ("", os.sep):
+        folder = folder[:-1]
+    return {path: path.removeprefix(folder) for path in paths}

@@ -1,0 +1,59 @@
+import pytest
+from scipy import stats
+
+from blindscore import InputError, Reading
+from blindscore.comparison import compare, measure_gap
+from support.two_choice import items, scored, written
+
+GOLD = items([0, 1] * 20)
+
+
+def answers(wrong=(), **extra):
+    return [
+        {"idx": item["idx"], "label": item["label"] ^ (item["idx"] in wrong), **extra}
+        for item in GOLD
+    ]
+
+
+def test_outputs_are_named_by_key_path_or_place(tmp_path):
+    file = written(tmp_path / "a.json", answers())
+    by_key = compare(GOLD, {"mine": file, "yours": answers(range(10))}, task="copa")
+    assert [(s.name, s.score) for s in by_key.systems] == [("mine", 1), ("yours", 0.75)]
+    listed = compare(iter(GOLD), [file, answers(), file], task="copa")
+    assert [s.name for s in listed.systems] == [str(file), "output 2", f"{file} (3)"]
+
+
+@pytest.mark.parametrize(("outputs", "message"), [([GOLD], "at least two"), ("ab", "as a list")])
+def test_one_output_is_no_comparison(outputs, message):
+    with pytest.raises(InputError, match=message):
+        compare(GOLD, outputs, task="copa")
+
+
+def test_a_reading_sets_the_tolerance_and_keeps_the_warnings():
+    outputs, reading = (
+        [answers(), [{"idx": 0, "label": None}, *answers()[1:]]],
+        Reading(lenient=True),
+    )
+    with pytest.raises(InputError, match="--lenient"):
+        compare(GOLD, outputs, task="copa")
+    comparison = compare(GOLD, outputs, task="copa", reading=reading)
+    assert (comparison.systems[1].score, len(reading.problems)) == (39 / 40, 1)
+    assert "lenient:yes" in comparison.signature
+
+
+def test_a_gap_is_tested_item_by_item():
+    gap = measure_gap(scored(GOLD, answers(range(12))), scored(GOLD[::-1], answers(range(1, 20))))
+    assert (gap.a.score, gap.b.score) == (28 / 40, 21 / 40)
+    assert gap.difference == pytest.approx(7 / 40)
+    assert gap.p == pytest.approx(stats.binomtest(1, 9).pvalue, abs=0.007)
+    assert (gap.significant, gap.note) == (True, None)
+
+
+def test_a_gap_needs_the_same_items():
+    with pytest.raises(InputError, match="40 and 39, of which 39 have the same id"):
+        measure_gap(scored(GOLD, answers()), scored(GOLD[1:], answers()[1:]))
+
+
+def test_a_gap_between_protocols_says_so():
+    gap = measure_gap(scored(GOLD, answers()), scored(GOLD, answers(protocol="generated")))
+    assert gap.note == "the two results have different protocols: not stated, generated"
