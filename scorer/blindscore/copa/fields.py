@@ -2,21 +2,28 @@
 
 import re
 from collections import Counter
+from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 from blindscore.copa.formats import Records
 from blindscore.problems import Place, Reading
 from blindscore.reading.records import shown
 
-_WHOLE = re.compile(r"0*([0-9]{1,15})(?:[.,]0{1,2})?")
+_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]{1,20})?(e[+-]?[0-9]{1,2})?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([ ,][0-9]{3})+")
 _LABELS = "A label is 0 for the first alternative and 1 for the second."
 _FEWEST_TO_DOUBT = 10
 
 
 def whole_number(value: object) -> int | None:
-    """3, 3.0 and "3" are all 3. True is not."""
-    match = _WHOLE.fullmatch(str(value).strip()) if type(value) in (int, float, str) else None
-    return int(match[1]) if match else None
+    """However a program or a spreadsheet wrote it: 3, "03", 3.0, "3,0", "3e+00" or "1,000"."""
+    if type(value) not in (int, float, str):
+        return None
+    text = normalize("NFKC", str(value)).strip()
+    text = re.sub("[ ,]", "", text) if _THOUSANDS.fullmatch(text) else text.replace(",", ".")
+    number = Decimal(text) if _NUMBER.fullmatch(text) else None
+    return int(number) if number is not None and number == int(number) else None
 
 
 def is_blank(value: object) -> bool:

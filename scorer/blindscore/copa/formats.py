@@ -30,7 +30,7 @@ COLUMNS: tables.Columns = {
     **dict.fromkeys(CATEGORIES, ()),
 }
 _CHOICE_LINE = re.compile(r"\s*\d+\s+\d\s+\d\s*")
-_NUMBERS = re.compile(r'[\s"]*\d[\d.]*(?:[\s,;"]+[\d.]+){1,2}[\s,;"]*')
+_NUMBERS = re.compile(r'[\s"]*\d[\d.e+]*(?:[\s,;"]+\d[\d.e+]*){1,2}[\s,;"]*')
 _CELL = re.compile(r'[^\s,;"\x1a\ufeff]+')
 _PROTOCOL_COMMENT = re.compile(r"\s*#\s*protocol\s*[:=](.*)", re.IGNORECASE)
 

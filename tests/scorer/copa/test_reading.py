@@ -51,6 +51,7 @@ OUTPUTS = {
     "gzip": gzip.compress(json_lines(ANSWERS).encode()),
     "CSV": CSV,
     "CSV with no header": CSV.removeprefix("idx,label\n"),
+    "numpy's savetxt": "".join(f"{a['idx']:.18e} {a['label']:.18e}\n" for a in ANSWERS),
     "CSV from pandas": ",id,prediction\n0,10,0.0\n1,7,0.0\n2,9,0.0\n3,8,1.0\n",
     "CSV from a spreadsheet": "\ufeffMy run;\r\n;\r\nID;Label\r\n10;0\r\n;\r\n7;0\r\n9;0\r\n8;1",
     "harness log": log_of(
@@ -77,6 +78,12 @@ def test_an_output_may_come_through_a_pipe(content):
         with open(writer, "w") as pipe:
             pipe.write(content)
         assert tallies(scored(GOLD, f"/dev/fd/{reader}")) == EXPECTED
+
+
+@pytest.mark.parametrize("idx", ["1,000", "1\xa0000", "１０００", "1.00E+03", "1000,0", "01000"])
+def test_an_id_may_be_formatted_as_a_spreadsheet_formats_numbers(tmp_path, idx):
+    output = written(tmp_path / "output", f"idx;label\n{idx};1,0\n")
+    assert scored(items([1], first_id=1000), output).value == 1
 
 
 def test_gold_is_the_same_in_every_format_and_in_a_folder(tmp_path):
