@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -52,7 +52,7 @@ class SampleDataset(Struct, frozen=True, kw_only=True):
     path: Path
     tasks: tuple[str, ...]
     language: str
-    role: str
+    role: Literal["dev", "test", "blind"]
     variant: str | None = None
 
 

@@ -9,7 +9,7 @@ import click
 from blindscore.quantities import parse_seconds, parse_size
 
 
-class _Quantity(click.ParamType):
+class _Quantity(click.ParamType[float]):
     def __init__(self, name: str, parse: Callable[[str], float]) -> None:
         self.name = name
         self._parse = parse
@@ -37,3 +37,8 @@ format_option = click.option(
 )
 task_option = click.option("--task", default="conll16", show_default=True, help="The task.")
 language_option = click.option("--language", help="A code such as en or zh; by default inferred.")
+boards_option = click.option(
+    "--board", "boards", multiple=True, metavar="BOARD", help="Only this board. Repeatable."
+)
+time_limit_option = click.option("--time-limit", type=SECONDS, help='Such as 600 or "10 min".')
+memory_limit_option = click.option("--memory-limit", type=SIZE, help='Such as "4 GB".')

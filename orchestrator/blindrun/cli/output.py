@@ -7,6 +7,7 @@ from unicodedata import combining, east_asian_width
 import click
 import msgspec
 
+from blindscore.counts import rounded
 from blindscore.problems import InputError, Problem
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -46,6 +47,26 @@ def show_error(error: InputError) -> None:
 
 def show_json(value: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)))
+
+
+def show_done(as_json: bool, result: object, sentence: str) -> None:
+    if as_json:
+        show_json(result)
+    else:
+        show(sentence)
+
+
+def show_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        warn(warning)
+
+
+def figure(value: float | None) -> str:
+    return "" if value is None else str(rounded(value))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

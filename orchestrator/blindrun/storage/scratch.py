@@ -4,7 +4,6 @@ Each has a lock file beside it. The kernel drops the lock when its holder dies, 
 so a lock that can be taken marks a folder that nobody is using.
 """
 
-import fcntl
 import os
 import secrets
 import time
@@ -40,7 +39,7 @@ class ScratchSpace:
         # Locked under another name first, so that it never looks abandoned.
         descriptor = os.open(path.with_suffix(".new"), os.O_CREAT | os.O_WRONLY, 0o600)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            _try_lock(descriptor)
             os.write(descriptor, label.encode())
             path.with_suffix(".new").rename(path.with_suffix(".lock"))
             path.mkdir(mode=0o700)
@@ -83,9 +82,11 @@ class ScratchSpace:
         return is_held(self.root / f"{scratch_id}.lock")
 
 
-def _try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
+def _try_lock(descriptor: int, *, shared: bool = False) -> bool:
+    import fcntl  # Not at the top: --help and the remote commands must load on Windows.
+
     try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
@@ -106,6 +107,6 @@ def holding(lock: Path) -> Iterator[bool]:
 def is_held(lock: Path) -> bool:
     try:
         with lock.open() as file:
-            return not _try_lock(file.fileno(), fcntl.LOCK_SH)
+            return not _try_lock(file.fileno(), shared=True)
     except FileNotFoundError:
         return False

@@ -1,0 +1,38 @@
+"""Finding the competition that a command is meant for."""
+
+import os
+from pathlib import Path
+
+import click
+
+from blindrun.competition.access import Actor, local_organizer
+from blindrun.competition.config import CONFIG_FILE
+from blindrun.competition.folder import Competition
+from blindrun.desk import Desk, LocalDesk
+
+
+def local() -> tuple[Competition, Actor]:
+    """The folder given with -C, or else the current one. Whoever can open it is its organizer."""
+    folder = _folder()
+    if folder is None:
+        raise click.UsageError("say which competition: blindrun -C DIR ...")
+    return Competition(folder), local_organizer()
+
+
+def open_desk() -> Desk:
+    """In order: -C, BLINDRUN_SERVER, the current folder, the server of `blindrun login`."""
+    given = click.get_current_context().obj
+    if given is None and (os.environ.get("BLINDRUN_SERVER") or _folder() is None):
+        from blindrun.remote.desk import remote_desk
+
+        if desk := remote_desk():
+            return desk
+        raise click.UsageError(
+            "say which competition: blindrun -C DIR ..., or `blindrun login URL` for a server"
+        )
+    return LocalDesk(*local())
+
+
+def _folder() -> Path | None:
+    given: Path | None = click.get_current_context().obj
+    return given or (Path() if Path(CONFIG_FILE).is_file() else None)

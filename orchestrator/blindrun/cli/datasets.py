@@ -1,0 +1,123 @@
+"""`dataset`."""
+
+from pathlib import Path
+
+import click
+
+from blindrun.cli.context import local
+from blindrun.cli.options import PATH, format_option, language_option
+from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
+from blindrun.competition import importing
+from blindrun.competition.datasets import DatasetRole, list_datasets
+from blindrun.competition.inputs import export_input
+
+_PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
+
+
+@click.group()
+def dataset() -> None:
+    """Import, correct, list and remove datasets."""
+
+
+@dataset.command()
+@click.argument("name")
+@click.argument("path", type=PATH)
+@click.option("--task", "tasks", multiple=True, default=["conll16"], help="Repeatable.")
+@language_option
+@click.option(
+    "--role",
+    type=click.Choice(["dev", "test", "blind"]),
+    required=True,
+    help="dev is open to teams; test is hidden; blind is hidden and ranks.",
+)
+@click.option("--variant", help="For boards that differ only in that; by default inferred.")
+@click.option("--public", is_flag=True, help=_PUBLIC_HELP)
+@format_option
+def add(
+    name: str,
+    path: Path,
+    tasks: tuple[str, ...],
+    language: str | None,
+    role: DatasetRole,
+    variant: str | None,
+    public: bool,
+    as_json: bool,
+) -> None:
+    """Import a file, folder, tar.gz or zip, as it was released."""
+    imported = importing.add_dataset(
+        *local(),
+        name,
+        path,
+        tasks=tasks,
+        role=role,
+        language=language,
+        variant=variant,
+        public=public,
+    )
+    _show_imported(imported, as_json)
+
+
+@dataset.command()
+@click.argument("name")
+@click.argument("path", type=PATH, required=False)
+@click.option("--public/--no-public", default=None, help=_PUBLIC_HELP)
+@format_option
+def update(name: str, path: Path | None, public: bool | None, as_json: bool) -> None:
+    """Add a corrected version. Scores change only at `rescore`."""
+    _show_imported(importing.update_dataset(*local(), name, path, public), as_json)
+    if path:
+        tell("`rescore` scores the stored outputs against this version.")
+
+
+@dataset.command("list")
+@format_option
+def list_(as_json: bool) -> None:
+    """List the datasets."""
+    views = list_datasets(*local())
+    if as_json:
+        show_json(views)
+        return
+    show_table(
+        ["name", "role", "language", "tasks", ">version", "contents"],
+        [
+            (
+                one.name,
+                one.role + ", public" * one.public,
+                " ".join(filter(None, (one.language, one.variant))),
+                ", ".join(one.tasks),
+                one.version,
+                one.contents,
+            )
+            for one in views
+        ],
+    )
+
+
+@dataset.command()
+@click.argument("name")
+@click.option("--force", is_flag=True, help="Even if runs have used it.")
+@format_option
+def remove(name: str, force: bool, as_json: bool) -> None:
+    """Remove a dataset."""
+    deleted = importing.remove_dataset(*local(), name, force=force)
+    sentence = f"Removed {name}." if deleted else f"Retired {name}; its runs stay on record."
+    show_done(as_json, {"name": name, "deleted": deleted}, sentence)
+
+
+@dataset.command("export-input")
+@click.argument("name")
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option("--task", help="By default the dataset's first.")
+@format_option
+def export(name: str, folder: Path, task: str | None, as_json: bool) -> None:
+    """Write out exactly what a system is given."""
+    export_input(*local(), name, task, folder)
+    show_done(as_json, {"folder": folder}, f"Wrote {folder}")
+
+
+def _show_imported(imported: importing.Imported, as_json: bool) -> None:
+    one = imported.dataset
+    show_warnings(imported.warnings)
+    kind = ", ".join(filter(None, (one.role, one.language, one.variant)))
+    boards = f" Boards: {', '.join(one.boards)}" if one.boards else ""
+    show_done(as_json, one, f"{one.name} ({kind}), version {one.version}: {one.contents}.{boards}")

@@ -1,0 +1,55 @@
+"""`demo`."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import click
+
+from blindrun.cli.options import PATH, format_option
+from blindrun.cli.output import show_json, tell
+from blindrun.cli.rehearsal import sandbox_if_possible
+from blindrun.cli.results import show_standings
+from blindrun.cli.waiting import interruptible, wait_for
+from blindrun.competition.access import local_organizer
+from blindrun.competition.datasets import all_datasets
+from blindrun.competition.planning import RunRequest
+from blindrun.demo import set_up_demo
+from blindrun.desk import LocalDesk
+from blindscore.problems import InputError
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=PATH, required=False)
+@click.option("--preset", default="conll16", show_default=True, help="conll16, copa or copal-id.")
+@format_option
+def demo(folder: Path | None, preset: str, as_json: bool) -> None:
+    """Run a whole small competition, in DIR or a temporary folder.
+
+    Its texts are made up and model-labelled, so its scores mean nothing beyond the demo.
+    """
+    folder = folder or Path(tempfile.mkdtemp(prefix="blindrun-demo-"))
+    backend, actor = sandbox_if_possible(), local_organizer()
+    tell(f"Importing made-up, model-labelled data and submitting the examples, in {folder}")
+    desk = LocalDesk(set_up_demo(folder, preset, backend, actor), actor)
+    with interruptible():
+        for dataset in sorted(all_datasets(desk.comp), key=lambda dataset: dataset.hidden):
+            _run_all(desk, RunRequest(dataset=dataset.name, allow_unisolated=backend == "process"))
+    standings = desk.rank((), None)
+    if as_json:
+        show_json(standings)
+    else:
+        show_standings(standings)
+    tell(f"Every system ran with the {backend} backend. Look further: blindrun -C {folder} runs")
+
+
+def _run_all(desk: LocalDesk, request: RunRequest) -> None:
+    plan = desk.request_runs(request)
+    if refused := next((planned.refused for planned in plan if planned.refused), None):
+        raise InputError(refused)
+    run_ids = {planned.id for planned in plan if planned.id}
+    for view in wait_for(desk, request.dataset, run_ids, min(4, os.cpu_count() or 1), each=False):
+        if view.blocked or view.verdict == "infrastructure_error":
+            raise InputError(
+                f"run {view.id} failed; see blindrun -C {desk.comp.folder} show {view.id}"
+            )

@@ -1,0 +1,117 @@
+"""`submit`, `enter`, `final`, `reopen` and `systems`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from blindrun.backends.interface import SystemKind
+from blindrun.cli.context import local, open_desk
+from blindrun.cli.options import boards_option, format_option
+from blindrun.cli.output import show_done, show_json, show_table, show_warnings
+from blindrun.competition.finals import reopen_final
+from blindrun.competition.freezing import Origin
+from blindrun.competition.systems import EntryRequest, Submitted
+from blindscore.quantities import format_size
+
+
+def _entry_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The fields of an EntryRequest."""
+    for option in reversed(
+        [
+            click.option("--board", "boards", multiple=True, required=True, help="Repeatable."),
+            click.option("--command", required=True, help="Run by sh; put it in single quotes."),
+            click.option("--data", multiple=True, metavar="NAME[=URL]", help="Data that it used."),
+            click.option(
+                "--tool", "tools", multiple=True, metavar="NAME=URL", help="A third-party tool."
+            ),
+            click.option("--baseline", is_flag=True, help="Show it, unranked (organizer only)."),
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("name")
+@click.option("--team", help="Needed unless your token is a team's.")
+@_entry_options
+@click.option("--folder", metavar="DIR", help="A folder, or a zip or tar.gz of one.")
+@click.option("--image", metavar="REF", help="A Docker image, or a `docker save` file.")
+@click.option("--vm", metavar="NAME", help="The team's VM.")
+@click.option("--host", metavar="NAME", help="The team's SSH host.")
+@format_option
+def submit(name: str, team: str | None, as_json: bool, **options: Any) -> None:
+    """Freeze a system as a new version, and enter it on boards."""
+    kinds: tuple[SystemKind, ...] = ("folder", "image", "vm", "host")
+    origins = [Origin(kind, where) for kind in kinds if (where := options.pop(kind))]
+    if len(origins) != 1:
+        raise click.UsageError("give exactly one of --folder, --image, --vm and --host")
+    request = EntryRequest(**options)
+    _show_submitted(open_desk().submit(name, team, origins[0], request), request, as_json)
+
+
+@click.command()
+@click.argument("system")
+@_entry_options
+@format_option
+def enter(system: str, as_json: bool, **options: Any) -> None:
+    """Put a submitted system, TEAM/NAME[@VERSION], on a board."""
+    request = EntryRequest(**options)
+    _show_submitted(open_desk().enter(system, request), request, as_json)
+
+
+@click.command()
+@click.argument("system")
+@boards_option
+@format_option
+def final(system: str, boards: tuple[str, ...], as_json: bool) -> None:
+    """Name the system that stands for its team on hidden data."""
+    view = open_desk().final(system, boards)
+    chosen = [entry.board for entry in view.entries if entry.final in ("named", "fixed")]
+    show_done(as_json, view, f"{view.label} is the final on {', '.join(chosen)}")
+
+
+@click.command()
+@click.argument("team")
+@click.option("--board", required=True)
+@click.option("--reason", required=True, help="It goes on record.")
+@format_option
+def reopen(team: str, board: str, reason: str, as_json: bool) -> None:
+    """Let a team change its fixed final, even after the deadline."""
+    reopen_final(*local(), team, board, reason)
+    sentence = f"{team} may change its final on {board} until its next hidden run."
+    show_done(as_json, {"team": team, "board": board}, sentence)
+
+
+@click.command()
+@click.option("--team", help="Only this team's.")
+@format_option
+def systems(team: str | None, as_json: bool) -> None:
+    """List the systems, their entries, and which are finals."""
+    views = open_desk().systems(team)
+    if as_json:
+        show_json(views)
+        return
+    show_table(
+        ["system", "kind", ">size", "board", "final", "command"],
+        [
+            (
+                view.label,
+                view.kind + ", not frozen" * (not view.frozen),
+                format_size(view.size),
+                entry.board,
+                "baseline" if entry.baseline else entry.final,
+                entry.command,
+            )
+            for view in views
+            for entry in view.entries
+        ],
+    )
+
+
+def _show_submitted(submitted: Submitted, request: EntryRequest, as_json: bool) -> None:
+    system = submitted.system
+    show_warnings(submitted.warnings)
+    about = f"{system.kind}, {format_size(system.size)}, digest {system.digest[:12]}"
+    show_done(as_json, system, f"{system.label} ({about}) is on {', '.join(request.boards)}")

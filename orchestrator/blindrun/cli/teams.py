@@ -1,0 +1,118 @@
+"""`team`."""
+
+from pathlib import Path
+
+import click
+
+from blindrun.cli.context import local
+from blindrun.cli.options import PATH, format_option
+from blindrun.cli.output import counted, show_done, show_json, show_table, show_warnings, tell
+from blindrun.cli.setup import show_token
+from blindrun.competition import rules, teams
+from blindrun.competition.moments import format_moment
+from blindrun.competition.team_import import import_teams
+
+_reason_option = click.option("--reason", required=True, help="It goes on record.")
+
+
+@click.group()
+def team() -> None:
+    """Add teams, and grant, extend or disqualify."""
+
+
+@team.command()
+@click.argument("name")
+@click.option("--contact", default="")
+@click.option("--affiliation", default="")
+@format_option
+def add(name: str, contact: str, affiliation: str, as_json: bool) -> None:
+    """Add a team and print its token."""
+    show_token(teams.add_team(*local(), name, contact, affiliation), as_json)
+
+
+@team.command("import")
+@click.argument("path", metavar="CSV", type=PATH)
+@format_option
+def import_(path: Path, as_json: bool) -> None:
+    """Add the teams of a CSV with the columns team and, if wanted, email and affiliation."""
+    imported = import_teams(*local(), path)
+    show_warnings(imported.warnings)
+    if as_json:
+        show_json(imported.added)
+        return
+    show_table(["team", "token"], [(new.name, new.token) for new in imported.added])
+    tell(f"Added {counted(len(imported.added), 'team')}. Tokens are shown only this once.")
+
+
+@team.command("list")
+@format_option
+def list_(as_json: bool) -> None:
+    """List the teams."""
+    found = teams.list_teams(*local())
+    if as_json:
+        show_json(found)
+        return
+    rows = [
+        (
+            t.name,
+            t.contact,
+            t.affiliation,
+            t.extension and format_moment(t.extension),
+            t.disqualified,
+        )
+        for t in found
+    ]
+    show_table(["team", "contact", "affiliation", "extension", "disqualified"], rows)
+
+
+@team.command()
+@click.argument("name")
+@format_option
+def token(name: str, as_json: bool) -> None:
+    """Revoke a team's token and print a new one."""
+    show_token(teams.replace_token(*local(), name), as_json)
+
+
+@team.command()
+@click.argument("name")
+@click.option("--until", required=True, help='Such as "2027-04-26 23:59 AoE".')
+@format_option
+def extend(name: str, until: str, as_json: bool) -> None:
+    """Give a team a later deadline."""
+    moment = teams.extend_deadline(*local(), name, until)
+    sentence = f"{name} has until {format_moment(moment)}."
+    show_done(as_json, {"name": name, "deadline": moment}, sentence)
+
+
+@team.command()
+@click.argument("name")
+@click.option("--dev-runs", type=click.IntRange(0), default=0)
+@click.option("--hidden-attempts", type=click.IntRange(0), default=0)
+@click.option("--board", help="The hidden attempts' board; by default each.")
+@format_option
+def grant(name: str, dev_runs: int, hidden_attempts: int, board: str | None, as_json: bool) -> None:
+    """Give a team runs beyond its quotas."""
+    rules.grant(*local(), name, dev_runs=dev_runs, hidden_attempts=hidden_attempts, board=board)
+    granted = f"{counted(dev_runs, 'dev run')} and {counted(hidden_attempts, 'hidden attempt')}"
+    result = {"name": name, "dev_runs": dev_runs, "hidden_attempts": hidden_attempts}
+    show_done(as_json, result, f"Granted {name} {granted}.")
+
+
+@team.command()
+@click.argument("name")
+@_reason_option
+@format_option
+def disqualify(name: str, reason: str, as_json: bool) -> None:
+    """Take a team out of every ranking. Reports give the reason."""
+    teams.disqualify(*local(), name, reason)
+    show_done(as_json, {"name": name, "disqualified": reason}, f"Disqualified {name}.")
+
+
+@team.command()
+@click.argument("name")
+@_reason_option
+@format_option
+def reinstate(name: str, reason: str, as_json: bool) -> None:
+    """Undo a disqualification."""
+    teams.reinstate(*local(), name, reason)
+    show_done(as_json, {"name": name, "disqualified": None}, f"Reinstated {name}.")
