@@ -40,6 +40,8 @@ class Competition:
         self.db.migrate(MIGRATIONS)
         self.store = Store(self.folder / "store")
         self.workspaces = ScratchSpace(self.folder / "work")
+        self.inboxes = self.workspaces.root / "inboxes"
+        """What workers have sent of the jobs that they hold."""
         self.machines = self.folder / "machines"
         self.dispatcher_lock = self.folder / "dispatcher.lock"
         """Held while a server hands the queue to workers."""

@@ -13,7 +13,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.inputs import current_input
 from blindrun.competition.judging import current_terms, judge, record_judgement
 from blindrun.competition.resources import resources_digest
-from blindrun.running.assignment import Assignment, Ending
+from blindrun.running.assignment import Assignment, Ending, fault
 from blindrun.storage.database import Row
 from blindrun.storage.store import Staged, stage
 from blindscore.registry import get_task
@@ -146,7 +146,13 @@ def end_attempt(
     kept_output = stage(output)
     with comp.store.staging.temporary() as scratch:
         terms = current_terms(comp, run, attempt["input_id"])
-        judgement = judge(comp, run, terms, output, outcome.output_name or "output", scratch)
+        try:
+            judgement = judge(comp, run, terms, output, outcome.output_name or "output", scratch)
+        except OSError:
+            raise
+        except Exception as error:  # A task's bug must end as our fault, not hang the run.
+            failure = fault(f"scoring failed: {type(error).__name__}: {error}")
+            return end_attempt(comp, job_id, "fault", failure, log=log)
         with comp.storing(kept_output, *filter(None, [kept_log]), *judgement.staged):
             wanted = should_go_on(comp, job_id)
             closed = _close(comp, job_id, ending, outcome, kept_output, kept_log)

@@ -4,6 +4,7 @@ A hidden run can signal through its log, output, messages, size, duration, verdi
 a team's view of one is built from its entry and from what `release` disclosed, and nothing else.
 """
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -151,17 +152,12 @@ def read_log(comp: Competition, actor: Actor, run_id: int, offset: int = 0) -> b
     run = _open_run(comp, actor, run_id, "log")
     if run["job_id"] is None:
         return b""
-    digest = run["log_digest"]
-    try:
-        with (comp.store.path(digest) if digest else live_log(comp, run["job_id"])).open("rb") as f:
-            f.seek(min(max(offset, 0), 2**40))
-            return f.read()
-    except FileNotFoundError:
-        return b""
-
-
-def live_log(comp: Competition, job_id: str) -> Path:
-    return comp.workspaces.root / job_id / "log"
+    live = [folder / run["job_id"] / "log" for folder in (comp.workspaces.root, comp.inboxes)]
+    for path in [comp.store.path(run["log_digest"])] if run["log_digest"] else live:
+        with suppress(FileNotFoundError), path.open("rb") as log:
+            log.seek(min(max(offset, 0), 2**40))
+            return log.read()
+    return b""
 
 
 def output_file(comp: Competition, actor: Actor, run_id: int) -> Path:

@@ -3,13 +3,14 @@
 import errno
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from threading import Event, Thread
 from typing import NamedTuple
 
 from blindrun.backends.interface import Backend
 from blindrun.competition.admission import admit, local_backend
 from blindrun.competition.folder import Competition
+from blindrun.competition.leases import expire_leases
 from blindrun.competition.queue import (
     claim,
     end_attempt,
@@ -21,7 +22,7 @@ from blindrun.competition.queue import (
 from blindrun.running.assignment import Assignment, carry_out, fault
 from blindrun.running.leftovers import clear_abandoned, clear_workspace
 from blindrun.storage.database import Row
-from blindrun.storage.scratch import Scratch
+from blindrun.storage.scratch import Scratch, is_held
 from blindscore.problems import InputError
 
 _log = logging.getLogger(__name__)
@@ -59,10 +60,6 @@ class Runner:
             active.stop.set()
         for active in self._active.values():
             active.thread.join()
-
-    @property
-    def busy(self) -> Collection[str]:
-        return self._active.keys()
 
     def step(self) -> None:
         """Raises OSError if a result could not be stored; that run is queued again."""
@@ -158,6 +155,8 @@ def recover(comp: Competition) -> None:
     clear_abandoned(comp.workspaces, lambda name: local_backend(comp, name))
     for scratch in comp.store.staging.abandoned():
         scratch.delete()
+    if not is_held(comp.dispatcher_lock):
+        expire_leases(comp, None)
     for row in comp.db.all("SELECT job_id FROM attempts WHERE ended IS NULL AND worker_id IS NULL"):
         if not comp.workspaces.in_use(row["job_id"]):
             end_attempt(comp, row["job_id"], "interrupted", fault("its runner stopped"))

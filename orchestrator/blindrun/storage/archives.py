@@ -11,6 +11,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import IO, Literal, NamedTuple, cast
@@ -113,21 +114,35 @@ def only_folder(root: Path) -> Path | None:
 
 def add_tree(archive: tarfile.TarFile, root: Path, name: str) -> None:
     """Add a folder or file under `name`, with no owners, hard links or special files."""
+    for info, path in _headers(root, name):
+        with path.open("rb") if info.isreg() else nullcontext() as file:
+            archive.addfile(info, file)
+
+
+def stream_tree(root: Path, name: str) -> Iterator[bytes]:
+    """What `add_tree` would write, as a whole tar file in small pieces. `root` must not change."""
+    for info, path in _headers(root, name):
+        yield info.tobuf()
+        if info.isreg():
+            with path.open("rb") as file:
+                yield from iter(partial(file.read, MB), b"")
+            yield bytes(-info.size % tarfile.BLOCKSIZE)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _headers(root: Path, name: str) -> Iterator[tuple[tarfile.TarInfo, Path]]:
     for relative, status in [("", root.stat()), *(walk(root) if root.is_dir() else ())]:
         info = tarfile.TarInfo(f"{name}/{relative}".rstrip("/"))
         info.mode, info.mtime = plain_mode(status.st_mode), int(status.st_mtime)
         if stat.S_ISREG(status.st_mode):
             info.size = status.st_size
-            with (root / relative).open("rb") as file:
-                archive.addfile(info, file)
-            continue
-        if stat.S_ISDIR(status.st_mode):
+        elif stat.S_ISDIR(status.st_mode):
             info.type = tarfile.DIRTYPE
         elif stat.S_ISLNK(status.st_mode):
             info.type, info.linkname = tarfile.SYMTYPE, os.readlink(root / relative)
         else:
             raise InputError(f"{root / relative} is a pipe, socket or device; remove it")
-        archive.addfile(info)
+        yield info, root / relative
 
 
 def _decompressed(path: Path) -> io.BufferedIOBase:

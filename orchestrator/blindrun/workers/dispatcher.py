@@ -1,0 +1,126 @@
+"""The server's side: offering each queued run, in fair order, to a worker that it fits."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
+from typing import NamedTuple
+
+from blindrun.competition.folder import Competition
+from blindrun.competition.leases import SERVER_BACKENDS, expire_leases
+from blindrun.competition.queue import fair_order, set_obstacle
+from blindrun.competition.workers import Needs, Worker, live_workers, needs_of
+from blindrun.running.runner import Runner
+from blindrun.storage.database import Row
+from blindrun.storage.scratch import holding
+from blindrun.workers.broker import Broker, BrokerDown
+from blindscore.problems import InputError
+
+_log = logging.getLogger(__name__)
+
+_CLAIM_WITHIN = 5.0
+_RETRY_BROKER_AFTER = 1.0
+_HOSTS_AT_ONCE = 8
+
+
+class _Offered(NamedTuple):
+    worker_id: int
+    attempt_id: int | None
+    until: float
+
+
+class Dispatcher:
+    """All that it remembers is which messages are on their way, so a restart loses nothing."""
+
+    def __init__(self, comp: Competition, broker: Broker) -> None:
+        self._comp, self._broker = comp, broker
+        self._since = time.time()
+        self._offered: dict[int, _Offered] = {}
+        self._ignored_at: dict[int, float] = {}
+        self._outage: tuple[str, float] | None = None
+
+    def step(self) -> None:
+        comp = self._comp
+        expire_leases(comp, self._since)
+        queued = [run for run in fair_order(comp) if run["backend"] not in SERVER_BACKENDS]
+        workers = live_workers(comp) if queued else []
+        self._forget_answered(queued, workers)
+        for run in queued:
+            if run["id"] in self._offered or (
+                not run["obstacle"] and run["not_before"] > time.time()
+            ):
+                continue
+            obstacle = self._offer(run, needs_of(comp, run), workers)
+            if obstacle != run["obstacle"]:
+                set_obstacle(comp, run["id"], obstacle)
+
+    def _forget_answered(self, queued: list[Row], workers: list[Worker]) -> None:
+        """Until it is claimed or lapses, an offer takes up room on its worker."""
+        pending = {}
+        for run in queued:
+            offered = self._offered.get(run["id"])
+            if offered is None or offered.attempt_id != run["attempt_id"]:
+                continue
+            if offered.until < time.monotonic():
+                self._ignored_at[offered.worker_id] = offered.until
+                continue
+            pending[run["id"]] = offered
+            for worker in workers:
+                if worker.id == offered.worker_id:
+                    worker.held.append(needs_of(self._comp, run).limits)
+        self._offered = pending
+
+    def _offer(self, run: Row, needs: Needs, workers: list[Worker]) -> str | None:
+        """Send it if a worker has room. Gives the obstacle, if more than a turn is wanting."""
+        fitting = [worker for worker in workers if needs.met_by(worker.offer)]
+        if not fitting:
+            return f"{needs}; none that is up fits"
+        if self._outage and time.monotonic() < self._outage[1]:
+            return self._outage[0]
+        free = [worker for worker in fitting if worker.has_room(needs.limits)]
+        if not free:
+            return None
+        # Spare the GPUs for runs that need them, and pass over a worker that misses its messages.
+        worker = min(free, key=lambda w: (self._ignored_at.get(w.id, 0), w.offer.gpus, len(w.held)))
+        try:
+            self._broker.send(worker.queue, run["id"])
+        except BrokerDown as error:
+            if self._outage is None:
+                _log.warning("%s", error)
+            self._outage = (str(error), time.monotonic() + _RETRY_BROKER_AFTER)
+            return str(error)
+        self._outage = None
+        worker.held.append(needs.limits)
+        until = time.monotonic() + _CLAIM_WITHIN
+        self._offered[run["id"]] = _Offered(worker.id, run["attempt_id"], until)
+        return None
+
+
+@contextmanager
+def dispatching(comp: Competition, url: str) -> Iterator[None]:
+    """Hand the queue to the workers for the length of a block."""
+    broker, stop = Broker(url), Event()
+    broker.check()
+    with holding(comp.dispatcher_lock) as held:
+        if not held:
+            raise InputError("another server is already handing this competition's runs to workers")
+        thread = Thread(target=_dispatch, args=(comp, Dispatcher(comp, broker), stop))
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+
+def _dispatch(comp: Competition, dispatcher: Dispatcher, stop: Event) -> None:
+    with Runner(comp, _HOSTS_AT_ONCE, lambda run: run["backend"] in SERVER_BACKENDS) as runner:
+        while not stop.is_set():
+            try:
+                dispatcher.step()
+                runner.step()
+                runner.pause()
+            except Exception:
+                _log.exception("dispatching failed, and will be tried again")
+                stop.wait(5)
