@@ -1,0 +1,141 @@
+"""The `vm` backend: each run boots a throwaway overlay of a disk in QEMU."""
+
+import shlex
+import shutil
+import sys
+import time
+from pathlib import Path
+from threading import Event
+
+from blindrun.backends.environment import Places, environment
+from blindrun.backends.interface import (
+    BackendError,
+    Enforcement,
+    Guarantees,
+    Job,
+    Outcome,
+    Payload,
+    Stopped,
+    SystemKind,
+)
+from blindrun.backends.remote.exchange import GRACE, fetch_output, send, supervise
+from blindrun.backends.remote.shell import Lost, Shell
+from blindrun.backends.verdicts import Ending, Usage, conclude
+from blindrun.backends.vm.accelerator import ACCELERATOR_NAMES, choose_accelerator, may_have_kvm
+from blindrun.backends.vm.guest import DiskFull, Guest, booted, guest_folder
+from blindrun.backends.vm.image import Image, base_image, open_image
+from blindrun.backends.vm.programs import QEMU, find_program
+from blindrun.backends.vm.qemu import kill_qemu
+from blindrun.backends.vm.seed import guest_script
+from blindrun.backends.vm.settings import VmSettings
+
+_ENFORCED: dict[str, Enforcement] = {
+    "time": "hard",
+    "memory": "hard",
+    "cpus": "hard",
+    # Kept inside the guest, where root can lift it. They all share the guest's CPUs and memory.
+    "processes": "best-effort",
+    "disk": "hard",
+    "output": "hard",
+    "log": "hard",
+    "gpus": "hard",
+}
+
+# A team's VM runs the command where the team finds itself on logging in.
+_PLACES = {"folder": Places(), "vm": Places(system="/root", home="/root")}
+
+
+class VmBackend:
+    name = "vm"
+    kinds: tuple[SystemKind, ...] = ("folder", "vm")
+
+    def __init__(self, settings: VmSettings, home: Path | None = None) -> None:
+        """Under `home`, the disks made of large folders are kept from one run to the next."""
+        self._settings = settings
+        self._shelf = home / "folder-disks" if home else None
+
+    def guarantees(self, system: Payload | None = None) -> Guarantees:
+        if sys.platform != "linux":
+            raise BackendError("the vm backend needs Linux")
+        for program in (QEMU, "qemu-img", "mke2fs", "genisoimage", "setpriv", "prlimit"):
+            find_program(program)
+        self._image(system)
+        slow = self._settings.accelerator == "tcg" or not may_have_kvm()
+        advice = ("Without KVM, VMs are emulated and run many times slower.",) if slow else ()
+        return Guarantees(hides_host=True, takes_hidden=True, limits=_ENFORCED, advice=advice)
+
+    def run(self, job: Job, stop: Event) -> Outcome:
+        def check() -> None:
+            if stop.is_set():
+                raise Stopped
+
+        self.guarantees(job.system)
+        if job.limits.gpus:
+            raise BackendError("the vm backend offers no GPUs; use docker or ssh for this board")
+        image = self._image(job.system)
+        accelerator = choose_accelerator(self._settings, image, check)
+        disk = "the team's copy of " if job.system.kind == "vm" else ""
+        runtime = f"{disk}{image.origin}, in QEMU with {ACCELERATOR_NAMES[accelerator]}"
+        started = None
+        try:
+            with booted(job, image, accelerator, self._settings, self._shelf, stop) as (vm, shell):
+                _prepare(job, shell)
+                started = time.monotonic()
+                return _run_prepared(job, vm, shell, runtime)
+        except Lost as error:
+            # Until a folder's command starts, nothing of the team's has run.
+            if started is None and job.system.kind == "folder":
+                raise BackendError(f"the VM with {image.origin} {error}") from error
+            return Outcome(
+                verdict="crashed",
+                detail=f"the VM {error}{'' if started else ', before the command could start'}",
+                seconds=time.monotonic() - started if started else 0.0,
+                enforced=_ENFORCED,
+                runtime=runtime,
+            )
+        finally:
+            self.clean_up(job.id, job.workspace)
+
+    def clean_up(self, job_id: str, workspace: Path) -> None:
+        kill_qemu(guest_folder(workspace))
+        shutil.rmtree(guest_folder(workspace), ignore_errors=True)
+
+    def _image(self, system: Payload | None) -> Image:
+        if system and system.kind == "vm":
+            return open_image(system.path)
+        return base_image(self._settings)
+
+
+def _prepare(job: Job, shell: Shell) -> None:
+    """The input goes in only now: on a disk, it could be worked on while the guest boots."""
+    places, limits = _PLACES[job.system.kind], job.limits
+    variables = [f"{name}={value}" for name, value in environment(job, places).items()]
+    command = shlex.join(["env", "-i", *variables, "/bin/sh", "-c", job.command])
+    resources = {"folder": "/dev/vde", "vm": "/dev/vdd"}[job.system.kind] if job.resources else ""
+    values = (
+        f"kind={job.system.kind} resources={resources} "
+        f"memory={limits.memory} processes={limits.processes} output={limits.output}\n"
+    )
+    texts = {".command": f"umask 022; cd {places.system} && exec {command}\n"}
+    send(shell, values + guest_script("prepare.sh"), {"input": job.input}, texts)
+
+
+def _run_prepared(job: Job, vm: Guest, shell: Shell, runtime: str) -> Outcome:
+    vm.allow_writing(job.limits.disk)
+    start = time.monotonic()
+
+    def conclude_from(ending: Ending) -> Outcome:
+        seconds = job.limits.time - ending.seconds + GRACE
+        output = _PLACES[job.system.kind].output
+        return conclude(
+            job, ending, lambda: fetch_output(shell, job, output, seconds), _ENFORCED, runtime
+        )
+
+    try:
+        ending = supervise(shell, guest_script("supervise.sh"), job)
+        if not ending.timed_out:
+            vm.check()
+        return conclude_from(ending)
+    except DiskFull:
+        seconds = time.monotonic() - start
+        return conclude_from(Ending(exit_code=None, seconds=seconds, usage=Usage(disk_full=True)))

@@ -1,0 +1,122 @@
+"""Making disks. No file system that a guest has written to is ever read on the host."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from blindrun.backends.interface import BackendError
+from blindrun.backends.vm.programs import run_program
+from blindrun.images.cache import build_once
+from blindrun.storage.trees import tree_size, walk
+from blindscore.quantities import KB, MB
+
+_WORTH_KEEPING = 64 * MB
+_SECONDS_KEPT = 2 * 24 * 3600
+
+
+class Disk(Struct, frozen=True):
+    """With `base`, the file is an overlay that takes what the guest writes to that disk."""
+
+    path: Path
+    format: Literal["raw", "qcow2"] = "raw"
+    writable: bool = False
+    base: "Disk | None" = None
+
+
+def existing_disk(path: Path) -> Disk:
+    """A raw or qcow2 file, unless it refers to another file, which QEMU would show the guest."""
+    try:
+        with path.open("rb") as file:
+            header = file.read(80)
+    except OSError as error:
+        raise BackendError(f"the disk {path} cannot be read: {error.strerror}") from error
+    if not header.startswith(b"QFI\xfb"):
+        return Disk(path)
+    # The offsets are those of QEMU's docs/interop/qcow2.txt.
+    has_backing_file = any(header[8:16])
+    has_data_file = int.from_bytes(header[4:8]) >= 3 and int.from_bytes(header[72:80]) & 4
+    if has_backing_file or has_data_file:
+        raise BackendError(
+            f"the disk {path} refers to another file; `qemu-img convert -O qcow2` makes it whole"
+        )
+    return Disk(path, "qcow2")
+
+
+def make_overlay(base: Disk, path: Path) -> Disk:
+    backing = ["-b", str(base.path.absolute()), "-F", base.format]
+    run_program("qemu-img", "create", "-f", "qcow2", *backing, path.absolute())
+    return Disk(path, "qcow2", writable=True, base=base)
+
+
+def copy_disk(source: Disk, target: Path) -> None:
+    paths = (source.path.absolute(), target.absolute())
+    run_program("qemu-img", "convert", "-f", source.format, "-O", "qcow2", *paths)
+
+
+def grow_file_system(source: Path, target: Path, size: int) -> None:
+    run_program("cp", "--sparse=always", "--", source, target)
+    if size > target.stat().st_size:
+        os.truncate(target, size - size % MB)
+        run_program("resize2fs", "-f", target.absolute())
+
+
+def make_file_system(
+    path: Path,
+    room: int,
+    content: Path | None = None,
+    *,
+    journal: bool = False,
+    prefix: Sequence[str] = (),
+) -> None:
+    """A sparse ext4 disk with a folder's content and at least `room` bytes free."""
+    sizes = [status.st_size for _, status in walk(content)] if content else []
+    inodes = len(sizes) + room // (16 * KB) + 1024
+    size = int((sum(sizes) + 4 * KB * len(sizes) + room) * 1.1) + 256 * inodes + 16 * MB
+    with path.open("wb") as file:
+        file.truncate(size - size % MB)
+    run_program(
+        *prefix,
+        "mke2fs",
+        *("-q", "-F", "-t", "ext4", "-b", "4096", "-m", "0", "-N", str(inodes)),
+        *("-O", "has_journal" if journal else "^has_journal", "-E", "root_owner=0:0"),
+        *(("-d", str(content)) if content else ()),
+        path.absolute(),
+    )
+
+
+def folder_disk(folder: Path, path: Path, shelf: Path | None) -> Disk:
+    """A read-only disk with the folder's content. A large one is made once, and kept on `shelf`."""
+    folder = folder.resolve()
+
+    def build(target: Path) -> None:
+        make_file_system(target, 0, folder)
+        # mke2fs adds this, and a system may list its own folder.
+        run_program("debugfs", "-w", "-R", "rmdir lost+found", target.absolute())
+
+    if shelf is None or tree_size(folder) < _WORTH_KEEPING:
+        build(path)
+        return Disk(path)
+    kept = shelf / f"{_stamp(folder)}.raw"
+    with suppress(FileNotFoundError):
+        os.utime(kept)
+    for other in shelf.glob("*.raw*"):
+        with suppress(FileNotFoundError):
+            if other.suffix != ".lock" and time.time() - other.stat().st_mtime > _SECONDS_KEPT:
+                shutil.rmtree(other) if other.is_dir() else other.unlink()
+    return Disk(build_once(kept, build))
+
+
+def space_used(disks: Sequence[Disk]) -> int:
+    return sum(disk.path.stat().st_blocks * 512 for disk in disks if disk.writable)
+
+
+def _stamp(folder: Path) -> str:
+    entries = [(name, s.st_mode, s.st_size, s.st_ctime_ns) for name, s in walk(folder)]
+    return hashlib.sha256(ascii((str(folder), entries)).encode()).hexdigest()

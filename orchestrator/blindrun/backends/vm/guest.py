@@ -1,0 +1,205 @@
+"""A run's throwaway VM. It has no network device: SSH goes over a serial port, to a socket pair."""
+
+import select
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from threading import Event
+
+from blindrun.backends.interface import BackendError, Job, Stopped
+from blindrun.backends.remote.keys import load_private_key, new_private_key, public_half
+from blindrun.backends.remote.shell import Lost, Overdue, Shell
+from blindrun.backends.vm.disks import (
+    Disk,
+    folder_disk,
+    make_file_system,
+    make_overlay,
+    space_used,
+)
+from blindrun.backends.vm.image import Image
+from blindrun.backends.vm.monitor import Gone, Monitor, open_monitor
+from blindrun.backends.vm.programs import find_program
+from blindrun.backends.vm.qemu import (
+    Hardware,
+    dying_with_us,
+    end_process,
+    kill_qemu,
+    messages,
+    start_qemu,
+)
+from blindrun.backends.vm.seed import guest_script, make_seed
+from blindrun.backends.vm.settings import VmSettings
+from blindrun.storage.trees import tree_size
+from blindscore.quantities import MB, format_seconds
+
+# What the guest's own kernel and services get on top of the run's limits.
+_MEMORY_FOR_BASE, _MEMORY_FOR_CLOUD = 160 * MB, 320 * MB
+_DISK_FOR_BOOT = 256 * MB
+_DISK_FOR_BOOKKEEPING = 4 * MB
+
+
+class DiskFull(Exception):
+    """The guest has written more than the run may."""
+
+
+class Guest:
+    """Tells the guest's own failures (Lost) from QEMU's and this machine's (BackendError)."""
+
+    def __init__(
+        self, folder: Path, process: subprocess.Popen[bytes], disks: list[Disk], stop: Event
+    ) -> None:
+        self._folder, self._process, self._disks, self._stop = folder, process, disks, stop
+        self._most_space: int | None = None
+        self._port_was_open = False
+        self.monitor: Monitor | None = None
+
+    @property
+    def console(self) -> bytes:
+        return self.monitor.console if self.monitor else b""
+
+    def allow_writing(self, size: int) -> None:
+        self._most_space = space_used(self._disks) + size + _DISK_FOR_BOOKKEEPING
+
+    def check(self) -> None:
+        """Raise the reason, if the run cannot go on."""
+        if self._stop.is_set():
+            raise Stopped
+        if self._most_space is not None and space_used(self._disks) > self._most_space:
+            raise DiskFull
+        assert self.monitor
+        try:
+            if self.monitor.has_halted():
+                raise Lost("halted")
+            devices = self.monitor.call("query-chardev")
+        except Gone:
+            raise self.why_gone() from None
+        is_open = any(one["label"] == "ssh" and one["frontend-open"] for one in devices)
+        if self._port_was_open and not is_open:
+            raise Lost("halted, or ended its SSH server")
+        self._port_was_open = is_open
+
+    def why_gone(self) -> Exception:
+        try:
+            status = self._process.wait(10)
+        except subprocess.TimeoutExpired:
+            return BackendError("QEMU does not answer")
+        said = messages(self._folder)
+        # QEMU also exits with 0 when it is told to end.
+        if status == 0 and "terminating on signal" not in said:
+            return Lost("halted or restarted")
+        return BackendError(f"the VM died: {said or f'QEMU ended with status {status}'}")
+
+
+@contextmanager
+def booted(
+    job: Job, image: Image, accelerator: str, settings: VmSettings, shelf: Path | None, stop: Event
+) -> Iterator[tuple[Guest, Shell]]:
+    """Boot, and log in. If the guest fails, the end of its console is added to the job's log."""
+    folder = guest_folder(job.workspace)
+    folder.mkdir(mode=0o700)
+    host_key, our_key = new_private_key(), new_private_key()
+    disks = _make_disks(job, image, folder, shelf, host_key, our_key)
+    with ExitStack() as stack:
+        ours, theirs = socket.socketpair()
+        stack.enter_context(ours)
+        with theirs:
+            process = _start(job, image, accelerator, settings, disks, theirs)
+        stack.callback(kill_qemu, folder)
+        stack.callback(end_process, process)
+        guest = Guest(folder, process, disks, stop)
+        try:
+            guest.monitor = stack.enter_context(open_monitor(folder))
+        except Gone:
+            raise guest.why_gone() from None
+        try:
+            _await_greeting(guest, ours, settings.boot_time)
+            shell = stack.enter_context(Shell(ours, guest.check))
+            shell.greet(public_half(host_key), settings.boot_time)
+            shell.log_in("root", load_private_key(our_key), settings.boot_time)
+            yield guest, shell
+        except Lost:
+            # A connection also breaks when QEMU is killed, which is no fault of the guest's.
+            try:
+                with suppress(DiskFull):
+                    guest.check()
+            finally:
+                _log_console(job, guest.console)
+            raise
+
+
+def guest_folder(workspace: Path) -> Path:
+    return workspace / "vm"
+
+
+def _make_disks(
+    job: Job, image: Image, folder: Path, shelf: Path | None, host_key: str, our_key: str
+) -> list[Disk]:
+    """In the order that prepare.sh expects."""
+    texts = {
+        "start": guest_script("start-run.sh"),
+        "host_key": host_key,
+        "our_key": public_half(our_key),
+        "network-config": "version: 1\nconfig: []\n",
+    }
+    scratch = Disk(folder / "scratch.raw", writable=True)
+    # Roomy enough that the host sees the limit passed before the guest finds the disk full.
+    make_file_system(scratch.path, tree_size(job.input) + job.limits.disk + 32 * MB)
+    disks = [
+        make_overlay(image.disk, folder / "overlay.qcow2"),
+        make_seed(folder / "seed.iso", texts, {}),
+        scratch,
+    ]
+    if job.system.kind == "folder":
+        disks.append(folder_disk(job.system.path, folder / "system.raw", shelf))
+    if job.resources:
+        disks.append(folder_disk(job.resources, folder / "resources.raw", shelf))
+    return disks
+
+
+def _start(
+    job: Job,
+    image: Image,
+    accelerator: str,
+    settings: VmSettings,
+    disks: list[Disk],
+    link: socket.socket,
+) -> subprocess.Popen[bytes]:
+    # The kernel keeps 64 bytes for each page, and page tables besides.
+    memory = job.limits.memory * 33 // 32 + (_MEMORY_FOR_BASE if image.boot else _MEMORY_FOR_CLOUD)
+    hardware = Hardware(
+        accelerator=accelerator,
+        memory=memory,
+        cpus=job.limits.cpus,
+        disks=disks,
+        boot=image.boot,
+        options=[
+            *("-no-reboot", "-nic", "none", "-chardev", f"socket,id=ssh,fd={link.fileno()}"),
+            *("-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=ssh"),
+        ],
+    )
+    # Holds between two looks at the disks, and while the guest boots.
+    largest_file = disks[2].path.stat().st_size + _DISK_FOR_BOOT
+    wrapper = [*dying_with_us(), find_program("prlimit"), f"--fsize={largest_file}", "--core=0"]
+    folder = guest_folder(job.workspace)
+    return start_qemu(folder, hardware, settings.user, wrapper=wrapper, descriptors=[link.fileno()])
+
+
+def _await_greeting(guest: Guest, link: socket.socket, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    poller = select.poll()
+    poller.register(link, select.POLLIN)
+    while not poller.poll(100):
+        guest.check()
+        if time.monotonic() > deadline:
+            raise Overdue(f"did not boot within {format_seconds(seconds)}")
+
+
+def _log_console(job: Job, console: bytes) -> None:
+    with job.log_file.open("ab") as log:
+        heading = b"\n[blindrun: the end of the VM's console]\n"
+        room = min(job.limits.log - log.tell() - len(heading), 4000)
+        if console.strip() and room > 0:
+            log.write(heading + console[-room:].replace(b"\r", b""))
