@@ -1,5 +1,7 @@
 """Scores for shared tasks. The names in `__all__` are the public API."""
 
+from blindscore.api import InputWarning, LoadedGold, load_gold, score, validate
+from blindscore.comparison import Comparison, compare
 from blindscore.counts import Counts, Scores, Tally
 from blindscore.problems import InputError, Place, Problem, Reading
 from blindscore.reading.limits import ReadLimits
@@ -9,10 +11,13 @@ from blindscore.version import __version__
 __all__ = [
     "Blinding",
     "BoardPlan",
+    "Comparison",
     "Counts",
     "DatasetSummary",
     "Example",
     "InputError",
+    "InputWarning",
+    "LoadedGold",
     "Place",
     "Preset",
     "Problem",
@@ -22,4 +27,8 @@ __all__ = [
     "Tally",
     "Task",
     "__version__",
+    "compare",
+    "load_gold",
+    "score",
+    "validate",
 ]
