@@ -25,7 +25,7 @@ def open_backend(name: str, settings: BackendSettings, home: Path) -> Backend:
     if name == "vm":
         from blindrun.backends.vm.backend import VmBackend
 
-        return VmBackend(settings.vm)
+        return VmBackend(settings.vm, home)
     if name == "ssh":
         from blindrun.backends.ssh.backend import SshBackend
 

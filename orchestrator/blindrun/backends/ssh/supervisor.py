@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import fcntl
 import json
 import os
 import select
@@ -134,6 +135,7 @@ def _exit_code_of(child: int) -> int | None:
 
 def _run(job_id: str, folder: str) -> None:
     job = json.loads(_read(f"{folder}/job.json"))
+    fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
     # A daemon's parent ends, and it would leave our tree of processes.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     meter = _Meter(job)
@@ -180,10 +182,23 @@ def _clean(job_id: str, folder: str) -> None:
     subprocess.run(["rm", "-rf", "--", folder], check=True)
 
 
+def _clean_later(job_id: str, folder: str) -> None:
+    """The job's own supervisor gets to finish first: only it knows the job's unmarked processes."""
+    deadline = time.monotonic() + 10
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        while time.monotonic() < deadline:
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.02)
+    _clean(job_id, folder)
+
+
 def job_folder(job_id: str) -> str:
     """Not in /tmp, which is often in memory, nor in the home folder, which is the system's."""
     return f"/var/tmp/blindrun-{job_id}"
 
 
 if __name__ == "__main__":
-    {"run": _run, "clean": _clean}[sys.argv[1]](sys.argv[2], job_folder(sys.argv[2]))
+    {"run": _run, "clean": _clean_later}[sys.argv[1]](sys.argv[2], job_folder(sys.argv[2]))

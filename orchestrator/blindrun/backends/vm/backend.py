@@ -49,10 +49,10 @@ class VmBackend:
     name = "vm"
     kinds: tuple[SystemKind, ...] = ("folder", "vm")
 
-    def __init__(self, settings: VmSettings, home: Path | None = None) -> None:
+    def __init__(self, settings: VmSettings, home: Path) -> None:
         """Under `home`, the disks made of large folders are kept from one run to the next."""
         self._settings = settings
-        self._shelf = home / "folder-disks" if home else None
+        self._shelf = home / "folder-disks"
 
     def guarantees(self, system: Payload | None = None) -> Guarantees:
         if sys.platform != "linux":

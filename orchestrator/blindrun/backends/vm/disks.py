@@ -91,7 +91,7 @@ def make_file_system(
     )
 
 
-def folder_disk(folder: Path, path: Path, shelf: Path | None) -> Disk:
+def folder_disk(folder: Path, path: Path, shelf: Path) -> Disk:
     """A read-only disk with the folder's content. A large one is made once, and kept on `shelf`."""
     folder = folder.resolve()
 
@@ -100,7 +100,7 @@ def folder_disk(folder: Path, path: Path, shelf: Path | None) -> Disk:
         # mke2fs adds this, and a system may list its own folder.
         run_program("debugfs", "-w", "-R", "rmdir lost+found", target.absolute())
 
-    if shelf is None or tree_size(folder) < _WORTH_KEEPING:
+    if tree_size(folder) < _WORTH_KEEPING:
         build(path)
         return Disk(path)
     kept = shelf / f"{_stamp(folder)}.raw"

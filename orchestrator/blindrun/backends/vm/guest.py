@@ -95,7 +95,7 @@ class Guest:
 
 @contextmanager
 def booted(
-    job: Job, image: Image, accelerator: str, settings: VmSettings, shelf: Path | None, stop: Event
+    job: Job, image: Image, accelerator: str, settings: VmSettings, shelf: Path, stop: Event
 ) -> Iterator[tuple[Guest, Shell]]:
     """Boot, and log in. If the guest fails, the end of its console is added to the job's log."""
     folder = guest_folder(job.workspace)
@@ -135,7 +135,7 @@ def guest_folder(workspace: Path) -> Path:
 
 
 def _make_disks(
-    job: Job, image: Image, folder: Path, shelf: Path | None, host_key: str, our_key: str
+    job: Job, image: Image, folder: Path, shelf: Path, host_key: str, our_key: str
 ) -> list[Disk]:
     """In the order that prepare.sh expects."""
     texts = {
