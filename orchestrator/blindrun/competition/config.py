@@ -40,6 +40,7 @@ class Rules(Struct, frozen=True, kw_only=True):
 
 class ServerSettings(Struct, frozen=True, kw_only=True):
     upload_size: Size = 10 * GB
+    upload_grace: Seconds = 3600.0
     team_storage: Size = 100 * GB
     lease: Seconds = 60.0
 

@@ -3,14 +3,14 @@
 import json
 
 from blindrun.backends.interface import Limits
-from blindrun.competition.config import FORMAT_VERSION, Rules
+from blindrun.competition.config import FORMAT_VERSION, Rules, ServerSettings
 from blindscore.quantities import format_seconds, format_size
 from blindscore.registry import get_task
 from blindscore.task import BoardPlan, Preset
 
 
 def config_text(name: str, preset: Preset, backend: str) -> str:
-    limits, rules = Limits(), Rules()
+    limits, rules, server = Limits(), Rules(), ServerSettings()
     head = f"""\
 # Changes take effect at once, also in a running server.
 format = {FORMAT_VERSION}
@@ -48,6 +48,12 @@ processes = {limits.processes}
 disk = "{format_size(limits.disk)}"
 output = "{format_size(limits.output)}"
 log = "{format_size(limits.log)}"
+
+# For `blindrun serve`. An upload that began in time may end `upload_grace` after the deadline.
+[server]
+upload_size = "{format_size(server.upload_size)}"
+upload_grace = "{format_seconds(server.upload_grace)}"
+team_storage = "{format_size(server.team_storage)}"
 """
     tasks = dict.fromkeys(board.task for board in preset.boards)
     about_boards = """\
