@@ -1,0 +1,1 @@
+"""Working with a competition through its server."""

@@ -1,0 +1,55 @@
+"""What the server and its clients say to each other, besides the competition's own records."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from blindrun.competition.access import Forbidden, NotFound, Refused, Role
+from blindscore.problems import InputError
+
+API = "/api/v1"
+
+
+class Unauthenticated(InputError):
+    """No token or sign-in was given, or it is not valid."""
+
+
+STATUS_OF: dict[type[InputError], int] = {
+    Unauthenticated: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Refused: 409,
+}
+
+
+class Failure(Struct, frozen=True):
+    """The body of every refusal."""
+
+    error: str
+
+
+class Identity(Struct, frozen=True, kw_only=True):
+    """Whose token this is. `deadline` includes a team's extension."""
+
+    name: str
+    role: Role
+    competition: str
+    deadline: datetime | None
+
+
+class NewEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`system` is [TEAM/]NAME[@VERSION]. Each item of `data` and `tools` is NAME or NAME=URL."""
+
+    system: str
+    boards: tuple[str, ...]
+    command: str
+    data: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    baseline: bool = False
+
+
+class FinalChoice(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """With no boards, the system becomes the final on all that it is entered on."""
+
+    system: str
+    boards: tuple[str, ...] = ()

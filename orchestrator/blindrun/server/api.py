@@ -1,0 +1,135 @@
+"""The JSON API of the everyday commands."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from blindrun.competition import datasets, interventions, planning, runs, systems
+from blindrun.competition.datasets import DatasetView
+from blindrun.competition.planning import Planned, RunRequest
+from blindrun.competition.rules import deadline_of
+from blindrun.competition.runs import RunDetail, RunFilter, RunView
+from blindrun.competition.standings import Standing, standings
+from blindrun.competition.systems import EntryRequest, Submitted, SystemView
+from blindrun.competition.teams import find_team
+from blindrun.remote.protocol import API, FinalChoice, Identity, NewEntry
+from blindrun.server.callers import Comp, Member
+from blindrun.server.description import BYTES, FORM, described
+from blindrun.server.forms import Fields
+from blindrun.server.json_bodies import JsonResponse, json_body
+from blindrun.server.submissions import SubmissionForm, check_form, parse_submission, submit_form
+
+router = APIRouter(
+    prefix=API,
+    default_response_class=Response,
+    generate_unique_id_function=lambda route: route.name,
+)
+
+
+@router.get("/me", **described(gives=Identity))
+def identify(comp: Comp, actor: Member) -> Response:
+    """Whose token this is."""
+    deadline = comp.config.rules.deadline
+    if not actor.is_organizer:
+        deadline = deadline_of(comp, find_team(comp, actor, None))
+    return JsonResponse(
+        Identity(name=actor.name, role=actor.role, competition=comp.config.name, deadline=deadline)
+    )
+
+
+@router.get("/datasets", **described(gives=list[DatasetView]))
+def list_datasets(comp: Comp, actor: Member) -> Response:
+    """The datasets, and the boards that each fits."""
+    return JsonResponse(datasets.list_datasets(comp, actor))
+
+
+@router.get("/systems", **described(gives=list[SystemView]))
+def list_systems(comp: Comp, actor: Member, team: str | None = None) -> Response:
+    """The caller's systems, their entries, and which are finals."""
+    return JsonResponse(systems.list_systems(comp, actor, team))
+
+
+@router.post(
+    "/systems", **described(takes=SubmissionForm, taken_as=FORM, gives=Submitted, status=201)
+)
+async def submit(request: Request, actor: Member) -> Response:
+    """Freeze a system as a new version, and enter it on boards."""
+    return JsonResponse(await submit_form(request, actor), 201)
+
+
+@router.post("/systems/check", **described(takes=SubmissionForm, taken_as=FORM))
+def check_submission(comp: Comp, actor: Member, fields: Fields) -> None:
+    """Ask whether a submission would be taken, before sending its file."""
+    check_form(comp, actor, parse_submission(fields))
+
+
+@router.post("/entries", **described(takes=NewEntry, gives=Submitted, status=201))
+def enter(comp: Comp, actor: Member, new: Annotated[NewEntry, json_body(NewEntry)]) -> Response:
+    """Put a submitted system on more boards."""
+    request = EntryRequest(
+        boards=new.boards,
+        command=new.command,
+        data=new.data,
+        tools=new.tools,
+        baseline=new.baseline,
+    )
+    return JsonResponse(systems.enter(comp, actor, new.system, request), 201)
+
+
+@router.post("/finals", **described(takes=FinalChoice, gives=SystemView))
+def choose_final(
+    comp: Comp, actor: Member, choice: Annotated[FinalChoice, json_body(FinalChoice)]
+) -> Response:
+    """Name the system that stands for its team on hidden data."""
+    return JsonResponse(systems.choose_final(comp, actor, choice.system, choice.boards))
+
+
+@router.post("/runs", **described(takes=RunRequest, gives=list[Planned]))
+def request_runs(
+    comp: Comp, actor: Member, request: Annotated[RunRequest, json_body(RunRequest)]
+) -> Response:
+    """Queue the entries that have no result on a dataset yet."""
+    return JsonResponse(planning.request_runs(comp, actor, request))
+
+
+@router.get("/runs", **described(gives=list[RunView]))
+def list_runs(
+    comp: Comp,
+    actor: Member,
+    team: str | None = None,
+    board: str | None = None,
+    dataset: str | None = None,
+) -> Response:
+    """The caller's runs, with their places in the queue."""
+    only = RunFilter(team=team, board=board, dataset=dataset)
+    return JsonResponse(runs.list_runs(comp, actor, only))
+
+
+@router.get("/runs/{run_id}", **described(gives=RunDetail))
+def show_run(comp: Comp, actor: Member, run_id: int) -> Response:
+    """A run's verdict, attempts, messages and counts."""
+    return JsonResponse(runs.show_run(comp, actor, run_id))
+
+
+@router.get("/runs/{run_id}/log", **described(gives=bytes))
+def read_log(comp: Comp, actor: Member, run_id: int, offset: int = 0) -> Response:
+    """What a run has written to stdout and stderr, from the byte `offset` on."""
+    return Response(runs.read_log(comp, actor, run_id, offset), media_type=BYTES)
+
+
+@router.post("/runs/{run_id}/cancel", **described())
+def cancel_run(comp: Comp, actor: Member, run_id: int) -> None:
+    """Stop a queued or running run."""
+    interventions.cancel_run(comp, actor, run_id)
+
+
+@router.get("/standings", **described(gives=list[Standing]))
+def rank(
+    comp: Comp,
+    actor: Member,
+    board: Annotated[list[str] | None, Query()] = None,
+    dataset: str | None = None,
+    statistics: bool = True,
+) -> Response:
+    """Each board on its blind set, or on `dataset`. `statistics` adds intervals and tests."""
+    return JsonResponse(standings(comp, actor, tuple(board or ()), dataset, statistics=statistics))

@@ -1,0 +1,32 @@
+"""Putting the web application together."""
+
+from functools import cache
+
+from fastapi import FastAPI, Response
+
+from blindrun.competition.folder import Competition
+from blindrun.remote.protocol import API
+from blindrun.server import api
+from blindrun.server.description import describe
+from blindrun.server.errors import handle_errors
+from blindrun.server.guard import Guard
+from blindrun.server.json_bodies import JsonResponse
+from blindrun.server.submissions import Intake
+from blindrun.server.throttle import Throttle
+from blindscore.version import __version__
+
+
+def create_app(comp: Competition) -> FastAPI:
+    # FastAPI's own pages for the description load their scripts from another site.
+    app = FastAPI(title="blindrun", version=__version__, openapi_url=None)
+    app.state.comp, app.state.throttle, app.state.intake = comp, Throttle(), Intake()
+    app.add_middleware(Guard)
+    handle_errors(app)
+    app.include_router(api.router)
+    description = cache(lambda: describe(app))
+
+    @app.get(f"{API}/openapi.json", include_in_schema=False)
+    def openapi() -> Response:
+        return JsonResponse(description())
+
+    return app
