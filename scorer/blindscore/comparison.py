@@ -8,8 +8,10 @@ from typing import Any
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from blindscore.api import LoadedGold, _loaded, _pass_on_warnings, read_pair
 from blindscore.counts import Scores
 from blindscore.problems import InputError, Reading
+from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
 from blindscore.task import Source
 
@@ -39,7 +41,7 @@ class Pair(Struct, frozen=True, kw_only=True):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    """`note` is set when there are too few units or shuffles for any pair to be significant."""
+    """`note` is a caveat: too few units or shuffles to reach significance, or mixed protocols."""
 
     systems: tuple[Estimate, ...]
     pairs: tuple[Pair, ...]
@@ -77,54 +79,62 @@ class Gap(Struct, frozen=True, kw_only=True):
 
 
 def compare(
-    gold: Source,
+    gold: Source | LoadedGold,
     outputs: Mapping[str, Source] | Iterable[Source],
     *,
-    task: str = "conll16",
+    task: str | None = None,
     language: str | None = None,
     metric: str | None = None,
+    lenient: bool = False,
     shuffles: int = SHUFFLES,
     seed: int = SEED,
-    reading: Reading | None = None,
+    limits: ReadLimits | None = None,
 ) -> Comparison:
     """Score each output with a 95% interval, and test every pair.
 
-    `outputs` is a list, or a dict by name. A `reading` sets how tolerant to be, and keeps the
-    warnings. Input that cannot be scored raises InputError.
+    `outputs` is a list, or a dict by name. The task, errors and warnings are as for `score`.
     """
-    from blindscore.significance import compare_counts
-
-    named = dict(outputs) if isinstance(outputs, Mapping) else _by_name(outputs)
-    if len(named) < 2:
-        raise InputError("a comparison needs at least two outputs")
-    scores = score_each(gold, named.values(), task, language, metric, reading or Reading())
-    counts = {name: result.counts for name, result in zip(named, scores, strict=True)}
-    comparison = compare_counts(counts, unit=get_task(task).unit, shuffles=shuffles, seed=seed)
-    return replace(comparison, signature=scores[0].signature)
+    reading = Reading(lenient=lenient, limits=limits)
+    scores = score_each(gold, outputs, task, language, metric, reading)
+    comparison = compare_scores(scores, shuffles=shuffles, seed=seed)
+    _pass_on_warnings(reading)
+    return comparison
 
 
 def score_each(
-    gold: Source,
-    outputs: Iterable[Source],
-    task_name: str,
+    gold: Source | LoadedGold,
+    outputs: Mapping[str, Source] | Iterable[Source],
+    task: str | None,
     language: str | None,
     metric: str | None,
     reading: Reading,
-) -> list[Scores]:
-    """The gold is read once, and only one output is in memory at a time."""
-    task = get_task(task_name)
-    metric = task.metric_named(metric)
-    loaded = task.load_gold(gold, language, reading)
-    language, outline = task.language_of(loaded), task.outline(loaded, {})
-    return [
-        task.score(
-            loaded,
-            task.read_output(output, language, outline, reading),
-            metric,
-            lenient=reading.lenient,
-        )
-        for output in outputs
-    ]
+) -> dict[str, Scores]:
+    """By name. The gold is read once, and an output is dropped once it is counted."""
+    named = outputs if isinstance(outputs, Mapping) else _by_name(outputs)
+    loaded = _loaded(gold, task, language, reading)
+
+    def scored(output: Source) -> Scores:
+        scorer, truth, predictions = read_pair(loaded, output, None, None, reading)
+        return scorer.score(truth, predictions, metric, lenient=reading.lenient)
+
+    return {name: scored(output) for name, output in named.items()}
+
+
+def compare_scores(scores: Mapping[str, Scores], *, shuffles: int, seed: int) -> Comparison:
+    from blindscore.significance import compare_counts
+
+    if len(scores) < 2:
+        raise InputError("a comparison needs at least two outputs")
+    first = next(iter(scores.values()))
+    counts = {name: result.counts for name, result in scores.items()}
+    tested = compare_counts(counts, unit=get_task(first.task).unit, shuffles=shuffles, seed=seed)
+    return replace(tested, signature=first.signature, note=_note(tested, scores.values()))
+
+
+def _note(tested: Comparison, scores: Iterable[Scores]) -> str | None:
+    protocols = {str(result.counts.facts.get("protocol")): None for result in scores}
+    mixed = f"the results mix protocols: {', '.join(protocols)}" if len(protocols) > 1 else None
+    return "; ".join(filter(None, (tested.note, mixed))) or None
 
 
 def measure_gap(
@@ -147,10 +157,6 @@ def measure_gap(
         replace(estimate, name=str(scores.counts.facts.get("variant", estimate.name)))
         for estimate, scores in zip(tested.systems, (a, b), strict=True)
     )
-    protocols = [scores.counts.facts.get("protocol") for scores in (a, b)]
-    notes = [tested.note] if tested.note else []
-    if protocols[0] != protocols[1]:
-        notes.append(f"the two results have different protocols: {protocols[0]}, {protocols[1]}")
     return Gap(
         a=first,
         b=second,
@@ -161,7 +167,7 @@ def measure_gap(
         units=tested.units,
         shuffles=shuffles,
         seed=seed,
-        note="; ".join(notes) or None,
+        note=_note(tested, (a, b)),
     )
 
 

@@ -1,8 +1,8 @@
 import pytest
 from scipy import stats
 
-from blindscore import InputError, Reading
-from blindscore.comparison import compare, measure_gap
+from blindscore import InputError, InputWarning, compare, load_gold
+from blindscore.comparison import measure_gap
 from support.two_choice import items, scored, written
 
 GOLD = items([0, 1] * 20)
@@ -29,15 +29,13 @@ def test_one_output_is_no_comparison(outputs, message):
         compare(GOLD, outputs, task="copa")
 
 
-def test_a_reading_sets_the_tolerance_and_keeps_the_warnings():
-    outputs, reading = (
-        [answers(), [{"idx": 0, "label": None}, *answers()[1:]]],
-        Reading(lenient=True),
-    )
+def test_outputs_are_read_as_score_reads_them():
+    gold, outputs = load_gold(GOLD, task="copa"), [answers(), [{"idx": 0}, *answers()[1:]]]
     with pytest.raises(InputError, match="--lenient"):
-        compare(GOLD, outputs, task="copa")
-    comparison = compare(GOLD, outputs, task="copa", reading=reading)
-    assert (comparison.systems[1].score, len(reading.problems)) == (39 / 40, 1)
+        compare(gold, outputs)
+    with pytest.warns(InputWarning, match="counts as wrong"):
+        comparison = compare(gold, outputs, lenient=True)
+    assert comparison.systems[1].score == 39 / 40
     assert "lenient:yes" in comparison.signature
 
 
@@ -56,4 +54,4 @@ def test_a_gap_needs_the_same_items():
 
 def test_a_gap_between_protocols_says_so():
     gap = measure_gap(scored(GOLD, answers()), scored(GOLD, answers(protocol="generated")))
-    assert gap.note == "the two results have different protocols: not stated, generated"
+    assert gap.note == "the results mix protocols: not stated, generated"

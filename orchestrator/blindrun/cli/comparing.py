@@ -6,14 +6,17 @@ from importlib import import_module
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 from msgspec.structs import replace
 
 from blindrun.cli.options import PATH, format_option, language_option, task_option
 from blindrun.cli.output import show, show_json, show_problems, show_table, warn
+from blindrun.cli.scoring import read_limit_options
 from blindscore import comparison
 from blindscore.comparison import Comparison, Estimate, Gap
 from blindscore.counts import rounded
 from blindscore.problems import Reading
+from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task, task_names
 
 _metric_option = click.option("--metric", help="By default the task's first.")
@@ -44,6 +47,7 @@ _seed_option = click.option(
 @_shuffles_option
 @_seed_option
 @format_option
+@read_limit_options
 def compare(
     gold: Path,
     outputs: tuple[Path, ...],
@@ -54,6 +58,7 @@ def compare(
     shuffles: int,
     seed: int,
     as_json: bool,
+    limits: ReadLimits,
 ) -> None:
     """Score outputs with 95% intervals, and test every pair.
 
@@ -61,17 +66,9 @@ def compare(
     """
     if len(outputs) < 2:
         raise click.UsageError("give at least two outputs to compare")
-    reading = Reading(lenient=lenient)
-    result = comparison.compare(
-        gold,
-        outputs,
-        task=task,
-        language=language,
-        metric=metric,
-        shuffles=shuffles,
-        seed=seed,
-        reading=reading,
-    )
+    reading = Reading(lenient=lenient, limits=limits)
+    scores = comparison.score_each(gold, outputs, task, language, metric, reading)
+    result = comparison.compare_scores(scores, shuffles=shuffles, seed=seed)
     show_problems(reading.problems)
     if as_json:
         show_json(result.to_dict())
@@ -88,6 +85,7 @@ def compare(
 @_shuffles_option
 @_seed_option
 @format_option
+@read_limit_options
 @click.pass_context
 def gap(
     ctx: click.Context,
@@ -98,6 +96,7 @@ def gap(
     shuffles: int,
     seed: int,
     as_json: bool,
+    limits: ReadLimits,
 ) -> None:
     """Test a system's gap between two variants of a dataset.
 
@@ -110,9 +109,9 @@ def gap(
         return
     if len(files) != 4:
         raise click.UsageError("give four files: GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
-    task, reading = task or _task_with_variants(), Reading(lenient=lenient)
+    task, reading = task or _task_with_variants(), Reading(lenient=lenient, limits=limits)
     (a,), (b,) = (
-        comparison.score_each(gold, [output], task, None, metric, reading)
+        comparison.score_each(gold, [output], task, None, metric, reading).values()
         for gold, output in (files[:2], files[2:])
     )
     result = comparison.measure_gap(a, b, unit=get_task(task).unit, shuffles=shuffles, seed=seed)
@@ -125,9 +124,10 @@ def gap(
 
 
 def _refuse_options(ctx: click.Context) -> None:
-    for name in ("task", "metric", "lenient", "shuffles", "seed"):
-        if ctx.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT:
-            raise click.UsageError(f"--{name} needs the files GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
+    for name in sorted(ctx.params.keys() - {"files", "as_json"}):
+        if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            option = "--" + name.replace("_", "-")
+            raise click.UsageError(f"{option} needs the files GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
 
 
 def _task_with_variants() -> str:
