@@ -1,0 +1,41 @@
+import shlex
+
+from blindscore.conll16.preset import write_samples
+from blindscore.registry import get_task, task_names
+from support.command import blindrun, blindrun_json
+from support.example_runs import run_example
+
+
+def test_the_list_has_the_examples_of_every_task():
+    listed = {(task, row["name"]) for row in blindrun_json("example") for task in row["tasks"]}
+    assert listed == {(task, e.name) for task in task_names() for e in get_task(task).examples()}
+    assert "next (baseline)" in blindrun("example").stdout
+
+
+def test_a_name_means_one_folder_and_command_in_every_task():
+    examples = {example for task in task_names() for example in get_task(task).examples()}
+    assert len({(e.name, e.folder, e.command) for e in examples}) == len({e.name for e in examples})
+
+
+def test_a_copy_runs_by_itself_and_comes_with_its_try_command(tmp_path):
+    write_samples(tmp_path)
+    copy = tmp_path / "new" / "my parser's folder"
+    printed = shlex.split(blindrun("example", "rule-parser", copy).stdout)
+    assert printed[:-1] == [
+        *("blindrun", "try", "DATASET", "--task", "conll16", "--folder", str(copy), "--command")
+    ]
+    assert printed[-1] == 'python3 -m discourse.parse "$language" "$inputDataset" "$outputDir"'
+    assert not list(copy.rglob("__pycache__"))
+    run_example("conll16", "rule-parser", "en", tmp_path / "en-dev", tmp_path, folder=copy)
+    assert "Explicit" in (tmp_path / "output.json").read_text()
+
+
+def test_a_folder_with_files_in_it_is_left_alone(tmp_path):
+    (tmp_path / "adjacent.py").write_text("mine")
+    assert "already exists" in blindrun("example", "adjacent-sentences", tmp_path, status=1).stderr
+    assert (tmp_path / "adjacent.py").read_text() == "mine"
+
+
+def test_a_misspelled_name_gets_a_suggestion(tmp_path):
+    done = blindrun("example", "rule_parser", cwd=tmp_path, status=1)
+    assert "did you mean 'rule-parser'" in done.stderr
