@@ -20,7 +20,12 @@ from blindrun.cli.output import tell, warn
 @click.option(
     "--jobs", type=click.IntRange(0), default=1, show_default=True, help="Runs at once, here."
 )
-@click.option("--broker", metavar="URL", help="Hand the runs to workers, through this Redis.")
+@click.option(
+    "--broker",
+    metavar="URL",
+    envvar="BLINDRUN_BROKER",
+    help="Hand the runs to workers, through this Redis.",
+)
 def serve(host: str, port: int, jobs: int, broker: str | None) -> None:
     """Serve the pages and the API, and work through the queue."""
     from ipaddress import ip_address
