@@ -40,8 +40,8 @@ def load_gold(
 ) -> LoadedGold:
     """Read a gold file, a dataset folder or gold records. Raises InputError if it cannot."""
     reading = Reading(limits=limits)
-    loaded = _loaded(gold, task, language, reading)
-    _pass_on_warnings(reading)
+    loaded = ensure_loaded(gold, task, language, reading)
+    pass_on_warnings(reading)
     return loaded
 
 
@@ -66,7 +66,7 @@ def score(
     scores = scorer.score(
         truth, predictions, metric, cutoff=cutoff_for(partial, cutoff), lenient=lenient
     )
-    _pass_on_warnings(reading)
+    pass_on_warnings(reading)
     return scores
 
 
@@ -86,7 +86,7 @@ def validate(
     """
     outline = None
     if gold is not None:
-        loaded = _loaded(gold, task, language, Reading(limits=limits))
+        loaded = ensure_loaded(gold, task, language, Reading(limits=limits))
         task, language, outline = loaded.task, loaded.language, loaded._outline
     scorer = get_task(task or DEFAULT_TASK)
     reading = Reading(lenient=lenient, strict=strict, limits=limits)
@@ -106,7 +106,7 @@ def read_pair(
     reading: Reading,
 ) -> tuple[AnyTask, Any, Any]:
     """The task, its gold and its predictions."""
-    loaded = _loaded(gold, task, language, reading)
+    loaded = ensure_loaded(gold, task, language, reading)
     scorer = get_task(loaded.task)
     return (
         scorer,
@@ -119,7 +119,7 @@ def cutoff_for(partial: bool, cutoff: float | None) -> float | None:
     return DEFAULT_CUTOFF if partial and cutoff is None else cutoff
 
 
-def _loaded(
+def ensure_loaded(
     gold: Source | LoadedGold, task: str | None, language: str | None, reading: Reading
 ) -> LoadedGold:
     if isinstance(gold, LoadedGold):
@@ -131,6 +131,6 @@ def _loaded(
     return LoadedGold(scorer.name, scorer.language_of(truth), truth, scorer.outline(truth, {}))
 
 
-def _pass_on_warnings(reading: Reading) -> None:
+def pass_on_warnings(reading: Reading) -> None:
     for problem in reading.problems:
         warnings.warn(str(problem), InputWarning, stacklevel=3)

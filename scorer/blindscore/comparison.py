@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from blindscore.api import LoadedGold, _loaded, _pass_on_warnings, read_pair
+from blindscore.api import LoadedGold, ensure_loaded, pass_on_warnings, read_pair
 from blindscore.counts import Scores
 from blindscore.problems import InputError, Reading
 from blindscore.reading.limits import ReadLimits
@@ -97,7 +97,7 @@ def compare(
     reading = Reading(lenient=lenient, limits=limits)
     scores = score_each(gold, outputs, task, language, metric, reading)
     comparison = compare_scores(scores, shuffles=shuffles, seed=seed)
-    _pass_on_warnings(reading)
+    pass_on_warnings(reading)
     return comparison
 
 
@@ -111,7 +111,7 @@ def score_each(
 ) -> dict[str, Scores]:
     """By name. The gold is read once, and an output is dropped once it is counted."""
     named = outputs if isinstance(outputs, Mapping) else _by_name(outputs)
-    loaded = _loaded(gold, task, language, reading)
+    loaded = ensure_loaded(gold, task, language, reading)
 
     def scored(output: Source) -> Scores:
         scorer, truth, predictions = read_pair(loaded, output, None, None, reading)

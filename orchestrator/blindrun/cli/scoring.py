@@ -21,7 +21,7 @@ from blindscore.registry import get_task
 from blindscore.task import AnyTask
 
 _DEFAULTS = ReadLimits()
-_LIMITS: dict[str, tuple[click.ParamType, str]] = {
+_LIMITS: dict[str, tuple[Any, str]] = {
     "file_size": (SIZE, f"Largest file to read.  [default: {format_size(_DEFAULTS.file_size)}]"),
     "line_length": (SIZE, f"Longest line.  [default: {format_size(_DEFAULTS.line_length)}]"),
     "nesting": (click.IntRange(8, 500), f"Deepest JSON.  [default: {_DEFAULTS.nesting}]"),

@@ -45,7 +45,7 @@ def write_relations_without_senses(
     lines = [(_visible(r, all_connectives, punctuated), r.get("ID")) for r in records]
     key = {}
     if blinding.hidden:
-        lines.sort(key=lambda line: _position(*line, blinding.secret))
+        lines.sort(key=lambda line: _position(line[0], line[1], blinding.secret))
         key = {str(number): str(gold_id) for number, (_, gold_id) in enumerate(lines)}
         lines = [(visible, number) for number, (visible, _) in enumerate(lines)]
     write_lines(({**visible, "ID": number} for visible, number in lines), target / NO_SENSES)

@@ -71,7 +71,8 @@ def _count_as_in_2016(gold: Gold, predictions: Predictions) -> tuple[Tally, Coun
             used.add(id(answer))
             links += 1
             if wanted is None:
-                reasons["unseen"] += correct
+                if correct:
+                    reasons["unseen"] += 1
             elif not predicted:
                 reasons["uncounted"] += 1
             elif correct and wanted.explicit != answer.explicit:
@@ -80,7 +81,7 @@ def _count_as_in_2016(gold: Gold, predictions: Predictions) -> tuple[Tally, Coun
                 reasons["connective"] += 1
         reasons["shared"] += links - len(used)
         reasons["order"] += sum(
-            r.arg1 != r.written1 or r.arg2 != r.written2 for r in (*golds, *lines)
+            r.arg1 is not r.written1 or r.arg2 is not r.written2 for r in (*golds, *lines)
         )
         if len(used) < len(lines):
             unscorable = Counter(

@@ -1,7 +1,7 @@
 """Maximum one-to-one matching. A set of predictions is an integer with one bit for each."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 
 def mask_of(positions: Sequence[int]) -> int:
@@ -23,7 +23,8 @@ def maximum_matching(candidates: Sequence[int]) -> dict[int, int]:
     row_of: dict[int, int] = {}
     free = alive = -1
     for start in range(len(candidates)):
-        queue, reached_from, unseen = [start], {}, alive
+        queue, unseen = [start], alive
+        reached_from: dict[int, int] = {}
         for row in queue:
             if available := candidates[row] & free:
                 column: int | None = next(_bits(available))
@@ -44,11 +45,11 @@ def maximum_matching(candidates: Sequence[int]) -> dict[int, int]:
     return column_of
 
 
-def equal_pairs(gold: Sequence[Hashable], predicted: Sequence[Hashable]) -> int:
+def equal_pairs(gold: Sequence[Hashable], predicted: Iterable[Hashable]) -> int:
     """The size of a maximum matching between equal values."""
-    waiting = dict.fromkeys(gold, 1)
-    if len(waiting) == len(gold):
-        return len(waiting.keys() & predicted)
+    distinct = set(gold)
+    if len(distinct) == len(gold):
+        return len(distinct.intersection(predicted))
     waiting, pairs = Counter(gold), 0
     for value in predicted:
         if waiting.get(value):

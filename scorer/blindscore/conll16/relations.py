@@ -11,22 +11,31 @@ Span = range | tuple[int, ...]
 """Token indices. Consecutive ones are always a range, so equal spans compare equal."""
 
 
-def span_of(tokens: list[int]) -> Span:
+_COUNTING = list(range(4096))
+
+
+def _span(tokens: list[int]) -> Span:
     """The tokens in the order given."""
-    if tokens and tokens[-1] - tokens[0] == len(tokens) - 1:
-        run = range(tokens[0], tokens[-1] + 1)
-        if tokens == list(run):
-            return run
+    if tokens:
+        first, stop = tokens[0], tokens[-1] + 1
+        # Slicing makes no new integers, so it is faster wherever it reaches.
+        if stop - first == len(tokens) and (
+            tokens == _COUNTING[first:stop] or tokens == list(range(first, stop))
+        ):
+            return range(first, stop)
     return tuple(tokens)
 
 
-def as_set(span: Span) -> Span:
-    """The span's distinct tokens in ascending order."""
-    return span if type(span) is range else span_of(sorted(set(span)))
+def _ascending(tokens: list[int], written: Span) -> Span:
+    distinct = sorted(set(tokens))
+    return written if distinct == tokens else _span(distinct)
 
 
 class Relation(Struct, frozen=True, gc=False):
-    """`arg1` and `arg2` ascend without repeats; `written1` and `written2` are as in the file."""
+    """`arg1` and `arg2` ascend without repeats.
+
+    `written1` and `written2` are as in the file, and the very same objects unless they differ.
+    """
 
     doc: str
     line: int
@@ -53,7 +62,7 @@ def new_relation(
     connective: Sequence[int],
     connective_text: str = "",
 ) -> Relation:
-    written1, written2 = span_of(arg1), span_of(arg2)
+    written1, written2 = _span(arg1), _span(arg2)
     return Relation(
         doc,
         line,
@@ -61,8 +70,8 @@ def new_relation(
         kind,
         kind == "Explicit",
         senses,
-        as_set(written1),
-        as_set(written2),
+        written1 if type(written1) is range else _ascending(arg1, written1),
+        written2 if type(written2) is range else _ascending(arg2, written2),
         written1,
         written2,
         tuple(connective),

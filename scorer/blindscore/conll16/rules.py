@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -18,7 +19,13 @@ from blindscore.conll16.relations import (
     scope_of,
 )
 from blindscore.conll16.senses import INVENTORY
-from blindscore.counts import Counts
+from blindscore.counts import Counts, Tally
+
+_SPANS = {
+    "arg1": attrgetter("arg1"),
+    "arg2": attrgetter("arg2"),
+    "args": attrgetter("arg1", "arg2"),
+}
 
 Pair = tuple[Relation, Relation]
 """Gold, then predicted."""
@@ -81,9 +88,10 @@ def align(gold: list[Relation], predicted: list[Relation], language: str) -> Ali
     """One document's exact alignment."""
     inventory = INVENTORY[language]
     alignment = Alignment()
-    groups: dict[object, tuple[list[Relation], list[Relation]]] = defaultdict(lambda: ([], []))
+    groups: dict[object, tuple[list[Relation], list[Relation]]] = {}
     for relation in gold:
-        groups[relation.arg1, relation.arg2, relation.explicit][0].append(relation)
+        key = (relation.arg1, relation.arg2, relation.explicit)
+        groups.setdefault(key, ([], []))[0].append(relation)
     for relation in predicted:
         group = groups.get((relation.arg1, relation.arg2, relation.explicit))
         (group[1] if group else alignment.spurious).append(relation)
@@ -189,32 +197,31 @@ def _connective_masks(gold: list[Relation], predicted: list[Relation]) -> list[i
 
 
 def _count_alignment(ledger: Ledger, alignment: Alignment) -> None:
-    missed = alignment.missed + [gold for gold, _ in alignment.leftovers]
-    spurious = alignment.spurious + [predicted for _, predicted in alignment.leftovers]
-    correct = [predicted for _, predicted in alignment.correct]
-    for relations, tally in ((correct, (1, 1, 1)), (spurious, (0, 1, 0)), (missed, (0, 0, 1))):
-        for relation in relations:
-            ledger.add_sense("all", relation.senses[0], *tally)
-            ledger.add_sense(scope_of(relation), relation.senses[0], *tally)
+    leftovers = alignment.leftovers
+    ledger.add_each([predicted for _, predicted in alignment.correct], Tally(1, 1, 1))
+    ledger.add_each(alignment.spurious + [predicted for _, predicted in leftovers], Tally(0, 1, 0))
+    ledger.add_each(alignment.missed + [gold for gold, _ in leftovers], Tally(0, 0, 1))
 
 
 def _count_connectives(ledger: Ledger, gold: list[Relation], predicted: list[Relation]) -> None:
     gold = [relation for relation in gold if relation.explicit]
     predicted = [relation for relation in predicted if relation.explicit]
     # Only gold connectives that share a token can compete, which keeps each matching small.
-    claims = Counter(token for relation in gold for token in relation.connective)
+    claims = Counter([token for relation in gold for token in relation.connective])
+    shared = {token for token, count in claims.items() if count > 1}
     by_token: dict[int | None, list[Relation]] = defaultdict(list)
     for relation in predicted:
         by_token[relation.connective[0] if relation.connective else None].append(relation)
+    exact = {relation.connective for relation in predicted}
     correct, contested = 0, []
     for relation in gold:
         tokens = relation.connective
-        if len(tokens) == 1 and claims[tokens[0]] == 1:
-            correct += any(connective_matches(relation, p) for p in by_token.get(tokens[0], ()))
-        elif tokens and all(claims[token] == 1 for token in tokens):
-            correct += any(connective_matches(relation, p) for t in tokens for p in by_token[t])
-        else:
+        if not tokens or not shared.isdisjoint(tokens):
             contested.append(relation)
+        elif tokens in exact:
+            correct += 1
+        else:
+            correct += any(connective_matches(relation, p) for t in tokens for p in by_token[t])
     if contested:
         firsts = {None, *(token for relation in contested for token in relation.connective)}
         rivals = [relation for token in firsts for relation in by_token[token]]
@@ -227,12 +234,9 @@ def _count_equal_arguments(ledger: Ledger, gold: list[Relation], predicted: list
     scopes = by_scope(predicted)
     for scope, golds in by_scope(gold).items():
         rivals = scopes[scope]
-        for component, wanted, given in (
-            ("arg1", [r.arg1 for r in golds], [r.arg1 for r in rivals]),
-            ("arg2", [r.arg2 for r in golds], [r.arg2 for r in rivals]),
-            ("args", [(r.arg1, r.arg2) for r in golds], [(r.arg1, r.arg2) for r in rivals]),
-        ):
-            ledger.add(scope, component, equal_pairs(wanted, given), len(given), len(wanted))
+        for component, spans in _SPANS.items():
+            correct = equal_pairs([*map(spans, golds)], map(spans, rivals))
+            ledger.add(scope, component, correct, len(rivals), len(golds))
 
 
 def _count_near_arguments(

@@ -47,7 +47,7 @@ def shared_tokens(gold: Sequence[Span], predicted: Sequence[Span]) -> NDArray[np
 
 
 def reaching_cutoff(gold: Sequence[Span], predicted: Sequence[Span], cutoff: float) -> list[int]:
-    """For each gold span, the predicted ones with a token F1 of at least `cutoff`, as a bit mask."""
+    """For each gold span, a bit mask of the predicted ones whose token F1 reaches `cutoff`."""
     if not gold or not predicted:
         return [0] * len(gold)
     shared = shared_tokens(gold, predicted)

@@ -1,6 +1,5 @@
 """JSON records from a file (one a line, one array, or pretty-printed) or from memory."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import msgspec
 
 from blindscore.problems import InputError, Place, Reading
+from blindscore.quantities import MB
 from blindscore.reading.limits import ReadLimits
 from blindscore.reading.splitting import UNCLOSED_ARRAY, check_record, split_records
 from blindscore.reading.text import decode_text, over_limit, read_chunks
@@ -17,6 +17,8 @@ from blindscore.task import Source
 DECODING_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 """All that a msgspec decoder raises on bad bytes."""
 
+_MOST_KEPT = 64 * MB
+_RECORD_OVERHEAD = 128
 _IN_MEMORY = "<records>"
 _BROKEN_JSON = "Write each record as one JSON object on its own line, as json.dumps does."
 
@@ -49,11 +51,17 @@ def read_records(source: Source, reading: Reading) -> Iterator[tuple[int, bytes]
     def records() -> Iterator[tuple[int, bytes]]:
         return split_records(read_chunks(Path(source), limits), file, limits)
 
+    checked = _within_limits(records(), file, limits)
     if not Path(source).is_file():
-        return _within_limits(records(), file, limits)
-    # A dry run refuses a file before its records have cost time and memory. A pipe allows none.
-    deque(_within_limits(records(), file, limits), maxlen=0)
-    return records()
+        return checked
+    # Every limit is checked before any record costs time and memory, which a pipe does not allow.
+    # A small file's records are kept from that pass; a large one is read again.
+    kept, size = [], 0
+    for item in checked:
+        size += len(item[1]) + _RECORD_OVERHEAD
+        if size <= _MOST_KEPT:
+            kept.append(item)
+    return iter(kept) if size <= _MOST_KEPT else records()
 
 
 def decode_object(record: bytes, file: str, line: int, reading: Reading) -> dict[str, Any] | None:
