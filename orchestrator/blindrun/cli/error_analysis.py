@@ -7,9 +7,9 @@ import click
 from blindrun.cli.options import PATH, format_option, language_option, task_option
 from blindrun.cli.output import show, show_json, show_problems
 from blindrun.cli.scoring import read_limit_options
+from blindscore.api import read_pair
 from blindscore.problems import InputError, Reading
 from blindscore.reading.limits import ReadLimits
-from blindscore.registry import get_task
 
 
 @click.command()
@@ -41,7 +41,8 @@ def errors(
             f"{out} exists and is not an HTML file; give --out a name like errors.html"
         )
     reading = Reading(lenient=lenient, limits=limits)
-    page = _page(task, gold_path, output, language, reading)
+    scorer, gold, predictions = read_pair(gold_path, output, task, language, reading)
+    page = scorer.error_page(gold, predictions, gold_path)
     show_problems(reading.problems)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(page.encode())
@@ -49,10 +50,3 @@ def errors(
         show_json({"page": out})
     else:
         show(f"Wrote {out}. Open it in a browser.")
-
-
-def _page(name: str, gold_path: Path, output: Path, language: str | None, reading: Reading) -> str:
-    task = get_task(name)
-    gold = task.load_gold(gold_path, language, reading)
-    predictions = task.read_output(output, task.language_of(gold), task.outline(gold, {}), reading)
-    return task.error_page(gold, predictions, gold_path)

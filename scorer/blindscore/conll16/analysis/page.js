@@ -58,14 +58,23 @@ function drawFigures() {
 function drawCosts() {
   const largest = Math.max(...report.costs.map((cost) => cost.gain)) || 1;
   const points = (gain) => `+${(100 * gain).toFixed(2)}`;
-  for (const cost of report.costs) {
-    const [name, about] = KINDS[cost.kind];
-    const link = button({}, name, () => jumpTo({ kind: cost.kind }));
+
+  function addRow(name, about, cost, action) {
+    const heading = element("th", { scope: "row" }, button({}, name, action), element("small", {}, about));
     const bar = element("progress", { value: cost.gain, max: largest, "aria-hidden": true });
     const cells = [number(cost.count), element("b", {}, points(cost.gain)), bar, points(cost.most)];
-    const row = element("tr", {}, element("th", { scope: "row" }, link, element("small", {}, about)));
-    row.append(...cells.map((cell) => element("td", {}, cell)));
-    byId("costs").tBodies[0].append(row);
+    byId("costs").tBodies[0].append(element("tr", {}, heading, ...cells.map((c) => element("td", {}, c))));
+  }
+
+  for (const cost of report.costs) addRow(...KINDS[cost.kind], cost, () => jumpTo({ kind: cost.kind }));
+  if (report.costs.length > 1) return;
+  // Where only the sense can be wrong, the dearest confusions say what to fix.
+  const [all] = report.costs;
+  const confusions = report.confusion.filter(([gold, said]) => gold !== said).sort((a, b) => b[2] - a[2]);
+  for (const [gold, said, count] of confusions.slice(0, 7)) {
+    const gain = (all.gain * count) / all.count;
+    const name = `${shortSense(gold)} taken for ${shortSense(said)}`;
+    addRow(name, "", { count, gain, most: gain }, () => jumpTo({}, { gold, said }));
   }
 }
 
@@ -90,9 +99,7 @@ function drawConfusion() {
     const share = count / largest[Number(gold === NONE || said === NONE)];
     if (!isRight) node.className = `heat${Math.ceil(4 * share)}`;
     const label = `Gold ${gold}, predicted ${said}: ${count}`;
-    const attributes = { title: label, "aria-label": label, "aria-pressed": false };
-    const choice = button(attributes, count, () => jumpTo({ kind: "" }, { gold, said, choice }));
-    node.append(choice);
+    node.append(button({ title: label, "aria-label": label }, count, () => jumpTo({}, { gold, said })));
     return node;
   }
 
@@ -145,8 +152,6 @@ function drawFilters() {
 
 function setFilters(values, cell = null) {
   for (const filter of FILTERS) byId(filter).value = values[filter] ?? "";
-  view.cell?.choice.setAttribute("aria-pressed", false);
-  cell?.choice.setAttribute("aria-pressed", true);
   view.cell = cell;
   applyFilters();
 }

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from blindscore.conll16.analysis.diagnosis import (
     ERROR_KINDS,
+    NONE,
     Case,
     Cost,
     costs_of,
@@ -15,8 +16,9 @@ from blindscore.conll16.analysis.diagnosis import (
     tally_of,
 )
 from blindscore.conll16.analysis.texts import Text, stretches
+from blindscore.conll16.ledger import UNKNOWN_SENSE
 from blindscore.conll16.relations import Gold, Predictions, Relation
-from blindscore.conll16.senses import SENSES
+from blindscore.conll16.senses import INVENTORY, SENSES
 from blindscore.counts import Formula, Tally, figures, rounded
 
 Ranges = list[tuple[int, int]]
@@ -70,7 +72,7 @@ def build_report(
     by_document = (diagnose_senses if senses_only else diagnose_parsing)(gold, predictions)
     cases = [case for found in by_document.values() for case in found]
     shown = {name: texts.get(name, _NO_TEXT) for name in sorted(by_document)}
-    cells = Counter(cell for case in cases for cell in case.cells)
+    cells = Counter(cell for case in cases for cell in _cells(case, gold.language))
     return Report(
         task=task_name,
         language=gold.language,
@@ -81,7 +83,7 @@ def build_report(
         confusion=[(*cell, count) for cell, count in sorted(cells.items())],
         documents=[Document(name, stretches(text)) for name, text in shown.items()],
         cases=[
-            _entry(case, number, text)
+            _entry(case, number, text, gold.language)
             for number, (name, text) in enumerate(shown.items())
             for case in sorted(by_document[name], key=_position)
         ],
@@ -104,11 +106,21 @@ def _position(case: Case) -> list[int]:
     return [max((span[0] for span in (side.arg1, side.arg2) if span), default=0) for side in sides]
 
 
-def _entry(case: Case, document: int, text: Text) -> Entry:
+def _cells(case: Case, language: str) -> tuple[tuple[str, str], ...]:
+    """The unknown senses of a lenient reading share one column, as they do in the score."""
+    if case.predicted is None or case.predicted.senses[0] in INVENTORY[language]:
+        return case.cells
+    return tuple(
+        (row, UNKNOWN_SENSE if column == case.predicted.senses[0] else NONE)
+        for row, column in case.cells
+    )
+
+
+def _entry(case: Case, document: int, text: Text, language: str) -> Entry:
     return Entry(
         document=document,
         kinds=case.kinds,
-        cells=case.cells,
+        cells=_cells(case, language),
         gold=_side(case.gold, text),
         predicted=_side(case.predicted, text),
     )

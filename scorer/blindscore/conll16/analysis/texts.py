@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from blindscore.conll16.gold import read_clean_records
 from blindscore.conll16.parses import read_parses
 from blindscore.conll16.release import PARSES, find_release
 from blindscore.problems import Reading
 from blindscore.reading.folders import find_file
-from blindscore.reading.records import read_objects
 
 # How the Penn Treebank's tokenizer spells what brackets and quotes stand in the text.
 _UNESCAPED = {
@@ -91,9 +91,9 @@ def _parsed(path: Path, reading: Reading) -> dict[str, Text]:
 
 def _rebuilt(path: Path, reading: Reading) -> dict[str, Text]:
     texts: defaultdict[str, Text] = defaultdict(lambda: Text({}, rebuilt=True))
-    for _, record in read_objects(path, reading):
+    for _, record in read_clean_records(path, reading):
         for part in record.values():
-            texts[str(record.get("DocID"))].tokens.update(_quoted(part))
+            texts[record["DocID"]].tokens.update(_quoted(part))
     return dict(texts)
 
 

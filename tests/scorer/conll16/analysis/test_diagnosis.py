@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from blindscore.conll16.ledger import UNKNOWN_SENSE
 from blindscore.conll16.preset import write_samples
 from blindscore.counts import Tally
 from support.error_pages import CONTRAST, page_and_scores, relation, report_in, write_lines
@@ -102,6 +103,17 @@ def test_counts_agree_with_the_score(name, shared):
     senses = {*rows, *columns} - {"none"}
     by_sense = {sense: Tally(diagonal[sense], columns[sense], rows[sense]) for sense in senses}
     assert by_sense == {sense: tally for sense, tally in counts.labels["all"].items() if any(tally)}
+
+
+def test_unknown_senses_share_the_column_that_the_score_gives_them(tmp_path):
+    output = [relation([30], [31], sense=sense) for sense in ("Odd", "Odder")]
+    assert ["none", UNKNOWN_SENSE, 2] in report_of(tmp_path, [GOLD], output)["confusion"]
+
+
+def test_text_is_rebuilt_from_gold_whose_numbers_were_saved_as_text(tmp_path):
+    tokens = [list(map(str, token)) for token in GOLD["Connective"]["TokenList"]]
+    saved = {**GOLD, "Connective": {**GOLD["Connective"], "TokenList": tokens}}
+    assert words_in(report_of(tmp_path, [saved], []))["d", 6] == "after"
 
 
 def words_in(report):

@@ -104,6 +104,14 @@ def test_a_cost_and_a_heat_map_cell_lead_to_their_relations_by_keyboard(show):
     assert page.evaluate("document.activeElement.id") == "list"
 
 
+def test_the_sense_task_is_told_its_dearest_confusion(show):
+    page = show(GOLD, [{"Sense": [REASON]}] * 4, "conll16-sense")
+    row = page.locator("#costs tr", has_text="Contrast taken for Reason")
+    assert row.locator("b").inner_text() == "+50.00"
+    row.get_by_role("button").click()
+    assert page.inner_text("#status") == "1 of 2: Contrast → Reason"
+
+
 def test_two_thousand_relations_are_drawn_as_the_keys_reach_them(show):
     page = show([{**GOLD[n % 2], "DocID": f"d{n // 2:04}"} for n in range(2000)], [])
     assert page.locator("#list li").count() < 200
