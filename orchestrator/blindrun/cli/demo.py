@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import show_json, tell
+from blindrun.cli.output import show, show_json, tell
 from blindrun.cli.rehearsal import sandbox_if_possible
 from blindrun.cli.results import show_standings
 from blindrun.cli.waiting import interruptible, wait_for
@@ -24,10 +24,13 @@ from blindscore.problems import InputError
 @click.option("--preset", default="conll16", show_default=True, help="conll16, copa or copal-id.")
 @format_option
 def demo(folder: Path | None, preset: str, as_json: bool) -> None:
-    """Run a whole small competition, in DIR or a temporary folder.
+    """Run a whole small competition, and write its report.
 
-    Its texts are made up and model-labelled, so its scores mean nothing beyond the demo.
+    It goes in DIR or a temporary folder. Its texts are made up and model-labelled, so its scores
+    mean nothing beyond the demo.
     """
+    from blindrun.report.site import write_report
+
     folder = folder or Path(tempfile.mkdtemp(prefix="blindrun-demo-"))
     backend, actor = sandbox_if_possible(), local_organizer()
     tell(f"Importing made-up, model-labelled data and submitting the examples, in {folder}")
@@ -35,12 +38,16 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     with interruptible():
         for dataset in sorted(all_datasets(desk.comp), key=lambda dataset: dataset.hidden):
             _run_all(desk, RunRequest(dataset=dataset.name, allow_unisolated=backend == "process"))
+    tell(f"Every system ran with the {backend} backend. Look further: blindrun -C {folder} runs")
     standings = desk.rank((), None)
     if as_json:
         show_json(standings)
     else:
-        show_standings(standings)
-    tell(f"Every system ran with the {backend} backend. Look further: blindrun -C {folder} runs")
+        show()
+        show_standings(standings, {})
+        show()
+    reported = write_report(desk.comp, actor, folder / "report")
+    (tell if as_json else show)(f"Report: {reported.index}")
 
 
 def _run_all(desk: LocalDesk, request: RunRequest) -> None:

@@ -3,10 +3,12 @@
 from collections import defaultdict
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blindrun.competition.access import Actor
 from blindrun.competition.config import Board
 from blindrun.competition.datasets import Dataset
+from blindrun.competition.entries import Slot
 from blindrun.competition.folder import Competition
 from blindrun.competition.inputs import current_input
 from blindrun.storage.database import Row
@@ -23,6 +25,7 @@ class Result(Struct, frozen=True):
     """
 
     status: str
+    slot: Slot
     run: Row | None = None
     superseded: tuple[str, ...] = ()
 
@@ -58,7 +61,7 @@ def results_on(
     basis = current_basis(board, dataset)
     basis = bases[-1] if bases and basis not in bases else basis
     return {
-        entry_id: Result("outdated", result.run)
+        entry_id: replace(result, status="outdated")
         if result.run and result.status == "ok" and basis_of(result.run) != basis
         else result
         for entry_id, result in results.items()
@@ -67,16 +70,17 @@ def results_on(
 
 def _result(runs: list[Row], input_digest: str | None, sealed: bool) -> Result:
     """The first ok run, never the best: running again must not be a way to pick a score."""
+    slot = (runs[0]["team_id"], runs[0]["board"], runs[0]["slot"])
     reasons = tuple(run["superseded"] for run in runs if run["superseded"] and not sealed)
     finished = [run for run in runs if run["state"] == "finished" and not run["superseded"]]
     fresh = [run for run in finished if input_digest in (None, run["input_digest"])]
     if ok := [run for run in fresh if run["verdict"] == "ok"]:
-        return Result("ok", ok[0], reasons)
+        return Result("ok", slot, ok[0], reasons)
     if any(run["state"] != "finished" for run in runs):
-        return Result("pending")
+        return Result("pending", slot)
     if fresh:
-        return Result("failed" if sealed else fresh[-1]["verdict"], fresh[-1], reasons)
-    return Result("stale" if finished else "superseded", None, reasons)
+        return Result("failed" if sealed else fresh[-1]["verdict"], slot, fresh[-1], reasons)
+    return Result("stale" if finished else "superseded", slot, None, reasons)
 
 
 def shared_ranks(scores: list[float]) -> list[int]:

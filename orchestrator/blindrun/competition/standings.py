@@ -1,11 +1,12 @@
 """A board's ranking, with its uncertainty and all that a reader should know beside it."""
 
-import msgspec
+from math import ceil, comb
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from blindrun.backends.interface import Limits
-from blindrun.competition.access import Actor, require_member
+from blindrun.competition import caveats
+from blindrun.competition.access import Actor, require_member, require_organizer
 from blindrun.competition.config import Board
 from blindrun.competition.datasets import Dataset, all_datasets, find_dataset, ranking_dataset
 from blindrun.competition.declarations import Declaration
@@ -14,15 +15,9 @@ from blindrun.competition.finals import finals_by_slot
 from blindrun.competition.folder import Competition
 from blindrun.competition.judging import stored_scores
 from blindrun.competition.release import scores_released
-from blindrun.competition.results import (
-    Result,
-    basis_of,
-    current_basis,
-    results_on,
-    shared_ranks,
-)
+from blindrun.competition.results import Result, results_on, shared_ranks
 from blindrun.storage.database import Row
-from blindscore.comparison import Comparison
+from blindscore.comparison import ALPHA, SHUFFLES, Comparison
 from blindscore.counts import Scores
 from blindscore.problems import InputError
 from blindscore.registry import get_task
@@ -31,9 +26,9 @@ from blindscore.registry import get_task
 class Placing(Struct, frozen=True, kw_only=True):
     """A row. A baseline has no rank.
 
-    `like_leader` and `like_above` say that the paired test cannot tell it from the first ranked
-    row, or from the ranked row above. `other_datasets` and `other_metrics` do not rank. `run` and
-    `facts` are for the organizer, and `marks` are caveats.
+    `like_leader` and `like_above` say that the paired test cannot tell it from the leader, or from
+    the ranked row above; where those are tied, from one of them. `other_datasets` and
+    `other_metrics` do not rank. `run` and `facts` are for the organizer, and `marks` are caveats.
     """
 
     rank: int | None
@@ -83,6 +78,13 @@ class Standing(Struct, frozen=True, kw_only=True):
     comparison: Comparison | None = None
 
 
+class Detailed(Struct, frozen=True):
+    """A standing with each row's counts, which describe the gold and so are not for teams."""
+
+    standing: Standing
+    scores: list[Scores] = []
+
+
 def standings(
     comp: Competition,
     actor: Actor,
@@ -97,15 +99,14 @@ def standings(
     `statistics` no stored counts are read: rows have no interval, test, fact or other metric.
     """
     require_member(actor)
-    datasets, chosen = all_datasets(comp), comp.config.boards_named(boards)
-    if dataset is None:
-        pairs = [(board, ranking_dataset(board, datasets)) for board in chosen]
-    else:
-        named = find_dataset(comp, dataset)
-        pairs = [(board, named) for board in chosen if named.fits(board)]
-        if not pairs:
-            raise InputError(f"the dataset {dataset!r} fits none of these boards")
-    return [_standing(comp, actor, board, on, datasets, statistics) for board, on in pairs]
+    return [one.standing for one in _standings(comp, actor, boards, dataset, statistics)]
+
+
+def detailed_standings(
+    comp: Competition, actor: Actor, boards: tuple[str, ...] = (), dataset: str | None = None
+) -> list[Detailed]:
+    require_organizer(actor, "see the detailed results")
+    return _standings(comp, actor, boards, dataset, statistics=True)
 
 
 def contenders(
@@ -137,14 +138,32 @@ def ranked(entries: list[Entry], results: dict[int, Result]) -> list[tuple[Entry
     return [(entry, run, None if entry.baseline else next(ranks)) for entry, run in scored]
 
 
+def _standings(
+    comp: Competition, actor: Actor, boards: tuple[str, ...], dataset: str | None, statistics: bool
+) -> list[Detailed]:
+    datasets, chosen = all_datasets(comp), comp.config.boards_named(boards)
+    if dataset is None:
+        pairs = [(board, ranking_dataset(board, datasets)) for board in chosen]
+    else:
+        named = find_dataset(comp, dataset)
+        pairs = [(board, named) for board in chosen if named.fits(board)]
+        if not pairs:
+            raise InputError(f"the dataset {dataset!r} fits none of these boards")
+    found = []
+    for board, on in pairs:
+        standing, runs = _standing(comp, actor, board, on, datasets)
+        if statistics and runs:
+            scores = [stored_scores(comp, run["judgement_id"]) for run in runs]
+            found.append(_with_statistics(standing, scores, with_facts=actor.is_organizer))
+        else:
+            found.append(Detailed(standing))
+    return found
+
+
 def _standing(
-    comp: Competition,
-    actor: Actor,
-    board: Board,
-    dataset: Dataset | str,
-    datasets: list[Dataset],
-    statistics: bool,
-) -> Standing:
+    comp: Competition, actor: Actor, board: Board, dataset: Dataset | str, datasets: list[Dataset]
+) -> tuple[Standing, list[Row]]:
+    """The standing without statistics, and the run behind each row."""
     empty = Standing(
         board=board.name,
         task=board.task,
@@ -154,77 +173,66 @@ def _standing(
         metric=board.metric,
     )
     if isinstance(dataset, str):
-        return replace(empty, notes=[f"No ranking: {dataset}."])
+        return replace(empty, notes=[f"No ranking: {dataset}."]), []
     empty = replace(empty, dataset=dataset.name, ranks=dataset == ranking_dataset(board, datasets))
     if dataset.hidden and not actor.is_organizer and not scores_released(comp, board.name):
-        return replace(empty, notes=["The scores have not been released."])
+        return replace(empty, notes=["The scores have not been released."]), []
 
     results = results_on(comp, actor, board, dataset)
     entries = contenders(comp, board, dataset, results)
     scored = ranked(entries, results)
-    others = {
-        other.name: results_on(comp, actor, board, other)
+    runs = {entry.id: run for entry, run, _ in scored}
+    beside = {
+        other: _runs_beside(results_on(comp, actor, board, other), runs)
         for other in datasets
         if empty.ranks and other.role != "blind" and other.fits(board)
     }
+    competing = {entry.label for entry in entries if not entry.baseline}
     rows = [
-        _placing(actor, board, entry, run, rank, results[entry.id], others)
+        Placing(
+            rank=rank,
+            team=entry.team,
+            system=entry.system,
+            version=entry.version,
+            # One system can be both its team's entry and a baseline, and labels must differ.
+            label=entry.label + " (baseline)" * (entry.baseline and entry.label in competing),
+            score=run["value"],
+            baseline=entry.baseline,
+            other_datasets={
+                other.name: own[entry.id]["value"]
+                for other, own in beside.items()
+                if entry.id in own
+            },
+            marks=caveats.marks_on(comp, board, dataset, entry, run, results),
+            declaration=entry.declaration,
+            run=run["id"] if actor.is_organizer else None,
+        )
         for entry, run, rank in scored
     ]
-    placed = {entry.id for entry, _, _ in scored}
-    runs = [run for _, run, _ in scored]
-    standing = replace(
-        empty,
-        metric=runs[0]["metric"] if runs else board.metric,
-        rows=rows,
-        unranked=[
-            _unranked(actor, dataset, entry, results.get(entry.id))
-            for entry in entries
-            # Another team's dev failures are its own business.
-            if entry.id not in placed and (dataset.hidden or actor.owns(entry.team_id))
-        ],
-        notes=_notes(comp, board, dataset, empty.ranks, runs),
-    )
-    if not (statistics and rows):
-        return standing
-    scores = [stored_scores(comp, run["judgement_id"]) for run in runs]
-    return _with_statistics(standing, scores, with_facts=actor.is_organizer)
+    unranked = [
+        _unranked(actor, dataset, entry, results.get(entry.id))
+        for entry in entries
+        # Another team's dev failures are its own business.
+        if entry.id not in runs and (dataset.hidden or actor.owns(entry.team_id))
+    ]
+    notes = [] if empty.ranks else [f"{dataset.name} does not rank: only the blind set does."]
+    if dataset.hidden:
+        notes += caveats.hidden_notes(comp, [one.status for one in unranked])
+    for shown, own in {dataset: runs, **beside}.items():
+        if own:
+            notes += caveats.dataset_notes(board, shown, list(own.values()))
+    metric = next((run["metric"] for run in runs.values()), board.metric)
+    standing = replace(empty, metric=metric, rows=rows, unranked=unranked, notes=notes)
+    return standing, list(runs.values())
 
 
-def _placing(
-    actor: Actor,
-    board: Board,
-    entry: Entry,
-    run: Row,
-    rank: int | None,
-    result: Result,
-    others: dict[str, dict[int, Result]],
-) -> Placing:
-    marks = {
-        "ran with other limits than the board's": (
-            msgspec.json.decode(run["limits"], type=Limits) != board.limits
-        ),
-        "ran without isolation": not run["isolated"],
-        "not frozen: it ran from a host that its team could change": not entry.frozen,
-        **{f"replaces an earlier run: {reason}": True for reason in result.superseded},
+def _runs_beside(results: dict[int, Result], placed: dict[int, Row]) -> dict[int, Row]:
+    """The very entry's run on another dataset, never that of its team's other entries."""
+    return {
+        entry_id: result.run
+        for entry_id, result in results.items()
+        if entry_id in placed and result.status == "ok" and result.run
     }
-    return Placing(
-        rank=rank,
-        team=entry.team,
-        system=entry.system,
-        version=entry.version,
-        label=entry.label,
-        score=run["value"],
-        baseline=entry.baseline,
-        other_datasets={
-            name: other.run["value"]
-            for name, results in others.items()
-            if (other := results.get(entry.id)) and other.status == "ok" and other.run
-        },
-        marks=tuple(mark for mark, applies in marks.items() if applies),
-        declaration=entry.declaration,
-        run=run["id"] if actor.is_organizer else None,
-    )
 
 
 def _unranked(actor: Actor, dataset: Dataset, entry: Entry, result: Result | None) -> Unranked:
@@ -235,76 +243,52 @@ def _unranked(actor: Actor, dataset: Dataset, entry: Entry, result: Result | Non
         system=entry.system,
         version=entry.version,
         status="disqualified" if entry.disqualified else status,
-        reason=entry.disqualified or _REASONS.get(status),
+        reason=entry.disqualified or caveats.REASONS.get(status),
     )
-
-
-_REASONS = {
-    "stale": "its output was made from an earlier input, so it must run again",
-    "outdated": "it was scored against other gold or by another metric; `rescore` mends that",
-    "superseded": "the organizer set its run aside, so it must run again",
-}
-
-
-def _notes(
-    comp: Competition, board: Board, dataset: Dataset, ranks: bool, runs: list[Row]
-) -> list[str]:
-    unisolated = "SELECT 1 FROM attempts JOIN runs ON runs.id = run_id WHERE NOT isolated"
-    notes = {
-        f"{dataset.name} does not rank: only the board's blind set does.": not ranks,
-        f"The labels of {dataset.name} are public, so a system may have been trained on them.": (
-            dataset.public
-        ),
-        "Some runs in this competition were not isolated, and could have read the hidden data.": (
-            dataset.hidden and comp.db.one(unisolated)
-        ),
-        "These scores predate a change of the gold, metric or leniency; run `rescore`.": (
-            runs and basis_of(runs[0]) != current_basis(board, dataset)
-        ),
-    }
-    return [note for note, applies in notes.items() if applies]
 
 
 def _with_statistics(
     standing: Standing, scores: list[dict[str, Scores]], *, with_facts: bool
-) -> Standing:
+) -> Detailed:
     from blindscore.significance import compare_counts
 
     main = [by_metric[standing.metric] for by_metric in scores]
-    counts = {row.label: one.counts for row, one in zip(standing.rows, main, strict=True)}
-    comparison = compare_counts(counts, unit=get_task(standing.task).unit)
-    alike = {(pair.a, pair.b): not pair.significant for pair in comparison.pairs}
+    comparison = compare_counts(
+        {row.label: one.counts for row, one in zip(standing.rows, main, strict=True)},
+        unit=get_task(standing.task).unit,
+        shuffles=_shuffles_for(len(main)),
+    )
+    alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
+
+    def like(row: Placing, rank: int | None) -> bool | None:
+        # Tied rows are in the order of their names, which must not decide who is like whom.
+        others = [one for one in standing.rows if rank and one.rank == rank and one is not row]
+        return any({row.label, one.label} in alike for one in others) if others else None
+
     rows: list[Placing] = []
+    rank_above = None
     for row, estimate, by_metric in zip(standing.rows, comparison.systems, scores, strict=True):
-        above = [earlier.label for earlier in rows if earlier.rank]
         rows.append(
             replace(
                 row,
                 low=estimate.low,
                 high=estimate.high,
-                like_leader=alike[above[0], row.label] if above else None,
-                like_above=alike[above[-1], row.label] if above else None,
+                like_leader=like(row, 1),
+                like_above=like(row, rank_above),
                 other_metrics={m: s.value for m, s in by_metric.items() if m != standing.metric},
                 facts=by_metric[standing.metric].counts.facts if with_facts else {},
             )
         )
-    notes = [*standing.notes, *_mixed_facts(main)]
+        rank_above = row.rank or rank_above
+    notes = [*standing.notes, *caveats.mixture_notes(main)]
     if comparison.note:
         notes.append(f"{comparison.note[0].upper()}{comparison.note[1:]}.")
-    return replace(
-        standing, signature=main[0].signature, rows=rows, notes=notes, comparison=comparison
-    )
+    signature = main[0].signature
+    standing = replace(standing, signature=signature, rows=rows, notes=notes, comparison=comparison)
+    return Detailed(standing, main)
 
 
-def _mixed_facts(scores: list[Scores]) -> list[str]:
-    """A fact in words, such as a protocol, says how a result was obtained. Rows should agree."""
-    wordings: dict[str, set[str]] = {}
-    for one in scores:
-        for name, fact in one.counts.facts.items():
-            if isinstance(fact, str):
-                wordings.setdefault(name, set()).add(fact)
-    return [
-        f"This board mixes {name}s ({', '.join(sorted(found))}), which are not strictly comparable."
-        for name, found in wordings.items()
-        if len(found) > 1
-    ]
+def _shuffles_for(systems: int) -> int:
+    """Past 32 systems, Holm's correction would lift the default's smallest p above the level."""
+    step = SHUFFLES + 1
+    return max(1, ceil(comb(systems, 2) / ALPHA / step)) * step - 1

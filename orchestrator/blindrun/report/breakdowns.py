@@ -1,0 +1,100 @@
+"""A board's scores by component, by scope and by label, from whatever its task counted."""
+
+import re
+
+from blindrun.competition.standings import Detailed
+from blindrun.report.rankings import PLACING_COLUMNS, placing_cells
+from blindrun.report.tables import Cell, Column, Table
+from blindscore.counts import Counts, Formula, Tally, figures, value_of
+
+
+def figure_name(counts: Counts) -> str:
+    return "Accuracy" if counts.formula == "accuracy" else "F1"
+
+
+def breakdown_tables(board: Detailed) -> list[Table]:
+    """Only the tables that say more than the ranking does."""
+    counts = [scores.counts for scores in board.scores]
+    if not counts:
+        return []
+    scopes = list(dict.fromkeys(scope for one in counts for scope in one.totals))
+    tables = [
+        *(_components(board, counts, scope) for scope in scopes),
+        _scopes(board, counts, scopes),
+        *(_labels(board, counts, scope) for scope in scopes),
+    ]
+    return [table for table in tables if table]
+
+
+def _components(board: Detailed, counts: list[Counts], scope: str) -> Table | None:
+    first = counts[0]
+    tallies = [one.totals.get(scope, {}) for one in counts]
+    names = list(dict.fromkeys(name for row in tallies for name in row if any(row[name])))
+    if len(names) < 2:
+        return None
+    figure = figure_name(first)
+    columns = [
+        Column(f"component:{name}", name, "score", figure, strong=name == first.main)
+        for name in names
+    ]
+    cells = [_values("component", row, first.formula) for row in tallies]
+    if first.formula != "accuracy":
+        columns += [Column(name, name, "score", first.main) for name in ("precision", "recall")]
+        for own, row in zip(cells, tallies, strict=True):
+            own.update(figures(row[first.main], first.formula) if first.main in row else {})
+    return _table(board, "components", f"{figure} by component", scope, columns, cells)
+
+
+def _scopes(board: Detailed, counts: list[Counts], scopes: list[str]) -> Table | None:
+    if len(scopes) < 2:
+        return None
+    columns = [Column(f"scope:{scope}", scope, "score", strong=scope == "all") for scope in scopes]
+    cells = [
+        _values(
+            "scope",
+            {scope: row[one.main] for scope, row in one.totals.items() if one.main in row},
+            one.formula,
+        )
+        for one in counts
+    ]
+    return _table(board, "scopes", f"{figure_name(counts[0])} by scope", "all", columns, cells)
+
+
+def _labels(board: Detailed, counts: list[Counts], scope: str) -> Table | None:
+    tallies = [one.labels.get(scope, {}) for one in counts]
+    # A label that the gold lacks has nothing to find, and its name may be a system's own text.
+    names = sorted({name for row in tallies for name, tally in row.items() if tally.gold})
+    if not names:
+        return None
+    columns = [Column(f"label:{name}", name, "score") for name in names]
+    cells = [_values("label", row, "f1") for row in tallies]
+    return _table(board, "labels", "F1 by label", scope, columns, cells)
+
+
+def _values(prefix: str, tallies: dict[str, Tally], formula: Formula) -> dict[str, Cell]:
+    """A figure over nothing is left blank: by one formula it would be 0, and by another 1."""
+    return {
+        f"{prefix}:{name}": value_of(tally, formula)
+        for name, tally in tallies.items()
+        if any(tally)
+    }
+
+
+def _table(
+    board: Detailed,
+    name: str,
+    title: str,
+    scope: str,
+    columns: list[Column],
+    cells: list[dict[str, Cell]],
+) -> Table:
+    whole = scope == "all"
+    return Table(
+        name=name if whole else f"{name}-{re.sub(r'[^A-Za-z0-9_]+', '-', scope)}",
+        title=title if whole else f"{title}: {scope}",
+        columns=[*PLACING_COLUMNS, *columns],
+        rows=[
+            placing_cells(row) | own for row, own in zip(board.standing.rows, cells, strict=True)
+        ],
+        turned=sum(len(column.heading) for column in columns) > 70,
+    )

@@ -1,0 +1,136 @@
+"""All that a report says. Only names, declarations, the organizer's reasons and figures get in."""
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from blindrun.competition.access import Actor
+from blindrun.competition.datasets import all_datasets
+from blindrun.competition.folder import Competition
+from blindrun.competition.resources import list_resources
+from blindrun.competition.standings import Detailed, Standing, detailed_standings
+from blindrun.report import rankings
+from blindrun.report.breakdowns import breakdown_tables, figure_name
+from blindrun.report.gaps import gap_table, measure_gaps
+from blindrun.report.tables import Cell, Column, Table
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    """A board. `figure` is what its score is, such as F1, and `data` what its blind set holds."""
+
+    standing: Standing
+    figure: str
+    data: str
+    ranking: Table
+    unranked: Table
+    breakdowns: list[Table]
+    declarations: Table
+    pairs: Table
+
+    @property
+    def folder(self) -> str:
+        return f"boards/{self.standing.board}/"
+
+    @property
+    def tables(self) -> list[Table]:
+        tables = (self.ranking, self.unranked, *self.breakdowns, self.declarations, self.pairs)
+        return [table for table in tables if table.rows]
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    name: str
+    leaders: Table
+    sections: list[Section]
+    gaps: list[Table]
+    resources: Table
+
+    @property
+    def tables(self) -> list[Table]:
+        """Those that belong to no one board."""
+        return [table for table in (self.leaders, *self.gaps, self.resources) if table.rows]
+
+
+def gather(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Report:
+    found = detailed_standings(comp, actor, boards)
+    contents = {dataset.name: dataset.contents for dataset in all_datasets(comp)}
+    languages = {board.standing.language for board in found}
+    return Report(
+        name=comp.config.name,
+        leaders=_leaders([board.standing for board in found]),
+        sections=[_section(one, contents.get(one.standing.dataset or "", "")) for one in found],
+        gaps=[gap_table(gaps, number) for number, gaps in enumerate(measure_gaps(found), 1)],
+        resources=Table(
+            name="resources",
+            title="Resources allowed in the closed track",
+            columns=[
+                Column("name", "Resource"),
+                Column("language", "Language"),
+                Column("about", "About", "prose"),
+                Column("size", "Bytes", "number"),
+                Column("checksum", "Checksum", "prose"),
+            ],
+            rows=[asdict(one) for one in list_resources(comp, actor) if one.language in languages],
+        ),
+    )
+
+
+def _section(board: Detailed, data: str) -> Section:
+    standing = board.standing
+    signs = rankings.mark_signs([standing])
+    ranking = rankings.ranking_table(standing, signs)
+    footnotes = [f"{sign} {mark}" for mark, sign in signs.items()]
+    return Section(
+        standing=standing,
+        figure=figure_name(board.scores[0].counts) if board.scores else "Score",
+        data=data,
+        ranking=replace(ranking, notes=[*ranking.notes, *footnotes, *_method(standing)]),
+        unranked=rankings.unranked_table(standing),
+        breakdowns=breakdown_tables(board),
+        declarations=rankings.declarations_table(standing),
+        pairs=rankings.pairs_table(standing),
+    )
+
+
+def _method(standing: Standing) -> list[str]:
+    """It goes with the ranking into every format, so that a table can be cited on its own."""
+    tested = standing.comparison
+    if tested is None:
+        return []
+    return [
+        f"{rankings.LIKE}: {rankings.LIKE_MEANS} ({tested.units:,} {tested.unit}"
+        f"{'s' * (tested.units != 1)}, {tested.shuffles:,} shuffles, seed {tested.seed}).",
+        f"Signature: {standing.signature}",
+    ]
+
+
+def _leaders(standings: list[Standing]) -> Table:
+    rows: list[dict[str, Cell]] = []
+    for standing in standings:
+        competing = [row for row in standing.rows if row.rank]
+        first = [row for row in competing if row.rank == 1]
+        close = [row for row in competing if row.rank != 1 and row.like_leader]
+        rows.append(
+            {
+                "board": standing.board,
+                "leader": ", ".join(row.team for row in first) or None,
+                "score": first[0].score if first else None,
+                "ranked": len(competing),
+                "like_leader": len(close) if first else None,
+                "unranked": len(standing.unranked),
+            }
+        )
+    return Table(
+        name="leaders",
+        title="Leaders",
+        columns=[
+            Column("board", "Board"),
+            Column("leader", "First place", "prose"),
+            Column("score", "Score", "score", strong=True),
+            Column("like_leader", "Close behind", "number"),
+            Column("ranked", "Ranked", "number"),
+            Column("unranked", "Not ranked", "number"),
+        ],
+        rows=rows,
+        notes=[
+            "Close behind: how many ranked systems the paired test cannot tell from the leader."
+        ],
+    )

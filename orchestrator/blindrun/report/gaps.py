@@ -1,0 +1,110 @@
+"""How much a system loses between two boards that differ only in their variant."""
+
+from itertools import combinations
+
+from msgspec import Struct
+
+from blindrun.competition.standings import Detailed, Standing
+from blindrun.report.tables import SYSTEM_COLUMNS, Column, Table, system_cells
+from blindscore.comparison import Gap, measure_gap
+from blindscore.counts import Scores
+from blindscore.problems import InputError
+from blindscore.registry import get_task
+
+
+class SystemGap(Struct, frozen=True, kw_only=True):
+    team: str
+    system: str
+    version: int
+    gap: Gap
+
+
+class BoardGaps(Struct, frozen=True, kw_only=True):
+    """Each difference is the score on the first board less that on the second."""
+
+    boards: tuple[str, str]
+    variants: tuple[str, str]
+    systems: list[SystemGap]
+    notes: list[str]
+
+
+def measure_gaps(boards: list[Detailed]) -> list[BoardGaps]:
+    with_variant = [board for board in boards if board.standing.variant]
+    return [
+        _between(a, b)
+        for a, b in combinations(with_variant, 2)
+        if _kind(a.standing) == _kind(b.standing) and a.standing.variant != b.standing.variant
+    ]
+
+
+def gap_table(gaps: BoardGaps, number: int = 1) -> Table:
+    a, b = gaps.variants
+    return Table(
+        name=f"gap-{number}",
+        title=f"Gap between {gaps.boards[0]} and {gaps.boards[1]}",
+        columns=[
+            *SYSTEM_COLUMNS,
+            Column(f"variant:{a}", a, "score"),
+            Column(f"variant:{b}", b, "score"),
+            Column("difference", "Gap", "difference", strong=True),
+            Column("p", "p", "p"),
+            Column("significant", "Significant"),
+        ],
+        rows=[
+            system_cells(one.team, one.system, one.version)
+            | {
+                f"variant:{a}": one.gap.a.score,
+                f"variant:{b}": one.gap.b.score,
+                "difference": one.gap.difference,
+                "p": one.gap.p,
+                "significant": one.gap.significant,
+            }
+            for one in gaps.systems
+        ],
+        notes=[
+            *(
+                f"The gap is {a} less {b}. Each row is its own paired test over {one.gap.units:,} "
+                f"{one.gap.unit}s ({one.gap.shuffles:,} shuffles, seed {one.gap.seed}), with no "
+                "correction for the number of rows."
+                for one in gaps.systems[:1]
+            ),
+            *gaps.notes,
+        ],
+    )
+
+
+def _kind(standing: Standing) -> tuple[str | None, ...]:
+    return standing.task, standing.language, standing.track, standing.metric
+
+
+def _between(a: Detailed, b: Detailed) -> BoardGaps:
+    on_a, on_b = _by_system(a), _by_system(b)
+    unit = get_task(a.standing.task).unit
+    systems, notes = [], []
+    for team, system, version in (key for key in on_a if key in on_b):
+        key = (team, system, version)
+        try:
+            gap = measure_gap(on_a[key], on_b[key], unit=unit)
+        except InputError as error:
+            notes.append(f"No gap: {error}.")
+            continue
+        systems.append(SystemGap(team=team, system=system, version=version, gap=gap))
+        if gap.note:
+            notes.append(f"{team}/{system}@{version}: {gap.note}.")
+    if alone := len(on_a.keys() ^ on_b.keys()):
+        notes.append(f"Systems with a score on only one of the boards, and so no gap: {alone}.")
+    elif not on_a:
+        notes.append("No system has a score on these boards yet.")
+    return BoardGaps(
+        boards=(a.standing.board, b.standing.board),
+        variants=(a.standing.variant or "", b.standing.variant or ""),
+        systems=systems,
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def _by_system(board: Detailed) -> dict[tuple[str, str, int], Scores]:
+    return {
+        (row.team, row.system, row.version): scores
+        for row, scores in zip(board.standing.rows, board.scores, strict=True)
+    }

@@ -1,0 +1,190 @@
+"""Tables for pdflatex, with booktabs, and a small document that shows them all."""
+
+import re
+import unicodedata
+from itertools import groupby
+
+from blindrun.report.contents import Report
+from blindrun.report.tables import Column, Table, one_line
+
+_SYMBOLS = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    # After the \\ that ends a row, these would be read as its options.
+    **{character: f"{{{character}}}" for character in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "`": r"\textasciigrave{}",
+    **{character: character for character in "ßæÆœŒøØłŁđĐðÐþÞıŋŊ–—‘’“”«»¡¿…·×°§©®™€£"},
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0328",
+        "`'^~=u.\"rHvdck",
+        strict=True,
+    )
+)
+# The CJK package's Arphic fonts, each with the character set that it covers.
+_CJK_FONTS = {"gbsn": "gb2312", "bsmi": "big5"}
+_LIGATURE = re.compile(r"([-',])(?=\1)")
+_UNBROKEN = re.compile(r"[A-Za-z0-9]{16}(?=[A-Za-z0-9]{4})|[/.@_|-](?=\S)")
+
+_PREAMBLE = r"""% Compile with: pdflatex tables.tex
+\documentclass{article}
+\usepackage[T1]{fontenc}
+\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
+\usepackage[a4paper,margin=18mm]{geometry}
+\usepackage{array,booktabs,graphicx,longtable}
+"""
+_COMMANDS = r"""\setlength{\parindent}{0pt}
+\setlength{\parskip}{4pt}
+\setlength{\LTleft}{0pt}
+\raggedright
+% Shrinks a table that is too wide or too tall for the page.
+\newsavebox{\resultbox}
+\newcommand{\fitted}[1]{%
+  \sbox{\resultbox}{#1}%
+  \ifdim\wd\resultbox>\linewidth
+    \sbox{\resultbox}{\resizebox{\linewidth}{!}{\usebox{\resultbox}}}\fi
+  \ifdim\dimexpr\ht\resultbox+\dp\resultbox\relax>.85\textheight
+    \sbox{\resultbox}{\resizebox*{!}{.85\textheight}{\usebox{\resultbox}}}\fi
+  \usebox{\resultbox}\par}
+"""
+
+
+def escape(text: str) -> str:
+    """Text that prints as written. A character that pdflatex cannot set prints as its number."""
+    parts = []
+    for font, run in groupby(one_line(text), _cjk_font):
+        if font:
+            parts.append(rf"\begin{{CJK}}{{UTF8}}{{{font}}}{''.join(run)}\end{{CJK}}")
+        else:
+            parts += [_western(character) or f"(U+{ord(character):04X})" for character in run]
+    return _LIGATURE.sub(r"\1{}", "".join(parts))
+
+
+def unset_characters(text: str) -> set[str]:
+    return {c for c in set(one_line(text)) if not _western(c) and not _cjk_font(c)}
+
+
+def to_latex(table: Table) -> str:
+    """A bare tabular, to go in a paper's own float. One with prose is a longtable."""
+    columns = table.shown
+    environment = "longtable" if _is_long(table) else "tabular"
+    lines = [
+        *(f"% {one_line(line)}" for line in (table.title, *table.notes) if line.isascii()),
+        rf"\begin{{{environment}}}{{{_alignment(table)}}}",
+        r"\toprule",
+        *_group_lines(table),
+        _row([_heading(column, table.turned) for column in columns]),
+        r"\midrule" + r"\endhead" * _is_long(table),
+        *(_row(list(map(_cell, texts, columns))) for texts in table.texts()),
+        r"\bottomrule",
+        rf"\end{{{environment}}}%",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def document(report: Report) -> str:
+    """The long tables of pairs come last."""
+    body = [rf"{{\LARGE {escape(report.name)}\par}}"]
+    body += [_included("", table) for table in report.tables]
+    appendix = []
+    for section in (section for section in report.sections if section.tables):
+        heading = rf"\clearpage\section*{{{escape(section.standing.board)}}}"
+        body.append(heading)
+        body += [_included(section.folder, t) for t in section.tables if t is not section.pairs]
+        if section.pairs.rows:
+            appendix += [heading, _included(section.folder, section.pairs)]
+    text = "\n".join([*body, *appendix])
+    tables = [*report.tables, *(table for one in report.sections for table in one.tables)]
+    words = {report.name, *(text for table in tables for text in table.words())}
+    cjk = "\\usepackage{CJKutf8}\n" * any(map(_cjk_font, set("".join(words))))
+    return f"{_PREAMBLE}{cjk}{_COMMANDS}\\begin{{document}}\n\\small\n{text}\n\\end{{document}}\n"
+
+
+def _included(folder: str, table: Table) -> str:
+    included = rf"\input{{{folder}{table.name}.tex}}"
+    lines = [
+        rf"\subsection*{{{escape(table.title)}}}",
+        included if _is_long(table) else rf"\fitted{{{included}}}",
+        *(rf"{{\footnotesize {_breakable(note)}\par}}" for note in table.notes),
+    ]
+    return "\n".join(lines)
+
+
+def _is_long(table: Table) -> bool:
+    return any(column.kind == "prose" for column in table.shown)
+
+
+def _wraps(column: Column) -> bool:
+    """In a longtable, which cannot be scaled, names wrap too."""
+    return column.kind == "prose" or column.key in ("team", "entry")
+
+
+def _alignment(table: Table) -> str:
+    columns = table.shown
+    if not _is_long(table):
+        return "".join("r" if column.numeric else "l" for column in columns)
+    shares = [(2 if column.kind == "prose" else 1) * _wraps(column) for column in columns]
+    room = 0.9 - 0.13 * shares.count(0)
+    return "".join(
+        rf">{{\raggedright\arraybackslash}}p{{{room * share / sum(shares):.2f}\linewidth}}"
+        if share
+        else ("r" if column.numeric else "l")
+        for column, share in zip(columns, shares, strict=True)
+    )
+
+
+def _group_lines(table: Table) -> list[str]:
+    cells, rules, start = [], [], 1
+    for name, span in table.groups():
+        cells.append(rf"\multicolumn{{{span}}}{{c}}{{{escape(name)}}}")
+        rules += [rf"\cmidrule(lr){{{start}-{start + span - 1}}}"] * bool(name)
+        start += span
+    return [_row(cells), " ".join(rules)] if cells else []
+
+
+def _heading(column: Column, turned: bool) -> str:
+    text = escape(column.heading)
+    return rf"\rotatebox{{90}}{{{text}}}" if turned and column.kind == "score" else text
+
+
+def _cell(text: str, column: Column) -> str:
+    if column.kind == "difference":
+        return f"${text}$"
+    if column.kind == "prose":
+        return _breakable(text)
+    return rf"\textbf{{{escape(text)}}}" if column.strong else escape(text)
+
+
+def _breakable(text: str) -> str:
+    """Addresses and checksums have no spaces to break at."""
+    pieces = _UNBROKEN.sub("\\g<0>\n", one_line(text)).split("\n")
+    return r"\allowbreak{}".join(map(escape, pieces))
+
+
+def _row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _western(character: str) -> str | None:
+    if character in _SYMBOLS or character.isascii():
+        return _SYMBOLS.get(character, character)
+    letter, *accents = unicodedata.normalize("NFD", character)
+    if not (letter.isascii() and letter.isalpha() and set(accents) <= _ACCENTS.keys()):
+        return None
+    for accent in accents:
+        letter = rf"\{_ACCENTS[accent]}{{{letter}}}"
+    return f"{{{letter}}}"
+
+
+def _cjk_font(character: str) -> str | None:
+    # Below U+0370 LaTeX has its own ideas of a character, and some of them need other fonts.
+    if character < "\u0370" or _western(character):
+        return None
+    return next((f for f, code in _CJK_FONTS.items() if character.encode(code, "ignore")), None)

@@ -1,0 +1,251 @@
+"""A board's interval plot, significance matrix and heat map, as SVG and PDF.
+
+They are drawn straight on the figure, in points: axes and their ticks would take several times as
+long, and a report has dozens of plots.
+"""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from math import sqrt
+from typing import Any
+
+import matplotlib
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
+from msgspec import Struct
+
+from blindrun.report.contents import Section
+from blindrun.report.fonts import OWN_FONT, Fonts
+from blindrun.report.rankings import common_facts
+from blindrun.report.tables import Table, written
+
+_INK, _QUIET, _GRID, _PALE, _BLUE, _ORANGE = (
+    "#1b2129",
+    "#66707d",
+    "#e3e6eb",
+    "#f3f4f6",
+    "#1d5bbf",
+    "#c8650a",
+)
+_SIZE, _STEP, _MARGIN, _LONGEST = 8.0, 14.0, 8.0, 32
+_NO_DATES: dict[str, dict[str, Any]] = {
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None},
+}
+
+Box = tuple[float, float, float, float]
+"""Left, top, width and height."""
+
+
+class Plot(Struct, frozen=True, kw_only=True):
+    """`width` and `height` are in points, and `files` go by suffix."""
+
+    name: str
+    title: str
+    caption: str
+    width: float
+    height: float
+    files: dict[str, bytes]
+
+
+class _Sheet:
+    """A figure measured in points from its top left corner."""
+
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height = width, height
+        self._figure = Figure(figsize=(width / 72, height / 72))
+        self._at = Affine2D().scale(1 / width, -1 / height).translate(0, 1)
+        self._at_points = self._at + self._figure.transFigure
+
+    def text(self, x: float, y: float, text: str, align: str = "left", **style: Any) -> None:
+        style = {"va": "center_baseline", "rotation_mode": "anchor"} | style
+        self._figure.text(x, y, text, ha=align, transform=self._at_points, **style)
+
+    def line(self, xs: Sequence[float], ys: Sequence[float], color: str, **style: Any) -> None:
+        self._figure.add_artist(Line2D(xs, ys, color=color, transform=self._at_points, **style))
+
+    def boxes(self, boxes: Sequence[Box], colors: Sequence[Any]) -> None:
+        corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h)] for x, y, w, h in boxes]
+        style: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.8, "facecolors": colors}
+        self._figure.add_artist(PolyCollection(corners, transform=self._at_points, **style))
+
+    def key(self, x: float, y: float, colors: dict[str, str]) -> None:
+        """A legend, one line for each meaning."""
+        tops = [y + _STEP * line for line in range(len(colors))]
+        self.boxes([(x, top - 4.5, 9, 9) for top in tops], list(colors.values()))
+        for top, meaning in zip(tops, colors, strict=True):
+            self.text(x + 13, top, meaning, color=_QUIET)
+
+    def finish(self, name: str, title: str, caption: str) -> Plot:
+        files = {}
+        for suffix, metadata in _NO_DATES.items():
+            buffer = io.BytesIO()
+            self._figure.savefig(buffer, format=suffix, metadata=metadata)
+            files[suffix] = buffer.getvalue()
+        size = {"width": self.width, "height": self.height}
+        return Plot(name=name, title=title, caption=caption, files=files, **size)
+
+
+def draw_plots(section: Section, fonts: Fonts) -> list[Plot]:
+    if not section.standing.rows:
+        return []
+    by_name = {table.name: table for table in section.breakdowns}
+    heat = by_name.get("labels") or by_name.get("scopes")
+    names = _row_names(section)
+    with _style(fonts):
+        return [
+            _intervals(section, names),
+            _matrix(section, names),
+            *([_heat_map(heat, names)] if heat else []),
+        ]
+
+
+@contextmanager
+def _style(fonts: Fonts) -> Iterator[None]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(
+            {
+                "font.family": [OWN_FONT, *fonts.extra, "sans-serif"],
+                "font.sans-serif": [OWN_FONT],
+                "font.size": _SIZE,
+                "text.color": _INK,
+                "text.parse_math": False,
+                "svg.fonttype": "none",
+                "svg.hashsalt": "blindrun",
+                # Publishers prefer 42, but matplotlib embeds OpenType fonts wrongly under it.
+                "pdf.fonttype": 3 if fonts.extra else 42,
+            }
+        )
+        # The report gives one warning of its own for these.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _row_names(section: Section) -> list[str]:
+    """A team has one place on a board, so its name is enough; a baseline goes by its system's."""
+    return [
+        f"{row.rank}. {_cut(row.team)}" if row.rank else f"{_cut(row.system)} (baseline)"
+        for row in section.standing.rows
+    ]
+
+
+def _cut(name: str) -> str:
+    return name if len(name) <= _LONGEST else f"{name[: _LONGEST - 1]}…"
+
+
+def _width(*texts: str) -> float:
+    measure = text_to_path.get_text_width_height_descent
+    return max(measure(text, FontProperties(), False)[0] for text in texts)
+
+
+def _name_rows(sheet: _Sheet, names: list[str], left: float, top: float) -> list[float]:
+    """Write the names to the left of the plot, and give the middle of each row."""
+    middles = [top + _STEP * (row + 0.5) for row in range(len(names))]
+    for y, name in zip(middles, names, strict=True):
+        sheet.text(left - 6, y, name, "right")
+    return middles
+
+
+def _intervals(section: Section, names: list[str]) -> Plot:
+    standing = section.standing
+    rows = standing.rows
+    kinds = [
+        ("baseline", _QUIET, "s")
+        if row.baseline
+        else ("leader, or cannot be told from it", _BLUE, "o")
+        if row.rank == 1 or row.like_leader
+        else ("significantly below the leader", _ORANGE, "D")
+        for row in rows
+    ]
+    levels = {
+        n: f for n, f in common_facts(standing).items() if isinstance(f, float) and 0 < f <= 1
+    }
+    ends = [end for row in rows for end in (row.low, row.score, row.high) if end is not None]
+    low, high = min([*ends, *levels.values()]), max([*ends, *levels.values()])
+    locator = MaxNLocator(7, steps=[1, 2, 5, 10])
+    ticks = list(locator.tick_values(max(0, low - 0.005), min(1, high + 0.005)))
+    left, span = _MARGIN + _width(*names) + 8, 300.0
+    top = _MARGIN + 10 * bool(levels)
+    bottom = top + _STEP * len(rows)
+    legend = list(dict.fromkeys(kinds))
+    sheet = _Sheet(left + span + 48, bottom + 32 + _STEP * len(legend))
+
+    def x_of(score: float | None) -> float:
+        return float(left + span * ((score or 0) - ticks[0]) / (ticks[-1] - ticks[0]))
+
+    for tick in ticks:
+        sheet.line([x_of(tick)] * 2, [top, bottom], _GRID, linewidth=0.6)
+        sheet.text(x_of(tick), bottom + 7, f"{round(tick, 6):g}", "center", color=_QUIET)
+    for name, level in levels.items():
+        sheet.line([x_of(level)] * 2, [top, bottom], _QUIET, linewidth=0.8, linestyle=":")
+        sheet.text(x_of(level), top - 6, name, "center", color=_QUIET)
+    middles = _name_rows(sheet, names, left, top)
+    for row, y, (_, color, marker) in zip(rows, middles, kinds, strict=True):
+        sheet.line([x_of(row.low), x_of(row.high)], [y, y], color, linewidth=1.3)
+        sheet.line([x_of(row.score)], [y], color, marker=marker, markersize=4)
+        sheet.text(left + span + 9, y, written(row.score), color=_QUIET)
+    sheet.text(left + span / 2, bottom + 20, f"{section.figure} with its 95% interval", "center")
+    for line, (meaning, color, marker) in enumerate(legend):
+        y = bottom + 36 + _STEP * line
+        sheet.line([left + 3], [y], color, marker=marker, markersize=4)
+        sheet.text(left + 11, y, meaning, color=_QUIET)
+    caption = "Intervals can overlap although the paired test tells two systems apart."
+    return sheet.finish("intervals", "Scores and intervals", caption)
+
+
+def _matrix(section: Section, names: list[str]) -> Plot:
+    standing = section.standing
+    colors = {
+        "the row is significantly better": _BLUE,
+        "the row is significantly worse": "#f0b67f",
+        "no significant difference": _GRID,
+    }
+    better, worse, alike = colors.values()
+    index = {row.label: number for number, row in enumerate(standing.rows)}
+    cells = {(number, number): "white" for number in index.values()}
+    for pair in standing.comparison.pairs if standing.comparison else ():
+        a, b = index[pair.a], index[pair.b]
+        cells[a, b], cells[b, a] = (better, worse) if pair.significant else (alike, alike)
+    longest, side = _width(*names), _STEP * len(names)
+    left, top = _MARGIN + longest + 8, _MARGIN + longest + 6
+    sheet = _Sheet(left + max(side, _width(*colors) + 13) + _MARGIN, top + side + 4 * _STEP)
+    boxes = [(left + _STEP * b, top + _STEP * a, _STEP, _STEP) for a, b in cells]
+    sheet.boxes(boxes, list(cells.values()))
+    for y, name in zip(_name_rows(sheet, names, left, top), names, strict=True):
+        sheet.text(left + y - top, top - 4, name, rotation=90)
+    sheet.key(left, top + side + _STEP, colors)
+    caption = "Each cell tests its row against its column, with Holm's correction."
+    return sheet.finish("significance", "Which differences are significant", caption)
+
+
+def _heat_map(table: Table, names: list[str]) -> Plot:
+    columns = [column for column in table.shown if column.kind == "score"]
+    # At 45 degrees a heading takes this much room, both upwards and to the right.
+    reaches = [_width(column.heading) / sqrt(2) for column in columns]
+    wide, left, top = 25.0, _MARGIN + _width(*names) + 8, _MARGIN + max(reaches) + 8
+    right = max(wide * (number + 1) + reach for number, reach in enumerate(reaches))
+    sheet = _Sheet(left + right + _MARGIN, top + _STEP * len(names) + _MARGIN)
+    shades = matplotlib.colormaps["Blues"]
+    boxes, colors = [], []
+    for number, column in enumerate(columns):
+        sheet.text(left + wide * (number + 0.5), top - 5, column.heading, rotation=45)
+    for row, y in zip(table.rows, _name_rows(sheet, names, left, top), strict=True):
+        for number, column in enumerate(columns):
+            value, x = row.get(column.key), left + wide * number
+            boxes.append((x, y - _STEP / 2, wide, _STEP))
+            if not isinstance(value, float):
+                colors.append(_PALE)
+                continue
+            colors.append(matplotlib.colors.to_hex(shades(value)))
+            ink = "white" if value > 0.6 else _INK
+            sheet.text(x + wide / 2, y, f"{value:.2f}", "center", color=ink, size=6.5)
+    sheet.boxes(boxes, colors)
+    return sheet.finish("heat-map", table.title, "Darker is better, on a scale from 0 to 1.")

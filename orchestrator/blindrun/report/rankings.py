@@ -1,0 +1,168 @@
+"""A standing as tables: its ranking, its tests, its entries with no rank, and its declarations."""
+
+from collections.abc import Iterable
+
+from blindrun.competition.standings import Placing, Standing
+from blindrun.report.tables import SYSTEM_COLUMNS, Cell, Column, Table, system_cells, written
+
+NOT_RANKING = "Not ranking"
+LIKE = "Cannot tell from"
+LIKE_MEANS = (
+    "the paired test finds no significant difference from the leader, or from the ranked system "
+    "above"
+)
+
+PLACING_COLUMNS = [
+    Column("place", "Rank", "number", data=False),
+    Column("rank", kind="number"),
+    *SYSTEM_COLUMNS,
+    Column("baseline"),
+]
+
+
+def placing_cells(row: Placing) -> dict[str, Cell]:
+    return {
+        "place": row.rank or "baseline",
+        "rank": row.rank,
+        **system_cells(row.team, row.system, row.version),
+        "baseline": row.baseline,
+    }
+
+
+def describe(standing: Standing) -> str:
+    """Such as "conll16, en, closed track"."""
+    track = standing.track and f"{standing.track} track"
+    return ", ".join(filter(None, (standing.task, standing.language, standing.variant, track)))
+
+
+def mark_signs(standings: Iterable[Standing]) -> dict[str, str]:
+    """A footnote's sign for each mark on these boards."""
+    marks = dict.fromkeys(mark for one in standings for row in one.rows for mark in row.marks)
+    return {mark: f"[{number}]" for number, mark in enumerate(marks, 1)}
+
+
+def common_facts(standing: Standing) -> dict[str, str | int | float]:
+    """Those that hold for every row, such as chance. The others need a column."""
+    return {
+        name: fact
+        for row in standing.rows[:1]
+        for name, fact in row.facts.items()
+        if all(other.facts.get(name) == fact for other in standing.rows)
+    }
+
+
+def ranking_table(standing: Standing, signs: dict[str, str]) -> Table:
+    rows, common = standing.rows, common_facts(standing)
+    facts = _names(row.facts for row in rows)
+    columns = [
+        *PLACING_COLUMNS,
+        Column("score", "Score", "score", strong=True),
+        Column("interval", "95% interval", "number", data=False),
+        Column("low", kind="score"),
+        Column("high", kind="score"),
+        Column("like", LIKE, data=False),
+        Column("like_leader"),
+        Column("like_above"),
+        *(
+            Column(f"dataset:{name}", name, "score", NOT_RANKING)
+            for name in sorted(_names(row.other_datasets for row in rows))
+        ),
+        *(
+            Column(f"metric:{name}", name, "score", NOT_RANKING)
+            for name in _names(row.other_metrics for row in rows)
+        ),
+        *(
+            Column(f"fact:{name}", "" if name in common else _words(name).capitalize(), "number")
+            for name in facts
+        ),
+        Column("signs", "Marks" if any(row.marks for row in rows) else "", data=False),
+        Column("marks"),
+    ]
+    stated = "; ".join(f"{_words(name)}: {written(fact)}" for name, fact in common.items() if fact)
+    return Table(
+        name="ranking",
+        title="Ranking",
+        columns=columns,
+        rows=[_ranking_row(row, signs) for row in rows],
+        notes=[*standing.notes, *([f"For every row, {stated}."] if stated else [])],
+    )
+
+
+def unranked_table(standing: Standing) -> Table:
+    return Table(
+        name="unranked",
+        title="Not ranked",
+        columns=[*SYSTEM_COLUMNS, Column("status", "Status"), Column("reason", "Reason", "prose")],
+        rows=[
+            system_cells(one.team, one.system, one.version)
+            | {"status": one.status, "reason": one.reason}
+            for one in standing.unranked
+        ],
+    )
+
+
+def pairs_table(standing: Standing) -> Table:
+    return Table(
+        name="pairs",
+        title="The test of every pair",
+        columns=[
+            Column("a", "A", "prose"),
+            Column("b", "B", "prose"),
+            Column("difference", "A - B", "difference"),
+            Column("p", "p", "p"),
+            Column("p_adjusted", "p (Holm)", "p"),
+            Column("significant", "Significant"),
+        ],
+        rows=[
+            {field: getattr(pair, field) for field in pair.__struct_fields__}
+            for pair in (standing.comparison.pairs if standing.comparison else ())
+        ],
+    )
+
+
+def declarations_table(standing: Standing) -> Table:
+    return Table(
+        name="declarations",
+        title="Declared data and tools",
+        columns=[
+            *SYSTEM_COLUMNS,
+            Column("data", "Data", "prose"),
+            Column("tools", "Third-party tools", "prose"),
+        ],
+        rows=[
+            system_cells(row.team, row.system, row.version)
+            | {
+                "data": "; ".join(map(str, row.declaration.data)) or "none declared",
+                "tools": "; ".join(map(str, row.declaration.tools)) or "none declared",
+            }
+            for row in standing.rows
+        ],
+        notes=["These are the teams' own statements. What a system trained on cannot be verified."],
+    )
+
+
+def _ranking_row(row: Placing, signs: dict[str, str]) -> dict[str, Cell]:
+    like = {"leader": row.like_leader, "above": row.like_above}
+    return {
+        **placing_cells(row),
+        "score": row.score,
+        "interval": f"{written(row.low)} to {written(row.high)}",
+        "low": row.low,
+        "high": row.high,
+        "like": ", ".join(whom for whom, alike in like.items() if alike),
+        "like_leader": row.like_leader,
+        "like_above": row.like_above,
+        **{f"dataset:{name}": score for name, score in row.other_datasets.items()},
+        **{f"metric:{name}": score for name, score in row.other_metrics.items()},
+        **{f"fact:{name}": fact for name, fact in row.facts.items()},
+        "signs": "".join(signs[mark] for mark in row.marks),
+        "marks": "; ".join(row.marks),
+    }
+
+
+def _names(groups: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(name for group in groups for name in group))
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")

@@ -1,0 +1,125 @@
+"""The report as a static site: one page, with its plots and tables as files beside it."""
+
+from pathlib import Path
+
+import jinja2
+from msgspec import Struct
+
+from blindrun.competition.access import Actor
+from blindrun.competition.folder import Competition
+from blindrun.competition.release import scores_released
+from blindrun.report import formats, latex
+from blindrun.report.contents import Report, gather
+from blindrun.report.folder import check_folder, write_folder
+from blindrun.report.fonts import fonts_for
+from blindrun.report.plots import Plot, draw_plots
+from blindrun.report.rankings import describe
+from blindrun.report.tables import one_line
+from blindscore.comparison import ALPHA, SEED
+from blindscore.significance import RESAMPLES
+from blindscore.version import __version__
+
+_FORMATS = {
+    "csv": formats.to_csv,
+    "json": formats.to_json,
+    "md": formats.to_markdown,
+    "tex": latex.to_latex,
+}
+
+
+class Site(Struct, frozen=True):
+    """`files` go by their path inside the site."""
+
+    files: dict[str, bytes]
+    warnings: list[str]
+
+
+class Reported(Struct, frozen=True, kw_only=True):
+    index: Path
+    files: int
+    warnings: list[str]
+
+
+def write_report(
+    comp: Competition, actor: Actor, folder: Path, boards: tuple[str, ...] = ()
+) -> Reported:
+    check_folder(folder)
+    report = gather(comp, actor, boards)
+    site = render_site(report)
+    write_folder(folder, site.files)
+    standings = [section.standing for section in report.sections]
+    concerns = {
+        "no system has a score on": [one.board for one in standings if not one.rows],
+        "the report shows scores that teams have not been shown (see `release`):": [
+            one.board for one in standings if one.rows and not scores_released(comp, one.board)
+        ],
+    }
+    warnings = [f"{concern} {', '.join(names)}" for concern, names in concerns.items() if names]
+    return Reported(
+        index=folder / "index.html", files=len(site.files), warnings=warnings + site.warnings
+    )
+
+
+def render_site(report: Report) -> Site:
+    tables = {table.name: table for table in report.tables}
+    plots: dict[str, list[Plot]] = {}
+    files: dict[str, bytes] = {}
+    undrawn: set[str] = set()
+    for section in report.sections:
+        tables |= {section.folder + table.name: table for table in section.tables}
+        fonts = fonts_for(
+            " ".join(word for table in section.breakdowns for word in table.words())
+            + " ".join(row.label for row in section.standing.rows)
+        )
+        undrawn |= fonts.missing
+        plots[section.folder] = draw_plots(section, fonts)
+        for plot in plots[section.folder]:
+            files |= {f"{section.folder}{plot.name}.{s}": data for s, data in plot.files.items()}
+    for stem, table in tables.items():
+        files |= {f"{stem}.{suffix}": write(table).encode() for suffix, write in _FORMATS.items()}
+    files["tables.tex"] = latex.document(report).encode()
+    files["index.html"] = _page(report, plots).encode()
+    words = {report.name, *(word for table in tables.values() for word in table.words())}
+    return Site(files, _font_warnings(undrawn, latex.unset_characters(" ".join(words))))
+
+
+def _page(report: Report, plots: dict[str, list[Plot]]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("blindrun.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"one_line": one_line, "describe": describe}
+    return environment.get_template("index.html").render(
+        report=report,
+        plots=plots,
+        level=float(ALPHA),
+        resamples=f"{RESAMPLES:,}",
+        seed=SEED,
+        version=__version__,
+        zip=zip,
+    )
+
+
+def _font_warnings(undrawn: set[str], unset: set[str]) -> list[str]:
+    warnings = []
+    if undrawn:
+        warnings.append(
+            f"no installed font has {_some(undrawn)}, so the PDF plots show boxes in their place. "
+            "Install one (for Chinese, Noto Sans CJK: fonts-noto-cjk on Debian and Ubuntu) and "
+            "write the report again"
+        )
+    if unset:
+        warnings.append(
+            f"pdflatex cannot set {_some(unset)}, so the LaTeX tables give each one's Unicode "
+            "number in its place"
+        )
+    return warnings
+
+
+def _some(characters: set[str]) -> str:
+    first = " ".join(sorted(characters)[:8])
+    return first + (f" and {len(characters) - 8} more" if len(characters) > 8 else "")

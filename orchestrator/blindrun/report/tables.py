@@ -1,0 +1,99 @@
+"""A table of results, before it is written in any format."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal
+
+from msgspec import Struct
+
+from blindscore.counts import rounded
+
+Cell = str | int | float | bool | None
+Kind = Literal["text", "prose", "number", "score", "difference", "p"]
+"""Prose may wrap. A score is a fraction."""
+
+
+class Column(Struct, frozen=True):
+    """People read the columns that have a heading. JSON and CSV hold those that are `data`.
+
+    Neighbours with one `group` get it as a second heading above them.
+    """
+
+    key: str
+    heading: str = ""
+    kind: Kind = "text"
+    group: str = ""
+    data: bool = True
+    strong: bool = False
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind not in ("text", "prose")
+
+
+class Table(Struct, frozen=True, kw_only=True):
+    """`name` is its files'. A `turned` table has too many long headings to set side by side."""
+
+    name: str
+    title: str
+    columns: list[Column]
+    rows: list[dict[str, Cell]]
+    notes: list[str] = []
+    turned: bool = False
+
+    @property
+    def shown(self) -> list[Column]:
+        return [column for column in self.columns if column.heading]
+
+    def groups(self) -> list[tuple[str, int]]:
+        """Each second heading with the columns that it spans, or nothing if there is none."""
+        names = [column.group for column in self.shown]
+        return [(name, len(list(run))) for name, run in groupby(names)] if any(names) else []
+
+    def texts(self) -> Iterator[list[str]]:
+        """The rows as people read them."""
+        columns = self.shown
+        for row in self.rows:
+            yield [written(row.get(column.key), column.kind) for column in columns]
+
+    def words(self) -> set[str]:
+        """All text that is shown, for finding the fonts that it needs."""
+        cells = (row.get(column.key) for column in self.shown for row in self.rows)
+        headings = (column.heading for column in self.columns)
+        return {self.title, *self.notes, *headings, *(c for c in cells if isinstance(c, str))}
+
+    def records(self) -> list[dict[str, Cell]]:
+        """The rows as programs read them: unrounded."""
+        keys = [column.key for column in self.columns if column.data]
+        return [{key: row.get(key) for key in keys} for row in self.rows]
+
+
+def written(cell: Cell, kind: Kind = "text") -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, str):
+        return one_line(cell)
+    if kind == "difference":
+        return f"{rounded(cell):+}"
+    if kind == "p" and cell < 0.0001:
+        return f"{cell:.1e}"
+    return str(rounded(cell)) if isinstance(cell, float) else str(cell)
+
+
+def one_line(text: str) -> str:
+    """A reason or a declaration can hold line breaks and control characters."""
+    return "".join(c if c.isprintable() else "\ufffd" for c in " ".join(text.split()))
+
+
+SYSTEM_COLUMNS = [
+    Column("team", "Team"),
+    Column("entry", "System", data=False),
+    Column("system"),
+    Column("version", kind="number"),
+]
+
+
+def system_cells(team: str, system: str, version: int) -> dict[str, Cell]:
+    return {"team": team, "entry": f"{system}@{version}", "system": system, "version": version}
