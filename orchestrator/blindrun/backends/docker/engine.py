@@ -62,7 +62,8 @@ def find_image(api: docker.APIClient, name: str) -> dict[str, Any] | None:
 
 def find_or_pull(api: docker.APIClient, reference: str) -> str:
     """The id of the image that has this name now."""
-    if not _REFERENCE.fullmatch(reference):
+    # A mistyped file name is not worth asking a registry about.
+    if not _REFERENCE.fullmatch(reference) or reference.endswith((".tar", ".gz", ".tgz")):
         raise InputError(f"{reference!r} is neither a file nor the name of an image")
     image, reason = find_image(api, reference), "the registry sent no image"
     if image is None:

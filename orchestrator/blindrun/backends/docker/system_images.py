@@ -66,7 +66,8 @@ def _on_base(api: docker.APIClient, job: Job, settings: DockerSettings, stop: Ev
         api.create_container(base, ["true"], name=builder, network_disabled=True)
         files = tree(job.system.path.resolve(), folder.lstrip("/"), USER)
         api.put_archive(builder, "/", archive(files, stop))
-        image = api.commit(builder, REPOSITORY, tag, changes=f"LABEL {CACHE_LABEL}=system")
+        labels = f"LABEL {CACHE_LABEL}=system blindrun.digest={job.system.digest}"
+        image = api.commit(builder, REPOSITORY, tag, changes=labels)
         api.remove_container(builder, v=True)
     runtime = f"base image {rootfs_name(settings.packages)}"
     return SystemImage(id=image["Id"], folder=folder, search_path=None, runtime=runtime)

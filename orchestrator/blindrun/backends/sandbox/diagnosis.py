@@ -41,8 +41,8 @@ def advice(machine: Machine, method: str) -> tuple[str, ...]:
         )
     if method == "copy":
         lines.append(
-            "A system's folder is copied into memory for each run. Linux 5.11 or later can use "
-            "an overlay."
+            "A system's folder may be copied into memory for each run. As root, or from Linux "
+            "6.6 on, it is an overlay."
         )
     if not machine.can_disable_userns:
         lines.append("bubblewrap 0.8 or later would keep systems from making user namespaces.")

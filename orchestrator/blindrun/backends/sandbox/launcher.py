@@ -27,6 +27,8 @@ _OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
 _AT_FDCWD, _AT_EMPTY_PATH, _OPEN_TREE_CLONE, _MOVE_MOUNT_F_EMPTY_PATH = -100, 0x1000, 1, 4
 _MOUNT_ATTR_IDMAP = 0x100000
 
+_WORTH_COPYING, _COST_OF_A_FILE = 2**28, 2**15
+
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -141,6 +143,8 @@ def _stage_read_only(name: str, source: int) -> None:
 
 def _stage_system(source: int, user: int | None, methods: list[str]) -> str:
     """Make `system` a writable throwaway copy by the first method that works, and name it."""
+    if user is None and not _takes_attributes(SCRATCH) and _is_small(source):
+        methods = ["copy"]
     for method in methods:
         lower, layer = f"{method}.lower", f"scratch/{method}"
         upper, work = _folder(f"{layer}/upper"), _folder(f"{layer}/work")
@@ -167,6 +171,25 @@ def _stage_system(source: int, user: int | None, methods: list[str]) -> str:
         else:
             return method
     raise ValueError("there is no method to try")
+
+
+def _takes_attributes(folder: str) -> bool:
+    """Before Linux 6.6 a tmpfs does not, and a user's overlay then cannot delete a folder."""
+    try:
+        os.setxattr(folder, "user.blindrun", b"")
+    except OSError:
+        return False
+    return True
+
+
+def _is_small(source: int) -> bool:
+    size = 0
+    for parent, folders, files in os.walk(f"/proc/self/fd/{source}"):
+        for name in folders + files:
+            size += max(os.lstat(os.path.join(parent, name)).st_size, _COST_OF_A_FILE)
+            if size > _WORTH_COPYING:
+                return False
+    return True
 
 
 def _copy(source: int, target: str) -> None:

@@ -125,7 +125,7 @@ def test_a_reference_is_pulled_from_its_registry(docker_engine, registry, tmp_pa
         frozen(f"{address}/system:2", tmp_path / "missing")
 
 
-@pytest.mark.parametrize("name", ["", "my system.tar", "x/../../containers", "./image.tar"])
+@pytest.mark.parametrize("name", ["", "my system.tar", "x/../../containers", "./x", "image.tar"])
 def test_a_name_that_no_image_can_have_is_refused(docker_engine, tmp_path, name):
     with pytest.raises(InputError, match="neither a file nor the name of an image"):
         frozen(name, tmp_path / "frozen")

@@ -52,7 +52,8 @@ def test_each_way_of_copying_gives_a_writable_folder_and_follows_no_link(tmp_pat
 
 
 def test_a_system_larger_than_every_limit_runs_on_an_overlay(bench):
-    (bench.system.path / "model.bin").write_bytes(bytes(40 * MB))
+    with (bench.system.path / "model.bin").open("wb") as model:
+        model.truncate(2000 * MB)
     job = bench.job("stat -f -c %T . && sh answers.sh", disk=1 * MB, memory=32 * MB)
     assert bench.run(job).verdict == "ok"
     assert log_of(job).startswith("overlay")
