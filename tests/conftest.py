@@ -82,3 +82,12 @@ def pytest_terminal_summary(terminalreporter):
         count = sum(reason in str(r.longrepr) for r in terminalreporter.stats.get("skipped", []))
         if count:
             terminalreporter.write_sep("!", f"{count} TESTS DID NOT RUN: {reason}", red=True)
+
+
+@pytest.fixture
+def contest(tmp_path):
+    from support.contest import Contest
+
+    if not shutil.which("bwrap"):
+        pytest.skip("bwrap is not installed")
+    return Contest(tmp_path)

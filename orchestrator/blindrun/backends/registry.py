@@ -1,5 +1,6 @@
 """Opening a backend by name. Each is imported only when it is used."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from blindrun.backends.interface import Backend, SystemKind
@@ -12,6 +13,7 @@ BACKEND_OF_KIND: dict[SystemKind, str] = {"image": "docker", "vm": "vm", "host":
 """A folder has no entry: it runs on whichever backend is chosen."""
 
 
+@lru_cache(maxsize=16)  # A backend remembers what it has found out about the machine.
 def open_backend(name: str, settings: BackendSettings, home: Path) -> Backend:
     """`home` is where lasting state lives, such as VMs and hosts. It need not exist yet."""
     if name == "sandbox":

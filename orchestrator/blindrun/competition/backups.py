@@ -8,10 +8,9 @@ from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.config import CONFIG_FILE
 from blindrun.competition.folder import DATABASE_FILE, Competition, filling, referenced_digests
-from blindrun.storage.archives import add_tree, is_archive, unpack
+from blindrun.storage.archives import add_tree, is_archive, unpack_exactly
 from blindrun.storage.database import Database
 from blindscore.problems import InputError
-from blindscore.reading.limits import ReadLimits
 
 
 def write_backup(comp: Competition, actor: Actor, target: Path) -> int:
@@ -57,7 +56,7 @@ def restore_backup(backup: Path, folder: Path) -> Competition:
     if not is_archive(backup):
         raise InputError(f"{backup} {'is not a backup' if backup.exists() else 'does not exist'}")
     with filling(folder):
-        unpack(backup, folder, ReadLimits(archive_size=2**62, archive_files=2**62), exact=True)
+        unpack_exactly(backup, folder)
         if not (folder / DATABASE_FILE).is_file():
             raise InputError(f"{backup} is not a backup of a competition")
         return Competition(folder)

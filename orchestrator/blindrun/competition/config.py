@@ -60,7 +60,7 @@ class Board(Struct, frozen=True, kw_only=True):
 
 
 class Config(Struct, frozen=True, kw_only=True):
-    format: int
+    format: Annotated[int, Meta(ge=1)]
     name: str = "Shared task"
     backend: Literal["sandbox", "docker", "vm", "ssh", "process"] = "sandbox"
     rules: Rules = Rules()

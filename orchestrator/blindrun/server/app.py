@@ -6,7 +6,7 @@ from fastapi import FastAPI, Response
 
 from blindrun.competition.folder import Competition
 from blindrun.remote.protocol import API
-from blindrun.server import api
+from blindrun.server import api, worker_routes
 from blindrun.server.description import describe
 from blindrun.server.errors import handle_errors
 from blindrun.server.guard import Guard
@@ -23,6 +23,7 @@ def create_app(comp: Competition) -> FastAPI:
     app.add_middleware(Guard)
     handle_errors(app)
     app.include_router(api.router)
+    app.include_router(worker_routes.router)
     description = cache(lambda: describe(app))
 
     @app.get(f"{API}/openapi.json", include_in_schema=False)

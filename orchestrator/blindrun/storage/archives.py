@@ -1,6 +1,7 @@
 """Packing a folder, and unpacking an untrusted zip or tar."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -27,8 +28,8 @@ _OPENERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
     b"\xfd7zXZ": lzma.LZMAFile,
 }
 _DAMAGE = (
-    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, gzip.BadGzipFile),
-    *(EOFError, UnicodeError, RecursionError, NotImplementedError),
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError),
+    *(EOFError, ValueError, OverflowError, RecursionError, NotImplementedError),
 )
 
 
@@ -66,7 +67,7 @@ def is_archive(path: Path) -> bool:
     try:
         with _decompressed(path) as stream:
             start = stream.read(512)
-    except (*_DAMAGE, OSError):
+    except _DAMAGE:
         return path.name.lower().endswith((".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"))
     return start.startswith((b"PK\x03\x04", b"PK\x05\x06")) or start[257:262] == b"ustar"
 
@@ -99,10 +100,20 @@ def unpack(
         # Links come last, and every folder exists by now, so nothing is written through one.
         for path, points_to in links.items():
             path.symlink_to(points_to)
-    except _DAMAGE as error:
-        raise InputError(f"{label} is damaged, or is not a zip or tar archive: {error}") from error
+    except InputError:
+        raise
     except (FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
         raise InputError(f"{label} is damaged: its entries contradict each other") from error
+    except _DAMAGE as error:
+        # bz2 reports bad data with no number, and a bad offset makes a seek invalid.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        raise InputError(f"{label} is damaged, or is not a zip or tar archive: {error}") from error
+
+
+def unpack_exactly(archive: Path, target: Path) -> None:
+    """For an archive of our own making: no limit applies, and nothing is left out."""
+    unpack(archive, target, ReadLimits(archive_size=2**62, archive_files=2**62), exact=True)
 
 
 def only_folder(root: Path) -> Path | None:

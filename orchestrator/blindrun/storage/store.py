@@ -38,7 +38,7 @@ class Store:
             _sync(self.objects)
 
 
-def stage(path: Path) -> Staged:
+def stage(path: Path, known_digest: str | None = None) -> Staged:
     """Do the slow part of storing a file or folder that lies on the store's file system."""
     files = [path]
     if path.is_dir():
@@ -49,7 +49,7 @@ def stage(path: Path) -> Staged:
     else:
         for file in files:
             _sync(file)
-    return Staged(path, digest_of(path))
+    return Staged(path, known_digest or digest_of(path))
 
 
 def digest_of(path: Path) -> str:

@@ -81,8 +81,16 @@ class Dispatcher:
         free = [worker for worker in fitting if worker.has_room(needs.limits)]
         if not free:
             return None
-        # Spare the GPUs for runs that need them, and pass over a worker that misses its messages.
-        worker = min(free, key=lambda w: (self._ignored_at.get(w.id, 0), w.offer.gpus, len(w.held)))
+        # Pass over a worker that misses its messages or has failed this run, and spare the GPUs.
+        worker = min(
+            free,
+            key=lambda w: (
+                self._ignored_at.get(w.id, 0),
+                w.id == run["worker_id"],
+                w.offer.gpus,
+                len(w.held),
+            ),
+        )
         try:
             self._broker.send(worker.queue, run["id"])
         except BrokerDown as error:

@@ -227,7 +227,7 @@ FROM entries JOIN systems ON systems.id = entries.system_id JOIN teams ON teams.
 CREATE VIEW run_details AS
 SELECT runs.*, e.board, e.slot, e.command, e.team_id, e.team, e.system, e.version, e.kind,
     e.system_digest, e.frozen, e.host, datasets.name AS dataset, datasets.role, datasets.language,
-    a.id AS attempt_id, a.job_id, a.isolated, a.output_digest, a.log_digest,
+    a.id AS attempt_id, a.job_id, a.worker_id, a.isolated, a.output_digest, a.log_digest,
     inputs.digest AS input_digest, j.id AS judgement_id, j.gold_digest, j.metric, j.lenient,
     j.value
 FROM runs

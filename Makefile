@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Two test processes: the VM tests take one core for most of the time.
+PYTEST_OPTIONS ?= -n 2 --dist loadfile -rs
+
+.PHONY: demo test lint setup sandbox pins schemas
+
+demo: setup
+	$(BIN)/blindrun demo
+
+test: lint sandbox
+	$(BIN)/pytest $(PYTEST_OPTIONS)
+
+# The example systems are programs of their own, so mypy does not find them as modules.
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy --no-namespace-packages scorer/blindscore/*/examples/*/*.py
+
+setup: .venv/installed sandbox
+
+sandbox:
+	@sh scripts/install-bubblewrap.sh
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "blindrun needs Python 3.11 or later; name one with: make PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) -m venv .venv || \
+		{ echo "On Debian and Ubuntu, first: sudo apt-get install python3-venv"; exit 1; }
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/installed
+
+# Needs uv. Add UPGRADE=--upgrade to move every pin.
+pins:
+	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate $(UPGRADE) --output-file constraints.txt
+
+schemas: .venv/installed
+	$(BIN)/python -m blindrun.competition.config_schema > schemas/competition.schema.json

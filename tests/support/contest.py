@@ -1,0 +1,138 @@
+"""A small real competition, driven through the same functions as the command line."""
+
+import json
+import re
+import shutil
+import time
+
+from blindrun.competition import systems, teams
+from blindrun.competition.access import Actor
+from blindrun.competition.folder import Competition, create_competition, preset_named
+from blindrun.competition.freezing import Origin
+from blindrun.competition.importing import add_dataset
+from blindrun.competition.planning import RunRequest, request_runs
+from blindrun.competition.runs import list_runs, show_run
+from blindrun.competition.standings import standings
+from blindrun.desk import LocalDesk
+
+ORGANIZER = Actor(role="organizer", name="tester")
+BOARD = "en-main-open"
+
+COPY_ANSWERS = 'cp answers.json "$outputDir/output.json"'
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def as_prediction(gold):
+    spans = {
+        name: {"TokenList": [token[2] for token in gold[name]["TokenList"]]}
+        for name in ("Arg1", "Arg2", "Connective")
+    }
+    return {"DocID": gold["DocID"], "Type": gold["Type"], "Sense": gold["Sense"][:1], **spans}
+
+
+class Contest:
+    """The conll16 preset with the made-up English sets `dev` and `blind`."""
+
+    def __init__(self, root):
+        self.root, self.folder = root, root / "competition"
+        self.comp = create_competition(self.folder)
+        (root / "samples").mkdir()
+        samples = preset_named("conll16").write_samples(root / "samples")
+        self.sources = {s.role: s.path for s in samples if s.language == "en"}
+        for role, path in self.sources.items():
+            add_dataset(
+                self.comp, ORGANIZER, role, path, tasks=("conll16", "conll16-sense"), role=role
+            )
+        self._made = 0
+
+    def configure(self, table, **values):
+        """Set keys of a table in competition.toml, as an organizer would."""
+        path = self.folder / "competition.toml"
+        text = path.read_text()
+        if f"\n[{table}]\n" not in text:
+            text += f"\n[{table}]\n"
+        head, heading, rest = text.partition(f"\n[{table}]\n")
+        body, bracket, tail = rest.partition("\n[")
+        for key, value in values.items():
+            body = f"{key} = {json.dumps(value)}\n" + re.sub(rf"(?m)^{key} = .*$", "", body)
+        path.write_text(head + heading + body + bracket + tail)
+        self.comp = Competition(self.folder)
+
+    def team(self, name):
+        if not teams.lookup_team(self.comp, name):
+            teams.add_team(self.comp, ORGANIZER, name)
+        return teams.as_team(self.comp, ORGANIZER, name)
+
+    def gold(self, role="blind"):
+        return read_lines(self.sources[role] / "relations.json")
+
+    def system(self, right=10, lines=None):
+        """A folder whose answers are the first `right` relations of the blind gold."""
+        self._made += 1
+        folder = self.root / f"system{self._made}"
+        folder.mkdir()
+        answers = [as_prediction(gold) for gold in self.gold()[:right]] if lines is None else lines
+        write_lines(folder / "answers.json", answers)
+        return folder
+
+    def submit(self, team, name="sys", *, right=10, lines=None, folder=None, **request):
+        self.team(team)
+        request = systems.EntryRequest(**{"boards": (BOARD,), "command": COPY_ANSWERS, **request})
+        origin = Origin("folder", str(folder or self.system(right, lines)))
+        return systems.submit(self.comp, ORGANIZER, name, team, origin, request)
+
+    def queue(self, dataset, actor=ORGANIZER, **request):
+        plan = request_runs(self.comp, actor, RunRequest(dataset=dataset, **request))
+        return [planned.id for planned in plan]
+
+    def finish(self, run_ids):
+        with LocalDesk(self.comp, ORGANIZER).attending(run_ids, 2) as advance:
+            wait_until(lambda: advance() or not self.unfinished(run_ids))
+        return [show_run(self.comp, ORGANIZER, run_id) for run_id in run_ids]
+
+    def unfinished(self, run_ids):
+        views = list_runs(self.comp, ORGANIZER)
+        return [v for v in views if v.id in run_ids and v.state in ("queued", "running")]
+
+    def run(self, dataset, actor=ORGANIZER, **request):
+        return self.finish(self.queue(dataset, actor, **request))
+
+    def standing(self, actor=ORGANIZER, board=BOARD, dataset=None):
+        [standing] = standings(self.comp, actor, (board,), dataset)
+        return standing
+
+    def ranks(self, actor=ORGANIZER):
+        return [(row.rank, row.team) for row in self.standing(actor).rows]
+
+    def corrected(self, change):
+        """A copy of the blind set whose gold has been through `change`."""
+        self._made += 1
+        copy = shutil.copytree(self.sources["blind"], self.root / f"corrected{self._made}")
+        gold = self.gold()
+        change(gold)
+        write_lines(copy / "relations.json", gold)
+        return copy
+
+    def files(self):
+        """Everything in the folder but the database."""
+        return {
+            path.relative_to(self.folder)
+            for path in self.folder.rglob("*")
+            if "sqlite" not in path.name
+            and (path.is_file() or len(path.parts) > len(self.folder.parts) + 2)
+        }
