@@ -1,6 +1,7 @@
 """Showing teams the status of their hidden runs, and then the scores."""
 
 import time
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -53,10 +54,15 @@ def scores_released(comp: Competition, board: str) -> bool:
     return bool(comp.db.value("SELECT released FROM closed_boards WHERE board = ?", board))
 
 
-def _refuse_before_deadline(comp: Competition, actor: Actor) -> None:
+def open_until(comp: Competition, actor: Actor) -> datetime | None:
+    """The last deadline of any team that the actor may know of, if it is still to come."""
     teams = [team for team in list_teams(comp, actor) if not team.disqualified]
     last = max(filter(None, (deadline_of(comp, team) for team in teams)), default=None)
-    if last and time.time() < last.timestamp() + 1:
+    return last if last and time.time() < last.timestamp() + 1 else None
+
+
+def _refuse_before_deadline(comp: Competition, actor: Actor) -> None:
+    if last := open_until(comp, actor):
         raise Refused(
             f"teams may submit until {format_moment(last)}, and releasing scores would end that; "
             "wait, or pass --early"

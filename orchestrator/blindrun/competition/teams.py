@@ -77,6 +77,13 @@ def find_team(comp: Competition, actor: Actor, name: str | None) -> Team:
     raise NotFound(f"there is no team {name!r}{hint or '; `team add` makes one'}")
 
 
+def team_by_id(comp: Competition, actor: Actor, team_id: int) -> Team:
+    for team in list_teams(comp, actor):
+        if team.id == team_id:
+            return team
+    raise NotFound(f"there is no team {team_id}")
+
+
 def as_team(comp: Competition, actor: Actor, name: str) -> Actor:
     """For an organizer to see just what a team sees."""
     require_organizer(actor, "view as a team")
