@@ -46,7 +46,7 @@ class Visit(Struct, frozen=True, kw_only=True):
 
 
 class HostRecord(Struct, frozen=True, kw_only=True):
-    """`id` tells it from an earlier host of the same name. `reads_us`: it is this very machine."""
+    """`id` tells it from an earlier host of the same name. `reads_us`: it sees our own files."""
 
     id: str
     team: str | None
@@ -73,7 +73,7 @@ def read_host_system(folder: Path) -> HostSystem:
 
 class Hosts:
     def __init__(self, home: Path, settings: SshSettings) -> None:
-        self._settings = settings
+        self._home, self._settings = home.absolute(), settings
         self.records = Records(home / "hosts", HostRecord, "host")
 
     def add(
@@ -88,17 +88,19 @@ class Hosts:
             if other != name and (known.address, known.port) == (target.address, target.port):
                 raise InputError(f"that machine is already the host {other!r}")
 
-        def fill(folder: Path) -> HostRecord:
+        def fill(_folder: Path) -> HostRecord:
             token = secrets.token_hex(16)
-            (folder / token).touch()
+            marker = self._home / token
+            marker.touch()
             try:
                 with logged_in(target, identity, pinned) as (shell, shown):
                     shell.require(_SUITABLE, SECONDS_TO_ANSWER)
-                    probe = f"test -e {shlex.quote(str(folder / token))}"
+                    probe = f"test -e {shlex.quote(str(marker))}"
                     reads_us = shell.execute(probe, SECONDS_TO_ANSWER) == 0
             except Lost as error:
                 raise InputError(f"the host {name!r} {error}") from None
-            (folder / token).unlink()
+            finally:
+                marker.unlink()
             return HostRecord(
                 id=token,
                 team=team,
