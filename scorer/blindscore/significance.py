@@ -240,6 +240,7 @@ def _at_least(shuffled: Sequence[Numbers], observed: Sequence[Numbers]) -> NDArr
         return counts
     pairs = close // excess.shape[1]
     terms = [term.take(close) for term in shuffled]
+    # The first system's observed score is one value for all its partners, hence the clipping.
     terms += [term.take(pairs, mode="clip") for term in observed]
     whole = np.array(terms, dtype=np.int64)
     if int(whole.max()) ** 4 >= 2**63:

@@ -1,8 +1,7 @@
 """`compare` and `gap`: which differences between scores are real."""
 
 import os
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
@@ -19,22 +18,32 @@ from blindscore.problems import Reading
 from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task, task_names
 
-_metric_option = click.option("--metric", help="By default the task's first.")
-_lenient_option = click.option("--lenient", is_flag=True, help="Read outputs as `score` does.")
-_shuffles_option = click.option(
-    "--shuffles",
-    type=click.IntRange(min=1),
-    default=comparison.SHUFFLES,
-    show_default=True,
-    help="Random swaps for each test.",
+_TEST_OPTIONS = (
+    click.option("--metric", help="By default the task's first."),
+    click.option("--lenient", is_flag=True, help="Read outputs as `score --lenient` does."),
+    click.option(
+        "--shuffles",
+        type=click.IntRange(min=1),
+        default=comparison.SHUFFLES,
+        show_default=True,
+        help="Random swaps for each test.",
+    ),
+    click.option(
+        "--seed",
+        type=click.IntRange(min=0),
+        default=comparison.SEED,
+        show_default=True,
+        help="For the shuffles and the intervals.",
+    ),
+    format_option,
 )
-_seed_option = click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=comparison.SEED,
-    show_default=True,
-    help="For the shuffles and the intervals.",
-)
+
+
+def _test_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = read_limit_options(command)
+    for option in reversed(_TEST_OPTIONS):
+        command = option(command)
+    return command
 
 
 @click.command()
@@ -42,12 +51,7 @@ _seed_option = click.option(
 @click.argument("outputs", metavar="OUTPUT OUTPUT...", type=PATH, nargs=-1, required=True)
 @task_option
 @language_option
-@_metric_option
-@_lenient_option
-@_shuffles_option
-@_seed_option
-@format_option
-@read_limit_options
+@_test_options
 def compare(
     gold: Path,
     outputs: tuple[Path, ...],
@@ -80,12 +84,7 @@ def compare(
 @click.command()
 @click.argument("files", metavar="[GOLD_A OUTPUT_A GOLD_B OUTPUT_B]", type=PATH, nargs=-1)
 @click.option("--task", help="By default the one task that has variants.")
-@_metric_option
-@_lenient_option
-@_shuffles_option
-@_seed_option
-@format_option
-@read_limit_options
+@_test_options
 @click.pass_context
 def gap(
     ctx: click.Context,
@@ -104,8 +103,10 @@ def gap(
     system in the competition.
     """
     if not files:
+        from blindrun.cli.results import show_gaps
+
         _refuse_options(ctx)
-        import_module("blindrun.cli.results").show_gaps(ctx, as_json)
+        show_gaps(ctx, as_json)
         return
     if len(files) != 4:
         raise click.UsageError("give four files: GOLD_A OUTPUT_A GOLD_B OUTPUT_B")

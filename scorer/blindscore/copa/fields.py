@@ -73,8 +73,12 @@ class Fields:
             return self._marked(line, fields["marks"])
         if "alternative" in fields:
             return self._numbered(line, fields["alternative"])
+        if key not in fields and "answer" in fields:
+            key = "answer"
         value = fields.get(key)
         label = whole_number(value)
+        if key == "label" and not self._gold and self._contradicts(line, fields, label):
+            return None
         if label in (0, 1, 2):
             self._labels[label] += 1
         if label == 2:
@@ -117,6 +121,17 @@ class Fields:
         if not zeros and ones >= _FEWEST_TO_DOUBT:
             place = self.place("every label is 1, the second alternative; are they 1-based?")
             self._reading.warn("only ones", place, _LABELS)
+
+    def _contradicts(self, line: int, fields: dict[str, Any], label: int | None) -> bool:
+        """Either key may be the gold's, copied into the output, which would then score 1."""
+        if whole_number(fields.get("answer")) in (None, label):
+            return False
+        self._reading.error(
+            "label and answer",
+            self.place("has a label, and an answer or choice that differs", line),
+            'Name the system\'s own "prediction", or leave the other out.',
+        )
+        return True
 
     def _marked(self, line: int, marks: list[str]) -> int | None:
         numbers = list(map(whole_number, marks))

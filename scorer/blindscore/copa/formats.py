@@ -19,9 +19,10 @@ from blindscore.reading.text import over_limit, read_chunks, read_text
 from blindscore.task import Source
 
 COLUMNS: tables.Columns = {
-    "idx": ("id", "item id", "item", "index"),
-    "label": ("answer", "choice"),
-    "prediction": ("pred", "predicted", "predicted label"),
+    "idx": ("id", "item id"),
+    "label": (),
+    "answer": ("choice",),
+    "prediction": ("pred", "predicted", "predicted label", "pred label", "y pred"),
     "protocol": (),
     "premise": (),
     "question": ("asks-for",),
@@ -69,7 +70,7 @@ def open_records(source: Source, reading: Reading) -> Records:
             '{"idx": 7, "label": 0}, CSV with the columns idx and label, or lines such as "7 1 0"'
         )
     header = tables.require_header(text, file, COLUMNS, ["idx"])
-    if not {"label", "prediction"} & set(header.positions):
+    if not {"label", "answer", "prediction"} & set(header.positions):
         tables.require_header(text, file, COLUMNS, ["label"])
     rows = tables.rows_under(header, text, file, reading)
     return Records(file=file, format="table", records=((row.line, row.cells) for row in rows))

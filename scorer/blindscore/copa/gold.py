@@ -16,7 +16,7 @@ from blindscore.task import Source
 
 _DATA_FILE = re.compile(r".*\.(xml|jsonl?|csv|tsv)(\.gz)?", re.IGNORECASE)
 _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
-_ORDER = "The gold comes first, then the output."
+_ANSWER_KEYS = {"label", "answer", "prediction"}
 
 
 def find_gold(path: Path, stored_name: str) -> Path:
@@ -56,8 +56,10 @@ def read_items(
     fields = Fields(records, reading, gold=True)
     items, unasked = [], []
     for line, record in records.records:
-        if "responses" in record or ("prediction" in record and "label" not in record):
-            raise InputError(f"{records.file}: holds a system's answers, not gold. {_ORDER}")
+        if "responses" in record or _ANSWER_KEYS & record.keys() == {"prediction"}:
+            raise InputError(
+                f"{records.file}: holds a system's answers, not gold. Give the gold first."
+            )
         if record.keys() == {"protocol"}:
             continue
         item_id = fields.new_id(line, record)

@@ -106,3 +106,8 @@ def test_a_blind_copal_id_competition_ranks_each_variant(shared, tmp_path):
     for word in ("public", "protocol"):
         assert word in on_standard
         assert word not in on_colloquial
+
+    ((measured,),) = (found["systems"] for found in contest.json("gap"))
+    assert measured["team"] == "by-text"
+    assert measured["gap"]["difference"] == pytest.approx(1 - scores["copal-id-colloquial"][0][2])
+    assert measured["gap"]["significant"]

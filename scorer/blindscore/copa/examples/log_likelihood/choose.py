@@ -18,11 +18,13 @@ class Model:
         self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.generator = ctranslate2.Generator(str(folder), compute_type="float32")
 
-    def log_likelihoods(self, context: str, continuations: list[str]) -> list[float]:
-        known = len(self.tokenizer.encode(context).tokens)
-        texts = [self.tokenizer.encode(context + ending).tokens for ending in continuations]
+    def log_likelihoods(self, requests: list[tuple[str, str]]) -> list[float]:
+        """Of each continuation, given its context."""
+        known = [len(self.tokenizer.encode(context).tokens) for context, _ in requests]
+        texts = [self.tokenizer.encode(context + ending).tokens for context, ending in requests]
+        results = self.generator.score_batch(texts, max_batch_size=16)
         # The first token gets no score, so the continuation's scores start one place early.
-        return [sum(text.log_probs[known - 1 :]) for text in self.generator.score_batch(texts)]
+        return [sum(text.log_probs[n - 1 :]) for n, text in zip(known, results, strict=True)]
 
 
 def main(language: str, input_dir: str, output_dir: str) -> None:
@@ -31,16 +33,20 @@ def main(language: str, input_dir: str, output_dir: str) -> None:
         sys.exit(f"prompts.py has no joining words for the language {language!r}; add them")
     if not (HERE / "model" / "tokenizer.json").exists():
         sys.exit("There is no model in this folder. Run prepare.py in it, then submit it again.")
-    model = Model(HERE / "model")
-    with (
-        Path(input_dir, "questions.jsonl").open(encoding="utf-8") as questions,
-        Path(output_dir, "output.json").open("w", encoding="utf-8") as output,
-    ):
-        for item in map(json.loads, questions):
-            first, second = model.log_likelihoods(
+    with Path(input_dir, "questions.jsonl").open(encoding="utf-8") as questions:
+        items = [json.loads(line) for line in questions]
+    scores = Model(HERE / "model").log_likelihoods(
+        [
+            (
                 prompts.context(item["premise"], item["question"], language),
-                [prompts.continuation(item[key], language) for key in ("choice1", "choice2")],
+                prompts.continuation(item[choice], language),
             )
+            for item in items
+            for choice in ("choice1", "choice2")
+        ]
+    )
+    with Path(output_dir, "output.json").open("w", encoding="utf-8") as output:
+        for item, first, second in zip(items, scores[::2], scores[1::2], strict=True):
             answer = {"idx": item["idx"], "label": int(second > first)}
             print(json.dumps(answer | {"protocol": "log-likelihood"}), file=output)
 
