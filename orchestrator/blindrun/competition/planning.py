@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.backends.interface import Limits
+from blindrun.backends.registry import BACKEND_NAMES
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_member, require_organizer
 from blindrun.competition.admission import admit, backend_for
@@ -58,6 +59,9 @@ def request_runs(
     require_member(actor)
     if request.backend or request.time_limit or request.memory_limit or request.allow_unisolated:
         require_organizer(actor, "choose a backend or limits")
+    if request.backend and request.backend not in BACKEND_NAMES:
+        known = ", ".join(BACKEND_NAMES)
+        raise InputError(f"there is no backend {request.backend!r}, only {known}")
     dataset = find_dataset(comp, request.dataset)
     inputs = {task: current_input(comp, dataset, task).digest for task in dataset.tasks}
     # Probing a backend can take seconds, so it is done before the write lock is taken.
