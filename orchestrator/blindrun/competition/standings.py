@@ -1,12 +1,11 @@
 """A board's ranking, with its uncertainty and all that a reader should know beside it."""
 
-from math import ceil, comb
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.competition import caveats
 from blindrun.competition.access import Actor, require_member, require_organizer
+from blindrun.competition.comparisons import compare_rows
 from blindrun.competition.config import Board
 from blindrun.competition.datasets import Dataset, all_datasets, find_dataset, ranking_dataset
 from blindrun.competition.declarations import Declaration
@@ -17,10 +16,9 @@ from blindrun.competition.judging import stored_scores
 from blindrun.competition.release import scores_released
 from blindrun.competition.results import Result, results_on, shared_ranks
 from blindrun.storage.database import Row
-from blindscore.comparison import ALPHA, SHUFFLES, Comparison
+from blindscore.comparison import Comparison
 from blindscore.counts import Scores
 from blindscore.problems import InputError
-from blindscore.registry import get_task
 
 
 class Placing(Struct, frozen=True, kw_only=True):
@@ -153,8 +151,7 @@ def _standings(
     for board, on in pairs:
         standing, runs = _standing(comp, actor, board, on, datasets)
         if statistics and runs:
-            scores = [stored_scores(comp, run["judgement_id"]) for run in runs]
-            found.append(_with_statistics(standing, scores, with_facts=actor.is_organizer))
+            found.append(_with_statistics(comp, standing, runs, with_facts=actor.is_organizer))
         else:
             found.append(Detailed(standing))
     return found
@@ -248,16 +245,13 @@ def _unranked(actor: Actor, dataset: Dataset, entry: Entry, result: Result | Non
 
 
 def _with_statistics(
-    standing: Standing, scores: list[dict[str, Scores]], *, with_facts: bool
+    comp: Competition, standing: Standing, runs: list[Row], *, with_facts: bool
 ) -> Detailed:
-    from blindscore.significance import compare_counts
-
+    judgements = [run["judgement_id"] for run in runs]
+    scores = [stored_scores(comp, judgement) for judgement in judgements]
     main = [by_metric[standing.metric] for by_metric in scores]
-    comparison = compare_counts(
-        {row.label: one.counts for row, one in zip(standing.rows, main, strict=True)},
-        unit=get_task(standing.task).unit,
-        shuffles=_shuffles_for(len(main)),
-    )
+    judged = tuple(zip((row.label for row in standing.rows), judgements, strict=True))
+    comparison = compare_rows(comp, standing.task, standing.metric, judged)
     alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
 
     def like(row: Placing, rank: int | None) -> bool | None:
@@ -286,9 +280,3 @@ def _with_statistics(
     signature = main[0].signature
     standing = replace(standing, signature=signature, rows=rows, notes=notes, comparison=comparison)
     return Detailed(standing, main)
-
-
-def _shuffles_for(systems: int) -> int:
-    """Past 32 systems, Holm's correction would lift the default's smallest p above the level."""
-    step = SHUFFLES + 1
-    return max(1, ceil(comb(systems, 2) / ALPHA / step)) * step - 1
