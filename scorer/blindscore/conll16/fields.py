@@ -13,6 +13,7 @@ from blindscore.reading.records import shown
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,18})(?:\.0*)?\s*")
 _SPELLING = {name.lower(): name for name in (*ANY_SENSE, *TYPES, "NoRel")}
 _SPAN_FORM = 'A span is written {"TokenList": [4, 5, 6]}.'
+FROM_ZERO = "Tokens are numbered from 0 through the whole document, not by sentence or character."
 MISSING: Any = object()
 
 
@@ -154,13 +155,13 @@ class Fields:
         """A span of an output, as token indices."""
         tokens = self.token_list(key, span)
         if set(map(type, tokens)) <= {int}:
-            return tokens
+            return self._noting_negatives(key, tokens)
         field = f"{key}.TokenList"
         if all(isinstance(token, list) and len(token) == 5 for token in tokens):
             remedy = "Write each token as its index in the document, the third of the five numbers."
             self.warn("gold-style tokens", field, "has tokens in the gold's form", remedy)
             tokens = [token[2] for token in tokens]
-        return self.numbers(field, tokens)
+        return self._noting_negatives(key, self.numbers(field, tokens))
 
     def numbers(self, field: str, values: Iterable[object]) -> list[int]:
         numbers, odd = [], None
@@ -176,6 +177,12 @@ class Fields:
         if odd:
             self.warn("index form", field, odd, "Write indices as integers.")
         return numbers
+
+    def _noting_negatives(self, key: str, tokens: list[int]) -> list[int]:
+        if min(tokens, default=0) < 0:
+            message = f"{shown(min(tokens))} is outside the document"
+            self.warn("negative index", key, message, FROM_ZERO)
+        return tokens
 
     def _name(self, field: str, name: str) -> str:
         proper = spelled(name)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from blindscore.conll16.fields import Fields, suggestion
+from blindscore.conll16.fields import FROM_ZERO, Fields, suggestion
 from blindscore.conll16.relations import Documents, Predictions, Relation, new_relation
 from blindscore.conll16.senses import (
     ANY_SENSE,
@@ -158,18 +158,11 @@ def _read_tolerantly(fields: Fields, senses: list[SenseAt]) -> Relation | None:
         return None
     doc, number, sense = fields.doc(), fields.id(required=False), one_sense(fields)
     senses.append((fields.line, sense))
-    spans = {key: fields.indices(key, fields.require(key)) for key in ("Arg1", "Arg2")}
-    spans["Connective"] = fields.indices("Connective", fields.connective(kind))
-    for key, tokens in spans.items():
-        if min(tokens, default=0) < 0:
-            fields.warn("negative index", key, f"{min(tokens)} is outside the document", _FROM_ZERO)
+    arg1, arg2 = (fields.indices(key, fields.require(key)) for key in ("Arg1", "Arg2"))
+    connective = fields.indices("Connective", fields.connective(kind))
     if not fields.sound:
         return None
-    arg1, arg2, connective = spans.values()
     return new_relation(doc, fields.line, number, kind, (sense,), arg1, arg2, connective)
-
-
-_FROM_ZERO = "Tokens are numbered from 0 through the whole document, not by sentence or character."
 
 
 def _check_spans(relations: list[Relation], size: int | None, file: str, reading: Reading) -> None:
@@ -192,7 +185,7 @@ def _check_spans(relations: list[Relation], size: int | None, file: str, reading
                 reading.warn("unordered tokens", place, remedy)
             if span and size is not None and span[-1] >= size:
                 message = f"{shown(span[-1])} is outside the document, which has {size:,} tokens"
-                reading.warn("index outside", Place(message, file, r.line, field), _FROM_ZERO)
+                reading.warn("index outside", Place(message, file, r.line, field), FROM_ZERO)
 
 
 def _check_repeats(relations: list[Relation], file: str, reading: Reading) -> int:
