@@ -45,3 +45,12 @@ def ssh(vm, key, script, *, status=0, stdin=""):
     )
     assert status in (None, done.returncode), done
     return done.stdout.decode()
+
+
+def reaches(vm, key, targets):
+    """Those of these (address, port) pairs to which the VM can connect."""
+    tries = (
+        f"(timeout 5 bash -c ': </dev/tcp/{address}/{port}' && echo {number}) &"
+        for number, (address, port) in enumerate(targets)
+    )
+    return [targets[int(number)] for number in ssh(vm, key, f"{' '.join(tries)} wait").split()]

@@ -34,12 +34,10 @@ def list_vms(comp: Competition, actor: Actor) -> list[Vm]:
 
 
 def start_vm(comp: Competition, actor: Actor, name: str) -> Vm:
-    """The VM gets the dev data as it is now, and as its team may see it, whoever starts it."""
     owner = _find_vm(comp, actor, name).team
     if not actor.is_organizer and find_team(comp, actor, None).disqualified:
         raise Refused("the team is disqualified, so only the organizer may start its VM")
-    member = as_team(comp, actor, owner) if actor.is_organizer else actor
-    vm = _fleet(comp).start(name, _dev_folders(comp, member))
+    vm = _fleet(comp).start(name, dev_folders(comp, actor, owner))
     _record(comp, actor, "started VM", name)
     return vm
 
@@ -100,7 +98,9 @@ def restore_host(comp: Competition, actor: Actor, name: str, *, by_hand: bool = 
     return host
 
 
-def _dev_folders(comp: Competition, member: Actor) -> dict[str, Path]:
+def dev_folders(comp: Competition, actor: Actor, team: str) -> dict[str, Path]:
+    """What a VM shows in /data: the dev data as its team may see it, whoever starts the VM."""
+    member = as_team(comp, actor, team) if actor.is_organizer else actor
     folders = {}
     for dataset in all_datasets(comp):
         if dataset.hidden:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from blindrun.backends.interface import BackendError
+from blindrun.backends.vm.programs import full_disk
 from blindrun.backends.vm.qemu import MONITOR_SOCKET, short_path
 from blindscore.quantities import KB
 
@@ -49,7 +50,7 @@ class Monitor:
 
     def has_halted(self) -> bool:
         if self.call("query-status")["status"] == "io-error":
-            raise BackendError("the VM cannot write: this machine's disk is full; free some space")
+            raise full_disk()
         return bool(_LAST_WORDS.search(self.read_console()))
 
     def _line(self) -> bytes:

@@ -1,5 +1,6 @@
 """Finding and running the programs that make disks and start VMs."""
 
+import errno
 import os
 import shutil
 import subprocess
@@ -32,6 +33,11 @@ def find_program(name: str) -> str:
     )
 
 
+def full_disk() -> OSError:
+    """Not a BackendError, which would use up a run's attempts on what retrying cannot mend."""
+    return OSError(errno.ENOSPC, "the disk that holds the VMs is full; free some space")
+
+
 def run_program(name: str, *arguments: str | Path) -> str:
     done = subprocess.run(
         [find_program(name), *arguments],
@@ -42,6 +48,8 @@ def run_program(name: str, *arguments: str | Path) -> str:
         env={**os.environ, "LC_ALL": "C", "PATH": search_path()},
     )
     if done.returncode != 0:
+        if "No space left on device" in done.stderr:
+            raise full_disk()
         reason = " ".join(done.stderr.split())[-500:] or f"exit status {done.returncode}"
         raise BackendError(f"{name} failed: {reason}")
     return done.stdout
