@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from scoring_data import write_corpus, write_overlapping
+from scoring_data import write_copies, write_corpus, write_overlapping
 
 from blindscore.quantities import MB
 from blindscore.reading.limits import ReadLimits
@@ -95,7 +95,7 @@ def time_scoring(folder: Path, repeats: int, peer: str | None) -> None:
 
     gold, (output,) = write_corpus(folder / "train", PDTB_TRAIN)
     command = [*BLINDRUN, "score", gold, output]
-    big_gold, (big_output,) = write_corpus(folder / "big", 10 * PDTB_TRAIN)
+    big_gold, big_output = (write_copies(folder / "big", path, 10) for path in (gold, output))
     base, score, partial, old_partial, big = side_by_side(
         repeats,
         [*BASELINE, gold, output],

@@ -33,6 +33,16 @@ def write_corpus(folder: Path, relations: int, systems: int = 1) -> tuple[Path, 
     return gold_path, paths
 
 
+def write_copies(folder: Path, source: Path, copies: int) -> Path:
+    """A gold or output file several times over, each time under new document names."""
+    folder.mkdir(exist_ok=True)
+    with (folder / source.name).open("wb") as target:
+        for copy in range(copies):
+            with source.open("rb") as lines:
+                target.writelines(line.replace(b'"wsj_', b'"wsj%d_' % copy) for line in lines)
+    return folder / source.name
+
+
 def write_overlapping(folder: Path, golds: int, predictions: int) -> tuple[Path, Path]:
     """One document in which every prediction overlaps every gold relation."""
     folder.mkdir(parents=True)

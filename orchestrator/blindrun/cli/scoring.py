@@ -206,7 +206,9 @@ def _read(
 ) -> tuple[AnyTask, Any, Any]:
     # What is read lives until the command ends, so looking for garbage in it only costs time.
     gc.disable()
-    click.get_current_context().call_on_close(gc.enable)
+    context = click.get_current_context()
+    context.call_on_close(gc.enable)
+    context.call_on_close(gc.freeze)
     read = api.read_pair(gold, output, task, language, reading)
     show_problems(reading.problems)
     return read

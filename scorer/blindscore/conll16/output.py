@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from blindscore.conll16.fields import FROM_ZERO, Fields, suggestion
+from blindscore.conll16.doubts import DocumentSizes, Doubts
+from blindscore.conll16.fields import Fields, suggestion
 from blindscore.conll16.relations import Documents, Predictions, Relation, new_relation
 from blindscore.conll16.senses import (
     ANY_SENSE,
@@ -17,7 +18,7 @@ from blindscore.conll16.senses import (
     SENSES,
     likely_language,
 )
-from blindscore.problems import Place, Reading
+from blindscore.problems import EXAMPLES_PER_KIND, Place, Reading
 from blindscore.reading.records import (
     DECODING_ERRORS,
     decode_object,
@@ -27,11 +28,7 @@ from blindscore.reading.records import (
 )
 from blindscore.task import Source
 
-_MOST_SUGGESTIONS = 20
 _ALONE = {sense: (sense,) for sense in ANY_SENSE}
-
-DocumentSizes = dict[str, int | None]
-"""The gold's documents, each with its number of tokens if that is known."""
 
 SenseAt = tuple[int, str]
 """A line number and the sense given there."""
@@ -69,18 +66,10 @@ def read_relations(
         if relation is not None:
             documents.setdefault(relation.doc, []).append(relation)
     check_senses(senses, language, file, reading)
-    hedged = 0
-    for count, (doc, relations) in enumerate(documents.items()):
-        if sizes is not None and doc not in sizes:
-            hint = suggestion(doc, tuple(sizes)) if count < _MOST_SUGGESTIONS else ""
-            remedy = "Copy each DocID from parses.json. These lines count as wrong."
-            for relation in relations:
-                place = Place(
-                    f"{shown(doc)} is not in the gold{hint}", file, relation.line, "DocID"
-                )
-                reading.warn("unknown document", place, remedy)
-        _check_spans(relations, sizes.get(doc) if sizes else None, file, reading)
-        hedged += _check_repeats(relations, file, reading)
+    doubts, hedged = Doubts(sizes, file, reading), 0
+    for doc, relations in documents.items():
+        doubts.check_relations(doc, relations)
+        hedged += doubts.count_hedged(relations)
     reading.check()
     return Predictions(documents, hedged)
 
@@ -123,7 +112,7 @@ def check_senses(
     name = f"the {LANGUAGE_NAMES[language]} task" if language else "the task"
     unknown = [(line, sense) for line, sense in senses if sense and sense not in known]
     for count, (line, sense) in enumerate(unknown):
-        hint = _nearest_sense(sense, choices) if count < _MOST_SUGGESTIONS else ""
+        hint = _nearest_sense(sense, choices) if count < EXAMPLES_PER_KIND else ""
         place = Place(f"{shown(sense)} is not a sense of {name}{hint}", file, line, "Sense")
         if reading.lenient:
             reading.warn("unknown sense", place, "It counts as wrong.")
@@ -163,46 +152,3 @@ def _read_tolerantly(fields: Fields, senses: list[SenseAt]) -> Relation | None:
     if not fields.sound:
         return None
     return new_relation(doc, fields.line, number, kind, (sense,), arg1, arg2, connective)
-
-
-def _check_spans(relations: list[Relation], size: int | None, file: str, reading: Reading) -> None:
-    for r in relations:
-        usual = type(r.written1) is range and type(r.written2) is range and len(r.connective) < 2
-        if usual and size is None:
-            continue
-        connective = tuple(sorted(set(r.connective)))
-        for field, span, written in (
-            ("Arg1", r.arg1, r.written1),
-            ("Arg2", r.arg2, r.written2),
-            ("Connective", connective, r.connective),
-        ):
-            if not span and field != "Connective":
-                place = Place("is empty", file, r.line, field)
-                reading.warn("empty argument", place, "Give each argument at least one token.")
-            if span != written:
-                place = Place("has unordered or repeated tokens", file, r.line, field)
-                remedy = "Sort them and drop repeats: scorer2016 compares arguments as written."
-                reading.warn("unordered tokens", place, remedy)
-            if span and size is not None and span[-1] >= size:
-                message = f"{shown(span[-1])} is outside the document, which has {size:,} tokens"
-                reading.warn("index outside", Place(message, file, r.line, field), FROM_ZERO)
-
-
-def _check_repeats(relations: list[Relation], file: str, reading: Reading) -> int:
-    """Warn of repeated and hedged lines, and count the hedged ones."""
-    if len({(r.arg1, r.arg2) for r in relations}) == len(relations):
-        return 0
-    earlier: dict[object, dict[str, int]] = {}
-    for r in relations:
-        connective = frozenset(r.connective) if r.explicit else None
-        lines = earlier.setdefault((r.arg1, r.arg2, connective), {})
-        if r.senses[0] in lines:
-            place = Place(f"repeats the relation on line {lines[r.senses[0]]}", file, r.line)
-            reading.warn("repeated relation", place, "Write it once: each line is a prediction.")
-            continue
-        if lines:
-            message = f"differs only in sense from line {next(iter(lines.values()))}"
-            remedy = "Choose one sense. Each line is a prediction, and reports state this count."
-            reading.warn("hedged sense", Place(message, file, r.line, "Sense"), remedy)
-        lines[r.senses[0]] = r.line
-    return sum(len(lines) - 1 for lines in earlier.values())

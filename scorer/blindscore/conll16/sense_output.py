@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from blindscore.conll16.doubts import DocumentSizes, Doubts
 from blindscore.conll16.fields import MISSING, Fields
 from blindscore.conll16.output import SenseAt, check_senses, one_sense
 from blindscore.conll16.relations import Documents, Gold, Predictions, new_relation
@@ -15,8 +16,12 @@ from blindscore.task import Source
 
 _ONCE_EACH = "Write one line for each ID of relations-no-senses.json."
 
-GoldIds = dict[int, int]
-"""From each ID that a system was shown to the gold's."""
+
+class SenseOutline(Struct, frozen=True):
+    """`ids` leads from each ID that a system was shown to the gold's."""
+
+    ids: dict[int, int]
+    sizes: DocumentSizes
 
 
 class Answer(Struct, frozen=True):
@@ -33,9 +38,11 @@ Answers = dict[int, Answer]
 
 
 def read_answers(
-    source: Source, language: str | None, ids: GoldIds | None, reading: Reading
+    source: Source, language: str | None, outline: SenseOutline | None, reading: Reading
 ) -> Answers:
     file = source_name(source)
+    ids, sizes = (outline.ids, outline.sizes) if outline else (None, None)
+    doubts = Doubts(sizes, file, reading)
     answers: Answers = {}
     senses: list[SenseAt] = []
     for line, record in read_objects(source, reading):
@@ -44,6 +51,11 @@ def read_answers(
         senses.append((line, sense))
         doc = None if fields.get("DocID") is MISSING else fields.doc()
         answer = Answer(line, sense, doc, _given_spans(fields))
+        if fields.sound:
+            if doc is not None:
+                doubts.check_document(doc, line)
+            for key, tokens in answer.spans.items():
+                doubts.check_span(doc, line, key, tokens)
         if number is None:
             continue
         if number in answers:

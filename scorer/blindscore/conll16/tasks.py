@@ -4,11 +4,12 @@ from pathlib import Path
 
 from blindscore.conll16 import release, rules, scorer2016, sense_output
 from blindscore.conll16.differences import differences
+from blindscore.conll16.doubts import DocumentSizes
 from blindscore.conll16.gold import check_ids, read_clean_records
-from blindscore.conll16.output import DocumentSizes, read_relations, write_relations
+from blindscore.conll16.output import read_relations, write_relations
 from blindscore.conll16.parses import read_parses
 from blindscore.conll16.relations import Gold, Predictions
-from blindscore.conll16.sense_output import Answers, GoldIds, as_relations
+from blindscore.conll16.sense_output import Answers, SenseOutline, as_relations
 from blindscore.conll16.senses import checked_language
 from blindscore.counts import Counts, Scores
 from blindscore.problems import InputError, Reading
@@ -98,7 +99,7 @@ class ParsingTask(_DiscourseTask[DocumentSizes, Predictions]):
     has_partial_match = True
 
     def outline(self, gold: Gold, key: IdKey) -> DocumentSizes:
-        return {doc: gold.sizes.get(doc) for doc in sorted(gold.documents)}
+        return _sizes(gold)
 
     def read_output(
         self, source: Source, language: str | None, outline: DocumentSizes | None, reading: Reading
@@ -131,7 +132,7 @@ class ParsingTask(_DiscourseTask[DocumentSizes, Predictions]):
         return preset()
 
 
-class SenseTask(_DiscourseTask[GoldIds, Answers]):
+class SenseTask(_DiscourseTask[SenseOutline, Answers]):
     """The supplementary task: name the sense of each given relation."""
 
     name = "conll16-sense"
@@ -146,17 +147,17 @@ class SenseTask(_DiscourseTask[GoldIds, Answers]):
         reading.check()
         return write_relations_without_senses(records, target, blinding)
 
-    def outline(self, gold: Gold, key: IdKey) -> GoldIds:
+    def outline(self, gold: Gold, key: IdKey) -> SenseOutline:
         ids = sorted(r.id for group in gold.documents.values() for r in group if r.id is not None)
         shown = {int(number): int(gold_id) for number, gold_id in key.items()}
         if shown and sorted(shown.values()) != ids:
             raise InputError(
                 "the gold's IDs are not those of the relations that the system was given"
             )
-        return shown or {number: number for number in ids}
+        return SenseOutline(shown or {number: number for number in ids}, _sizes(gold))
 
     def read_output(
-        self, source: Source, language: str | None, outline: GoldIds | None, reading: Reading
+        self, source: Source, language: str | None, outline: SenseOutline | None, reading: Reading
     ) -> Answers:
         language = checked_language(language)
         return sense_output.read_answers(_output_file(source), language, outline, reading)
@@ -189,6 +190,10 @@ def _output_file(source: Source) -> Source:
         "; the gold comes first, then the output" if find_file(path, release.RELATIONS) else ""
     )
     raise InputError(f"{path}: is a folder with no output.json{swapped}")
+
+
+def _sizes(gold: Gold) -> DocumentSizes:
+    return {doc: gold.sizes.get(doc) for doc in sorted(gold.documents)}
 
 
 def _fingerprint(gold: Gold, doc: str) -> object:

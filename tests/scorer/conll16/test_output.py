@@ -141,6 +141,13 @@ def test_the_supplementary_task_needs_only_id_and_sense():
     assert (old.value, old.figure("all", "args")) == (0.5, 1)
 
 
+def test_doubtful_spans_of_a_supplementary_answer_are_warned_of():
+    answers = [ANSWERS[0] | line((2, 1), (), DocID="77"), ANSWERS[1]]
+    found = blindscore.validate(answers, gold=GOLD, task="conll16-sense")
+    assert [p.kind for p in found] == ["unknown document", "unordered tokens", "empty argument"]
+    assert "did you mean '7'?" in str(found[0])
+
+
 def test_only_scorer2016_looks_at_the_spans_of_a_supplementary_answer():
     answers = [ANSWERS[0] | {"Arg1": {"TokenList": [5]}}, ANSWERS[1]]
     assert blindscore.score(GOLD, answers, task="conll16-sense").value == 0.5

@@ -57,8 +57,10 @@ def test_the_gold_schema_and_the_fast_decoder_agree(record):
 @settings(max_examples=200)
 @given(st.just(LINE) | damaged(LINE, VALUES))
 def test_the_supplementary_schema_and_its_reader_agree(record):
-    problems = blindscore.validate([record], task="conll16-sense")
-    assert SCHEMAS["sense-output"].is_valid(record) == (problems == [])
+    kinds = {problem.kind for problem in blindscore.validate([record], task="conll16-sense")}
+    assert SCHEMAS["sense-output"].is_valid(record) == (
+        kinds <= {"empty argument", "unordered tokens"}
+    )
 
 
 def test_the_schemas_list_exactly_the_tasks_senses():
