@@ -2,11 +2,12 @@
 
 from functools import cache
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI, Response
 
 from blindrun.competition.folder import Competition
 from blindrun.remote.protocol import API
-from blindrun.server import api, worker_routes
+from blindrun.server import api, pages, worker_routes
 from blindrun.server.description import describe
 from blindrun.server.errors import handle_errors
 from blindrun.server.guard import Guard
@@ -20,10 +21,12 @@ def create_app(comp: Competition) -> FastAPI:
     # FastAPI's own pages for the description load their scripts from another site.
     app = FastAPI(title="blindrun", version=__version__, openapi_url=None)
     app.state.comp, app.state.throttle, app.state.intake = comp, Throttle(), Intake()
+    app.state.testing = CapacityLimiter(1)
     app.add_middleware(Guard)
     handle_errors(app)
     app.include_router(api.router)
     app.include_router(worker_routes.router)
+    pages.install(app)
     description = cache(lambda: describe(app))
 
     @app.get(f"{API}/openapi.json", include_in_schema=False)

@@ -1,0 +1,52 @@
+"""The templates, and how they write values."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from blindrun.cli.output import counted, figure
+from blindrun.competition.moments import format_moment
+from blindrun.competition.runs import RunView
+from blindrun.server.callers import CSRF_FIELD
+from blindscore.quantities import format_seconds, format_size
+from blindscore.version import __version__
+
+
+def _sentence(message: str) -> str:
+    """Messages are worded to follow "error:" on the command line."""
+    begun = message[0].upper() + message[1:] if message.partition(" ")[0].isalpha() else message
+    return begun if not begun or begun.endswith((".", "?", "!")) else f"{begun}."
+
+
+def _options(names: Iterable[str]) -> list[tuple[str, str]]:
+    return [(name, name) for name in names]
+
+
+def is_under_way(run: RunView) -> bool:
+    return run.state in ("queued", "running")
+
+
+_environment = Environment(
+    loader=FileSystemLoader(Path(__file__).parent.parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_environment.globals.update(version=__version__, csrf_field=CSRF_FIELD)
+_environment.tests.update(under_way=is_under_way)
+_environment.filters.update(
+    counted=counted,
+    figure=figure,
+    moment=format_moment,
+    options=_options,
+    seconds=format_seconds,
+    sentence=_sentence,
+    size=format_size,
+    words=lambda name: name.replace("_", " "),
+)
+
+
+def render(template: str, values: Mapping[str, object]) -> bytes:
+    return _environment.get_template(template).render(values).encode(errors="backslashreplace")

@@ -1,0 +1,99 @@
+"""Turning the site map into routes."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, FastAPI, Request, Response
+from msgspec.structs import replace
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.teams import as_team, team_by_id
+from blindrun.server.callers import Member, Organizer
+from blindrun.server.errors import explain, set_error_page
+from blindrun.server.forms import Fields, FormFields
+from blindrun.server.pages import signing_in, systems
+from blindrun.server.pages.site_map import FORMS, ORGANIZERS, PAGES, Handler
+from blindrun.server.pages.visit import Visit
+from blindrun.server.submissions import submit_form
+from blindscore.problems import InputError
+
+_REFUSALS = (InputError, HTTPException, OSError)
+_VM_ACTIONS_AT_ONCE = 16
+
+
+def install(app: FastAPI) -> None:
+    router = APIRouter(include_in_schema=False, default_response_class=Response)
+    for path, page in PAGES.items():
+        router.get(path)(_page_route(page))
+        if not path.startswith(ORGANIZERS):
+            router.get(f"/as/{{team_id}}{path}")(_viewing_route(page))
+    # A VM can take minutes to boot, which must not use up the threads that serve everything else.
+    vm_threads = CapacityLimiter(_VM_ACTIONS_AT_ONCE)
+    for path, (action, page_path) in FORMS.items():
+        threads = vm_threads if page_path == "/vms" else None
+        router.post(path)(_form_route(action, page_path, threads))
+    router.post("/submit")(_submit)
+    router.get("/sign-in")(signing_in.sign_in_page)
+    router.post("/sign-in")(signing_in.sign_in)
+    router.post("/sign-out")(signing_in.sign_out)
+    app.include_router(router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent.parent / "static"))
+    set_error_page(app, signing_in.error_page)
+
+
+def _visit(request: Request, actor: Actor, page: str, typed: FormFields) -> Visit:
+    if request.scope["path"].startswith(ORGANIZERS):
+        require_organizer(actor, "come here")
+    return Visit(request=request, actor=actor, page=page, typed=typed)
+
+
+def _page_route(page: Handler) -> Callable[..., Response]:
+    def route(request: Request, actor: Member) -> Response:
+        return page(_visit(request, actor, request.scope["path"], request.query_params))
+
+    return route
+
+
+def _viewing_route(page: Handler) -> Callable[..., Response]:
+    """No form has such a route, which is what makes viewing read-only."""
+
+    def route(request: Request, actor: Organizer) -> Response:
+        visit = _visit(request, actor, request.scope["path"], request.query_params)
+        team = team_by_id(visit.comp, actor, visit.id("team_id"))
+        prefix = f"/as/{visit.named('team_id')}"
+        # For the rest of the request, errors too are worded as the team would get them.
+        request.state.actor = viewer = as_team(visit.comp, actor, team.name)
+        request.state.prefix = prefix
+        path = visit.page.removeprefix(prefix)
+        return page(replace(visit, actor=viewer, page=path, prefix=prefix))
+
+    return route
+
+
+def _form_route(
+    action: Handler, page_path: str, threads: CapacityLimiter | None
+) -> Callable[..., Awaitable[Response]]:
+    async def route(request: Request, actor: Member, fields: Fields) -> Response:
+        visit = _visit(request, actor, page_path.format_map(request.path_params), fields)
+        try:
+            return await to_thread.run_sync(action, visit, limiter=threads)
+        except _REFUSALS as error:
+            return await _refuse(visit, page_path, error)
+
+    return route
+
+
+async def _submit(request: Request, actor: Member, fields: Fields) -> Response:
+    visit = _visit(request, actor, "/submit", fields)
+    try:
+        return systems.entered(visit, await submit_form(request, actor), "Submitted")
+    except _REFUSALS as error:
+        return await _refuse(visit, "/submit", error)
+
+
+async def _refuse(visit: Visit, page_path: str, error: Exception) -> Response:
+    status, reason = explain(visit.request, error)
+    return await to_thread.run_sync(PAGES[page_path], replace(visit, status=status, refusal=reason))
