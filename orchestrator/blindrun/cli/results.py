@@ -131,7 +131,8 @@ def _show_rows(table: Table) -> None:
     """A turned table's headings become numbers, with a key below."""
     if not table.rows:
         return
-    headings, key = [], []
+    headings = []
+    key: list[str] = []
     for column in table.shown:
         heading = column.heading + "*" * (column.group == rankings.NOT_RANKING)
         if table.turned and column.kind == "score":

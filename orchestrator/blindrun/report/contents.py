@@ -48,6 +48,14 @@ class Report(Struct, frozen=True, kw_only=True):
         """Those that belong to no one board."""
         return [table for table in (self.leaders, *self.gaps, self.resources) if table.rows]
 
+    def tables_by_stem(self) -> dict[str, Table]:
+        """Every table, by the path of its files less their suffix."""
+        return {table.name: table for table in self.tables} | {
+            section.folder + table.name: table
+            for section in self.sections
+            for table in section.tables
+        }
+
 
 def gather(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Report:
     found = detailed_standings(comp, actor, boards)
@@ -118,6 +126,9 @@ def _leaders(standings: list[Standing]) -> Table:
                 "unranked": len(standing.unranked),
             }
         )
+    notes = ["Close behind: how many ranked systems the paired test cannot tell from the leader."]
+    if noted := [standing.board for standing in standings if standing.notes]:
+        notes.append(f"Read the notes under {', '.join(noted)} before citing these results.")
     return Table(
         name="leaders",
         title="Leaders",
@@ -130,7 +141,5 @@ def _leaders(standings: list[Standing]) -> Table:
             Column("unranked", "Not ranked", "number"),
         ],
         rows=rows,
-        notes=[
-            "Close behind: how many ranked systems the paired test cannot tell from the leader."
-        ],
+        notes=notes,
     )

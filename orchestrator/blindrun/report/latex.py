@@ -67,8 +67,8 @@ def escape(text: str) -> str:
     return _LIGATURE.sub(r"\1{}", "".join(parts))
 
 
-def unset_characters(text: str) -> set[str]:
-    return {c for c in set(one_line(text)) if not _western(c) and not _cjk_font(c)}
+def unset_characters(report: Report) -> set[str]:
+    return {c for c in _characters(report) if not _western(c) and not _cjk_font(c)}
 
 
 def to_latex(table: Table) -> str:
@@ -101,10 +101,13 @@ def document(report: Report) -> str:
         if section.pairs.rows:
             appendix += [heading, _included(section.folder, section.pairs)]
     text = "\n".join([*body, *appendix])
-    tables = [*report.tables, *(table for one in report.sections for table in one.tables)]
-    words = {report.name, *(text for table in tables for text in table.words())}
-    cjk = "\\usepackage{CJKutf8}\n" * any(map(_cjk_font, set("".join(words))))
+    cjk = "\\usepackage{CJKutf8}\n" * any(map(_cjk_font, _characters(report)))
     return f"{_PREAMBLE}{cjk}{_COMMANDS}\\begin{{document}}\n\\small\n{text}\n\\end{{document}}\n"
+
+
+def _characters(report: Report) -> set[str]:
+    words = {word for table in report.tables_by_stem().values() for word in table.words()}
+    return set(one_line(" ".join([report.name, *words])))
 
 
 def _included(folder: str, table: Table) -> str:
@@ -175,7 +178,7 @@ def _row(cells: list[str]) -> str:
 def _western(character: str) -> str | None:
     if character in _SYMBOLS or character.isascii():
         return _SYMBOLS.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if not (letter.isascii() and letter.isalpha() and set(accents) <= _ACCENTS.keys()):
         return None
     for accent in accents:

@@ -93,6 +93,12 @@ class _Sheet:
         return Plot(name=name, title=title, caption=caption, files=files, **size)
 
 
+def plotted_text(section: Section) -> str:
+    """Whatever the board's plots may say that is not ours, for finding its fonts."""
+    headings = [column.heading for table in section.breakdowns for column in table.columns]
+    return "".join([*_row_names(section), *headings])
+
+
 def draw_plots(section: Section, fonts: Fonts) -> list[Plot]:
     if not section.standing.rows:
         return []
@@ -120,8 +126,8 @@ def _style(fonts: Fonts) -> Iterator[None]:
                 "text.parse_math": False,
                 "svg.fonttype": "none",
                 "svg.hashsalt": "blindrun",
-                # Publishers prefer 42, but matplotlib embeds OpenType fonts wrongly under it.
-                "pdf.fonttype": 3 if fonts.extra else 42,
+                # Type 42 takes five times as long, and mislabels OpenType fonts such as Noto CJK.
+                "pdf.fonttype": 3,
             }
         )
         # The report gives one warning of its own for these.
@@ -172,7 +178,7 @@ def _intervals(section: Section, names: list[str]) -> Plot:
     low, high = min([*ends, *levels.values()]), max([*ends, *levels.values()])
     locator = MaxNLocator(7, steps=[1, 2, 5, 10])
     ticks = list(locator.tick_values(max(0, low - 0.005), min(1, high + 0.005)))
-    left, span = _MARGIN + _width(*names) + 8, 300.0
+    left, span = _MARGIN + _width(*names) + 8, 260.0
     top = _MARGIN + 10 * bool(levels)
     bottom = top + _STEP * len(rows)
     legend = list(dict.fromkeys(kinds))

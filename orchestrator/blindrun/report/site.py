@@ -12,7 +12,7 @@ from blindrun.report import formats, latex
 from blindrun.report.contents import Report, gather
 from blindrun.report.folder import check_folder, write_folder
 from blindrun.report.fonts import fonts_for
-from blindrun.report.plots import Plot, draw_plots
+from blindrun.report.plots import Plot, draw_plots, plotted_text
 from blindrun.report.rankings import describe
 from blindrun.report.tables import one_line
 from blindscore.comparison import ALPHA, SEED
@@ -61,26 +61,19 @@ def write_report(
 
 
 def render_site(report: Report) -> Site:
-    tables = {table.name: table for table in report.tables}
-    plots: dict[str, list[Plot]] = {}
-    files: dict[str, bytes] = {}
-    undrawn: set[str] = set()
-    for section in report.sections:
-        tables |= {section.folder + table.name: table for table in section.tables}
-        fonts = fonts_for(
-            " ".join(word for table in section.breakdowns for word in table.words())
-            + " ".join(row.label for row in section.standing.rows)
-        )
-        undrawn |= fonts.missing
-        plots[section.folder] = draw_plots(section, fonts)
-        for plot in plots[section.folder]:
-            files |= {f"{section.folder}{plot.name}.{s}": data for s, data in plot.files.items()}
-    for stem, table in tables.items():
+    fonts = fonts_for("".join(map(plotted_text, report.sections)))
+    plots = {section.folder: draw_plots(section, fonts) for section in report.sections}
+    files = {
+        f"{folder}{plot.name}.{suffix}": content
+        for folder, drawn in plots.items()
+        for plot in drawn
+        for suffix, content in plot.files.items()
+    }
+    for stem, table in report.tables_by_stem().items():
         files |= {f"{stem}.{suffix}": write(table).encode() for suffix, write in _FORMATS.items()}
     files["tables.tex"] = latex.document(report).encode()
     files["index.html"] = _page(report, plots).encode()
-    words = {report.name, *(word for table in tables.values() for word in table.words())}
-    return Site(files, _font_warnings(undrawn, latex.unset_characters(" ".join(words))))
+    return Site(files, _font_warnings(fonts.missing, latex.unset_characters(report)))
 
 
 def _page(report: Report, plots: dict[str, list[Plot]]) -> str:

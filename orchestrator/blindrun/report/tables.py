@@ -84,7 +84,7 @@ def written(cell: Cell, kind: Kind = "text") -> str:
 
 def one_line(text: str) -> str:
     """A reason or a declaration can hold line breaks and control characters."""
-    return "".join(c if c.isprintable() else "\ufffd" for c in " ".join(text.split()))
+    return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
 
 
 SYSTEM_COLUMNS = [
