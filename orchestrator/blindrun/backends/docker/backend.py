@@ -74,7 +74,7 @@ class DockerBackend:
 
             (job.workspace / _ADDRESS).write_bytes(msgspec.json.encode(current_address()))
             try:
-                image = system_image(api, job, self._settings, stop)
+                image = system_image(job, self._settings, stop)
                 container.create(api, job, image, self._settings)
                 data_size = container.send_data(api, job, stop)
                 with ended(api, job, data_size, log, stop) as ending:

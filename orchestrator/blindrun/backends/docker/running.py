@@ -17,7 +17,7 @@ from blindrun.backends.interface import BackendError, Job, Stopped
 from blindrun.backends.room import SLACK
 from blindrun.backends.verdicts import Ending, Usage
 
-_SECONDS_TO_REPORT = 3
+_SECONDS_TO_REPORT = 10
 _SECONDS_BETWEEN_SIZES = 1
 # SIGKILL, SIGTERM, and what the engine records when it finds a container gone after a restart.
 _ENDED_FROM_OUTSIDE = (137, 143, 255)

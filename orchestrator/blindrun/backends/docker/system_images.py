@@ -4,15 +4,18 @@ import hashlib
 import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from pathlib import Path
-from threading import Event, Lock
+from threading import Event, Lock, Thread
 from typing import Any
 
 import docker
 import msgspec
+from docker.errors import APIError
 from msgspec import Struct
 
-from blindrun.backends.docker.engine import find_image
+from blindrun.backends.docker.engine import engine, find_image
 from blindrun.backends.docker.freezing import CACHE_LABEL, CONFIG, ImageConfig, Startup, layer_file
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.tar_stream import archive, header, tree
@@ -42,19 +45,25 @@ def builder_name(job_id: str) -> str:
     return f"blindrun-{job_id}-build"
 
 
-def system_image(
-    api: docker.APIClient, job: Job, settings: DockerSettings, stop: Event
-) -> SystemImage:
-    lock = _being_made[job.system.digest]
-    while not lock.acquire(timeout=0.1):
+def system_image(job: Job, settings: DockerSettings, stop: Event) -> SystemImage:
+    """An engine can take minutes over a large image, so a stopped job does not wait for it."""
+    result: Future[SystemImage] = Future()
+
+    def make() -> None:
+        try:
+            with _being_made[job.system.digest], engine() as api:
+                if job.system.kind == "image":
+                    result.set_result(_loaded(api, job.system.path, stop))
+                else:
+                    result.set_result(_on_base(api, job, settings, stop))
+        except Exception as error:
+            result.set_exception(error)
+
+    Thread(target=make, daemon=True).start()
+    while not wait([result], timeout=0.1).done:
         if stop.is_set():
             raise Stopped
-    try:
-        if job.system.kind == "image":
-            return _loaded(api, job.system.path, stop)
-        return _on_base(api, job, settings, stop)
-    finally:
-        lock.release()
+    return result.result()
 
 
 def _on_base(api: docker.APIClient, job: Job, settings: DockerSettings, stop: Event) -> SystemImage:
@@ -63,12 +72,21 @@ def _on_base(api: docker.APIClient, job: Job, settings: DockerSettings, stop: Ev
     image = find_image(api, f"{REPOSITORY}:{tag}")
     if image is None:
         builder = builder_name(job.id)
-        api.create_container(base, ["true"], name=builder, network_disabled=True)
         files = tree(job.system.path.resolve(), folder.lstrip("/"), USER)
-        api.put_archive(builder, "/", archive(files, stop))
         labels = f"LABEL {CACHE_LABEL}=system blindrun.digest={job.system.digest}"
-        image = api.commit(builder, REPOSITORY, tag, changes=labels)
-        api.remove_container(builder, v=True)
+        if stop.is_set():
+            raise Stopped
+        api.create_container(base, ["true"], name=builder)
+        try:
+            api.put_archive(builder, "/", archive(files, stop))
+            image = api.commit(builder, changes=labels)
+            # Fails if a clean-up removed the builder meanwhile: that image might lack files.
+            api.remove_container(builder, v=True)
+            api.tag(image["Id"], REPOSITORY, tag)
+        except Exception:
+            with suppress(APIError):
+                api.remove_container(builder, v=True)
+            raise
     runtime = f"base image {rootfs_name(settings.packages)}"
     return SystemImage(id=image["Id"], folder=folder, search_path=None, runtime=runtime)
 

@@ -74,7 +74,9 @@ def test_the_input_cannot_be_changed(bench):
 
 
 def test_a_system_that_hangs_after_losing_a_child_for_memory_meets_the_memory_limit(bench):
-    job = bench.job("python3 eats_memory.py 300 0; sleep 100", memory=64 * MB, time=6.0)
+    job = bench.job(
+        "dd if=/dev/zero of=/dev/null bs=64M count=1; sleep 100", memory=16 * MB, time=4.0
+    )
     assert bench.run(job).verdict == "memory_limit"
 
 
