@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import time
 
 from blindrun.competition import systems, teams
 from blindrun.competition.access import Actor
@@ -14,19 +13,12 @@ from blindrun.competition.planning import RunRequest, request_runs
 from blindrun.competition.runs import list_runs, show_run
 from blindrun.competition.standings import standings
 from blindrun.desk import LocalDesk
+from support.server import until
 
 ORGANIZER = Actor(role="organizer", name="tester")
 BOARD = "en-main-open"
 
 COPY_ANSWERS = 'cp answers.json "$outputDir/output.json"'
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return result
 
 
 def read_lines(path):
@@ -100,9 +92,9 @@ class Contest:
         plan = request_runs(self.comp, actor, RunRequest(dataset=dataset, **request))
         return [planned.id for planned in plan]
 
-    def finish(self, run_ids):
-        with LocalDesk(self.comp, ORGANIZER).attending(run_ids, 2) as advance:
-            wait_until(lambda: advance() or not self.unfinished(run_ids))
+    def finish(self, run_ids, jobs=2, seconds=90):
+        with LocalDesk(self.comp, ORGANIZER).attending(run_ids, jobs) as advance:
+            until(lambda: advance() or not self.unfinished(run_ids), seconds)
         return [show_run(self.comp, ORGANIZER, run_id) for run_id in run_ids]
 
     def unfinished(self, run_ids):

@@ -1,4 +1,4 @@
-"""competition.toml's JSON Schema, for editors. `make schemas` writes it from the settings' types."""
+"""The JSON Schema of competition.toml, for editors. `make schemas` writes it out."""
 
 import json
 from pathlib import Path

@@ -55,6 +55,7 @@ class Broker:
                 on_run(run_id)
 
         self._app.task(name=_TASK, shared=False)(claim)
+        self._app.set_default()  # The consuming thread looks its tasks up there.
         controller = self._app.WorkController(
             queues=[queue],
             pool="solo",

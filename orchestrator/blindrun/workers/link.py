@@ -22,7 +22,7 @@ _RETRY_AFTER = 1.0
 
 
 class JobLink:
-    """`stop` is set when the system must end: on a cancel, a lost lease, or the worker's own stop."""
+    """`stop` is set when the system must end: on a cancel, a lost lease, or a shutdown."""
 
     def __init__(self, client: Client, assignment: Assignment, lease_until: float) -> None:
         self.assignment, self.lease_until = assignment, lease_until

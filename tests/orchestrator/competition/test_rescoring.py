@@ -13,7 +13,8 @@ from blindrun.competition.verification import verify
 from blindrun.running.runner import recover
 from blindscore import InputError
 from blindscore.registry import get_task
-from support.contest import BOARD, COPY_ANSWERS, ORGANIZER, as_prediction, wait_until
+from support.contest import BOARD, COPY_ANSWERS, ORGANIZER, as_prediction
+from support.server import until
 
 
 def relabel_the_first_five(gold):
@@ -154,7 +155,7 @@ def test_a_backup_taken_during_runs_restores_verifies_and_resumes(contest, name)
     run_ids = contest.queue("blind")
     runner = threading.Thread(target=contest.finish, args=(run_ids,))
     runner.start()
-    wait_until(lambda: len(contest.unfinished(run_ids)) < 6)
+    until(lambda: len(contest.unfinished(run_ids)) < 6)
     write_backup(contest.comp, ORGANIZER, contest.root / name)
     runner.join()
     assert (contest.root / name).stat().st_mode & 0o077 == 0

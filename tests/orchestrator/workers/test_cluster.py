@@ -1,0 +1,171 @@
+import base64
+import json
+import subprocess
+import sys
+
+import pytest
+import redis as redis_client
+
+from blindrun.competition.resources import add_resource
+from blindrun.competition.runs import read_log, show_run
+from blindrun.competition.workers import remove_worker
+from blindrun.workers.broker import Broker, BrokerDown
+from support.cluster import PASSWORD, running_cluster, running_redis
+from support.command import blindrun, blindrun_json
+from support.contest import COPY_ANSWERS, ORGANIZER
+from support.server import until
+
+pytestmark = pytest.mark.needs("redis-server")
+
+
+@pytest.fixture
+def cluster(contest):
+    contest.configure("server", lease=6)
+    with running_cluster(contest) as cluster:
+        yield cluster
+
+
+def shown(contest, run_id):
+    return show_run(contest.comp, ORGANIZER, run_id)
+
+
+def ended(contest, run_id):
+    until(lambda: not contest.unfinished([run_id]))
+    return shown(contest, run_id)
+
+
+def start_sleeper(contest):
+    contest.submit("a", command="echo started; sleep 300")
+    [run_id] = contest.queue("blind")
+    until(lambda: read_log(contest.comp, ORGANIZER, run_id) == b"started\n")
+    return run_id
+
+
+def sleeping(worker):
+    return [child for child in worker.process.children(recursive=True) if child.name() == "sleep"]
+
+
+def holding(worker, text):
+    return [p for p in worker.folder.rglob("*") if p.is_file() and text in p.read_bytes()]
+
+
+def test_a_local_run_waits_for_a_worker_which_keeps_the_system_but_no_input(contest, cluster):
+    [worker] = cluster.workers("w")
+    add_resource(contest.comp, ORGANIZER, "brown", contest.system(1), language="en")
+    contest.submit("a", command=f"ls $resources; sleep 8; {COPY_ANSWERS}")
+    [run] = blindrun_json("-C", contest.folder, "run", "--dataset", "blind")
+    assert run["score"] == 20 / (10 + len(contest.gold()))
+    # It outlasted its lease and the time in which a message must be answered, and still ran once.
+    assert [attempt.worker for attempt in shown(contest, run["id"]).attempts] == ["w"]
+    assert read_log(contest.comp, ORGANIZER, run["id"]) == b"brown\n"
+    until(lambda: not list(worker.folder.glob("*/inputs/*")))
+    assert holding(worker, b"TokenList")
+    assert not holding(worker, b"PartOfSpeech")
+    [listed] = blindrun_json("-C", contest.folder, "worker", "list")
+    assert (listed["health"], list(listed["offer"]["backends"])) == ("idle", ["sandbox"])
+
+
+def test_cancel_stops_the_system_on_its_worker(contest, cluster):
+    [worker] = cluster.workers("w")
+    run_id = start_sleeper(contest)
+    assert worker.view().runs == [run_id]
+    assert until(lambda: holding(worker, b"PartOfSpeech") and sleeping(worker))
+    assert blindrun_json("-C", contest.folder, "cancel", run_id)["state"] == "cancelled"
+    assert not sleeping(worker)
+
+
+def test_a_worker_that_is_stopped_hands_its_run_back_at_no_cost(contest, cluster):
+    [worker] = cluster.workers("w")
+    run_id = start_sleeper(contest)
+    assert worker.stop() == 0
+    run = shown(contest, run_id)
+    assert (run.state, [a.ending for a in run.attempts]) == ("queued", ["interrupted"])
+    assert worker.view().health == "stopped"
+    assert not holding(worker, b"PartOfSpeech")
+
+
+def test_a_worker_that_cannot_renew_its_lease_stops_the_system(contest, cluster):
+    [worker] = cluster.workers("w")
+    start_sleeper(contest)
+    until(lambda: sleeping(worker))
+    cluster.server.kill()
+    until(lambda: not sleeping(worker) and not list(worker.folder.glob("*/inputs/*")))
+
+
+def test_a_revoked_worker_stops(contest, cluster):
+    [worker] = cluster.workers("w")
+    start_sleeper(contest)
+    remove_worker(contest.comp, ORGANIZER, "w")
+    assert worker.wait() == 1
+    assert "revoked" in worker.log.read_text()
+    assert not holding(worker, b"PartOfSpeech")
+
+
+def test_a_run_that_fits_nowhere_says_so_until_a_worker_fits(contest, cluster):
+    cluster.workers("small")
+    contest.submit("a")
+    [run_id] = contest.queue("dev", memory_limit=20 * 1024**3)
+    until(lambda: shown(contest, run_id).blocked)
+    assert "20 GB of memory" in blindrun("-C", contest.folder, "runs").stdout
+    cluster.workers("large", options=["--memory", "20G"])
+    assert [attempt.worker for attempt in ended(contest, run_id).attempts] == ["large"]
+
+
+def test_a_system_that_arrives_damaged_is_not_run(contest, cluster):
+    cluster.workers("w")
+    digest = contest.submit("a").system.digest
+    (contest.comp.store.path(digest) / "answers.json").write_text("")
+    run = ended(contest, *contest.queue("dev"))
+    assert (run.verdict, len(run.attempts)) == ("infrastructure_error", 3)
+    assert "another digest" in run.attempts[0].outcome.detail
+
+
+def test_an_image_travels_to_a_worker(contest, cluster, docker_engine):
+    from support.images import built_base
+
+    base = built_base(docker_engine)
+    cluster.workers("w", options=["--backend", "docker"])
+    contest.team("a")
+    submit = ["submit", "sys", "--team", "a", "--board", "en-main-open", "--image", base]
+    blindrun("-C", contest.folder, *submit, "--command", ': > "$outputDir/output.json"')
+    run = ended(contest, *contest.queue("blind"))
+    assert (run.verdict, run.backend, run.attempts[0].worker) == ("ok", "docker", "w")
+
+
+def test_a_message_holds_only_the_runs_id(tmp_path):
+    with running_redis(tmp_path) as redis, redis_client.from_url(redis.url) as client:
+        Broker(redis.url).send("queue", 41)
+        [message] = map(json.loads, client.lrange("queue", 0, -1))
+    assert message["content-type"] == "application/json"
+    assert json.loads(base64.b64decode(message["body"]))[:2] == [[41], {}]
+
+
+@pytest.mark.needs("openssl")
+def test_redis_works_over_tls_and_an_unknown_certificate_is_refused(contest):
+    tls = contest.root / "certificate.pem", contest.root / "key.pem"
+    subprocess.run(
+        [
+            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1"),
+            *("-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"),
+            *("-out", tls[0], "-keyout", tls[1]),
+        ],
+        check=True,
+        capture_output=True,
+    )
+    with running_cluster(contest, tls) as cluster:
+        cluster.workers("w")
+        contest.submit("a")
+        assert ended(contest, *contest.queue("dev")).verdict == "ok"
+        with pytest.raises(BrokerDown, match="certificate") as raised:
+            Broker(cluster.redis.url).check()
+        assert PASSWORD not in str(raised.value)
+
+
+def test_without_celery_only_a_broker_is_refused(contest):
+    hidden = "import sys; sys.modules['celery'] = None; from blindrun.cli.main import main; main()"
+    command = [sys.executable, "-c", hidden, "-C", contest.folder]
+    contest.submit("a")
+    subprocess.run([*command, "run", "--dataset", "dev"], check=True, capture_output=True)
+    serve = ["serve", "--port", "0", "--broker", "redis+socket:///nowhere"]
+    done = subprocess.run([*command, *serve], capture_output=True, text=True)
+    assert (done.returncode, "blindrun[celery]" in done.stderr) == (1, True)

@@ -1,0 +1,136 @@
+import time
+
+import pytest
+
+from blindrun.backends.interface import Outcome
+from blindrun.competition import leases
+from blindrun.competition.access import Forbidden, NotFound
+from blindrun.competition.runs import show_run
+from blindrun.competition.tokens import authenticate
+from blindrun.competition.workers import add_worker
+from blindrun.storage.scratch import holding
+from blindrun.workers.cache import Cache
+from blindrun.workers.protocol import CheckIn, HandIn, Offer, OfferedBackend
+from blindscore import InputError, __version__
+from support.contest import ORGANIZER
+
+CRASHED = HandIn("finished", Outcome(verdict="crashed"))
+
+
+@pytest.fixture
+def comp(contest):
+    contest.submit("a")
+    contest.submit("b")
+    with holding(contest.comp.dispatcher_lock):
+        yield contest.comp
+
+
+def worker(comp, name, backend="sandbox", isolating=True, **offer):
+    actor = authenticate(comp, add_worker(comp, ORGANIZER, name).token)
+    offered = OfferedBackend(kinds=("folder",), hides_host=isolating, takes_hidden=isolating)
+    offer = {
+        "backends": {backend: offered},
+        "jobs": 2,
+        "memory": 2**40,
+        "cpus": 2,
+        "gpus": 0,
+        **offer,
+    }
+    leases.check_in(comp, actor, CheckIn(version=__version__, offer=Offer(**offer)))
+    return actor
+
+
+def lapse(comp, listening_since=0.0):
+    comp.db.change("UPDATE attempts SET heartbeat = heartbeat - 1000 WHERE ended IS NULL")
+    leases.expire_leases(comp, listening_since)
+
+
+def test_a_worker_reaches_only_the_job_that_it_holds_and_no_gold(contest, comp):
+    first, second = contest.queue("blind")
+    one, other = worker(comp, "one"), worker(comp, "other")
+    mine, theirs = leases.claim_run(comp, one, first), leases.claim_run(comp, other, second)
+    assert leases.claim_run(comp, other, first) is None
+    given = leases.part_of_job(comp, one, mine.job_id, "input")
+    assert (given / "parses.json").exists()
+    assert not (given / "relations.json").exists()
+    with pytest.raises(NotFound):
+        leases.part_of_job(comp, one, theirs.job_id, "system")
+    with pytest.raises(Forbidden):
+        show_run(comp, one, first)
+    with pytest.raises(Forbidden):
+        leases.claim_run(comp, contest.team("a"), first)
+    leases.hand_in(comp, one, mine.job_id, CRASHED)
+    with pytest.raises(NotFound):
+        leases.part_of_job(comp, one, mine.job_id, "input")
+
+
+@pytest.mark.parametrize(
+    "offer",
+    [{"memory": 2**30}, {"cpus": 1}, {"backend": "docker"}, {"isolating": False}, {"jobs": 0}],
+)
+def test_a_run_goes_only_where_it_fits(contest, comp, offer):
+    run_id, _ = contest.queue("dev")
+    assert leases.claim_run(comp, worker(comp, "unfit", **offer), run_id) is None
+    assert leases.claim_run(comp, worker(comp, "fit"), run_id)
+
+
+def test_gpus_and_memory_are_not_promised_twice(contest, comp):
+    contest.configure("limits", gpus=1)
+    first, second = contest.queue("dev")
+    assert leases.claim_run(comp, worker(comp, "none"), first) is None
+    one_gpu = worker(comp, "one", gpus=1)
+    assert leases.claim_run(comp, one_gpu, first)
+    assert leases.claim_run(comp, one_gpu, second) is None
+
+
+def test_a_late_result_from_a_superseded_attempt_is_ignored(contest, comp):
+    run_id, _ = contest.queue("dev")
+    slow, fast = worker(comp, "slow"), worker(comp, "fast")
+    lost = leases.claim_run(comp, slow, run_id)
+    lapse(comp)
+    again = leases.claim_run(comp, fast, run_id)
+    with pytest.raises(NotFound):
+        leases.hand_in(comp, slow, lost.job_id, CRASHED)
+    leases.hand_in(comp, fast, again.job_id, HandIn("finished", Outcome(verdict="no_output")))
+    assert show_run(comp, ORGANIZER, run_id).verdict == "no_output"
+
+
+def test_three_lost_workers_end_a_run_but_the_servers_absence_does_not_count(contest, comp):
+    run_id, _ = contest.queue("dev")
+    actor = worker(comp, "w")
+    for listening_since in (time.time(), 0.0, time.time(), 0.0, 0.0):
+        assert leases.claim_run(comp, actor, run_id)
+        lapse(comp, listening_since)
+    assert show_run(comp, ORGANIZER, run_id).verdict == "infrastructure_error"
+
+
+def test_a_worker_cannot_declare_a_run_ok_without_an_output(contest, comp):
+    actor = worker(comp, "w")
+    job = leases.claim_run(comp, actor, contest.queue("dev")[0])
+    claimed = HandIn("finished", Outcome(verdict="ok", output_name="output.json"))
+    with pytest.raises(InputError, match="output must be sent"):
+        leases.hand_in(comp, actor, job.job_id, claimed)
+
+
+def test_the_cache_drops_the_least_recently_used_but_nothing_in_use(tmp_path):
+    fetched = []
+
+    def use(cache, digest):
+        def fetch(scratch):
+            fetched.append(digest)
+            (scratch / "x").mkdir()
+            (scratch / "x" / "file").write_bytes(bytes(100))
+            return scratch / "x"
+
+        return cache.using(digest, fetch)
+
+    cache = Cache(tmp_path, cap=250)
+    for digest in "abacab":
+        with use(cache, digest):
+            pass
+    assert fetched == ["a", "b", "c", "b"]
+    restarted = Cache(tmp_path, cap=200)
+    with use(restarted, "a") as a, use(restarted, "b") as b, use(restarted, "d") as d:
+        assert all((folder / "file").exists() for folder in (a, b, d))
+    assert fetched[4:] == ["d"]
+    assert len(list((tmp_path / "objects").iterdir())) == 2
