@@ -22,6 +22,10 @@ def every_command(group=cli, path=()):
             yield (*path, name), command
 
 
+def code_in(markdown):
+    return "\n".join(re.findall(r"(?sm)^```.*?^```|^    [^\n]*", markdown))
+
+
 def test_help_loads_no_heavy_library_and_nothing_that_windows_lacks():
     script = (
         "import sys; sys.modules.update(fcntl=None, pwd=None, grp=None, resource=None)\n"
@@ -48,8 +52,7 @@ def test_the_docs_use_only_commands_and_options_that_exist():
     for page in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]:
         text = re.sub(r"\\\n", " ", page.read_text())
         for line in re.findall(
-            r"(?m)^\s*(?:\$ |\S*bin/)?blindrun (?:-C \S+ )?([a-z][^#\n]*)",
-            "\n".join(re.findall(r"(?s)```.*?```", text)),
+            r"(?m)^(?:    |exec )?blindrun (?:-C \S+ )?([a-z][^#\n]*)", code_in(text)
         ):
             words = re.sub(r"'[^']*'|\"[^\"]*\"", "", line).split()
             command = commands.get(tuple(words[:2])) or commands.get(tuple(words[:1]))
@@ -58,6 +61,19 @@ def test_the_docs_use_only_commands_and_options_that_exist():
             assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known, f"{page.name}: {line}"
             checked += 1
     assert checked > 30
+
+
+def test_the_docs_link_only_to_pages_and_headings_that_exist():
+    pages = [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]
+    for page in pages:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, f"{page.name}: {path}#{anchor}"
+    assert all(f"docs/{page.name}" in pages[0].read_text() for page in pages[1:])
 
 
 def test_the_json_has_the_keys_that_other_programs_rely_on(contest):

@@ -1,7 +1,6 @@
 import os
 import signal
 import subprocess
-
 from contextlib import contextmanager
 
 import psutil
@@ -148,7 +147,8 @@ def test_a_full_disk_gives_a_clear_error_and_a_sound_store(contest):
     script = f"""
         cp -a {contest.folder} {small}/c
         b() {{ {" ".join(BLINDRUN)} -C {small}/c "$@" >/dev/null; echo $?; }}
-        head -c $(( $(df -B1 --output=avail {small} | tail -n 1) - 600000 )) /dev/zero > {small}/filler
+        free=$(df -B1 --output=avail {small} | tail -n 1)
+        head -c $((free - 600000)) /dev/zero > {small}/filler
         b submit big --team a --board {BOARD} --command true --folder {big}
         b run --dataset blind
         cat /dev/zero >> {small}/filler 2>/dev/null
