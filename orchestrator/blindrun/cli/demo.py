@@ -21,7 +21,7 @@ from blindscore.problems import InputError
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=PATH, required=False)
-@click.option("--preset", default="conll16", show_default=True, help="conll16, copa or copal-id.")
+@click.option("--preset", default="conll16", show_default=True, help="The task to set up.")
 @format_option
 def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     """Run a whole small competition, and write its report.

@@ -30,8 +30,9 @@ _ACCENTS = dict(
 )
 # The CJK package's Arphic fonts, each with the character set that it covers.
 _CJK_FONTS = {"gbsn": "gb2312", "bsmi": "big5"}
+_SHARES = {"prose": 8, "text": 5}
 _LIGATURE = re.compile(r"([-',])(?=\1)")
-_UNBROKEN = re.compile(r"[A-Za-z0-9]{16}(?=[A-Za-z0-9]{4})|[/.@_|-](?=\S)")
+_UNBROKEN = re.compile(r"[A-Za-z0-9]{12}(?=[A-Za-z0-9]{4})|[/.@_|-](?=\S)")
 
 _PREAMBLE = r"""% Compile with: pdflatex tables.tex
 \documentclass{article}
@@ -76,13 +77,13 @@ def to_latex(table: Table) -> str:
     columns = table.shown
     environment = "longtable" if _is_long(table) else "tabular"
     lines = [
-        *(f"% {one_line(line)}" for line in (table.title, *table.notes) if line.isascii()),
+        *(f"% {one_line(line)}" for line in (table.title, *table.notes)),
         rf"\begin{{{environment}}}{{{_alignment(table)}}}",
         r"\toprule",
         *_group_lines(table),
         _row([_heading(column, table.turned) for column in columns]),
         r"\midrule" + r"\endhead" * _is_long(table),
-        *(_row(list(map(_cell, texts, columns))) for texts in table.texts()),
+        *(_body_row(texts, columns, _is_long(table)) for texts in table.texts()),
         r"\bottomrule",
         rf"\end{{{environment}}}%",
     ]
@@ -124,21 +125,15 @@ def _is_long(table: Table) -> bool:
     return any(column.kind == "prose" for column in table.shown)
 
 
-def _wraps(column: Column) -> bool:
-    """In a longtable, which cannot be scaled, names wrap too."""
-    return column.kind == "prose" or column.key in ("team", "entry")
-
-
 def _alignment(table: Table) -> str:
+    """A longtable cannot be scaled, so its columns share the line. One pass aligns them."""
     columns = table.shown
     if not _is_long(table):
         return "".join("r" if column.numeric else "l" for column in columns)
-    shares = [(2 if column.kind == "prose" else 1) * _wraps(column) for column in columns]
-    room = 0.9 - 0.13 * shares.count(0)
+    shares = [_SHARES.get(column.kind, 4) for column in columns]
     return "".join(
-        rf">{{\raggedright\arraybackslash}}p{{{room * share / sum(shares):.2f}\linewidth}}"
-        if share
-        else ("r" if column.numeric else "l")
+        rf">{{\ragged{'left' if column.numeric else 'right'}\arraybackslash}}"
+        rf"p{{\dimexpr {0.99 * share / sum(shares):.3f}\linewidth-2\tabcolsep}}"
         for column, share in zip(columns, shares, strict=True)
     )
 
@@ -157,10 +152,14 @@ def _heading(column: Column, turned: bool) -> str:
     return rf"\rotatebox{{90}}{{{text}}}" if turned and column.kind == "score" else text
 
 
-def _cell(text: str, column: Column) -> str:
+def _body_row(texts: list[str], columns: list[Column], long: bool) -> str:
+    return _row([_cell(text, column, long) for text, column in zip(texts, columns, strict=True)])
+
+
+def _cell(text: str, column: Column, long: bool) -> str:
     if column.kind == "difference":
         return f"${text}$"
-    if column.kind == "prose":
+    if long and not column.numeric:
         return _breakable(text)
     return rf"\textbf{{{escape(text)}}}" if column.strong else escape(text)
 

@@ -254,4 +254,5 @@ def _heat_map(table: Table, names: list[str]) -> Plot:
             ink = "white" if value > 0.6 else _INK
             sheet.text(x + wide / 2, y, f"{value:.2f}", "center", color=ink, size=6.5)
     sheet.boxes(boxes, colors)
-    return sheet.finish("heat-map", table.title, "Darker is better, on a scale from 0 to 1.")
+    caption = "Darker is better, from 0 to 1. A column with few instances in the gold is noisy."
+    return sheet.finish("heat-map", table.title, caption)

@@ -177,7 +177,9 @@ def _check_tables(folder, board, sheets, gold):
         for key in ("score", "low", "high"):
             assert float(line[key]) == ranking[key] == row[key]
         assert ranking["metric:scorer2016"] == row["other_metrics"]["scorer2016"]
-        assert scopes["scope:explicit"] == float(sheet.score(task, blind, [True]))
+        # The Chinese corpus has no explicit relation.
+        explicit = float(sheet.score(task, blind, [True])) if language == "en" else None
+        assert scopes["scope:explicit"] == explicit
         assert scopes["scope:non_explicit"] == float(sheet.score(task, blind, [False]))
         if task == "conll16-sense":
             sense = {"en": "Comparison.Contrast", "zh": "Causation"}[language]
