@@ -5,7 +5,15 @@ from blindscore.comparison import Comparison, compare
 from blindscore.counts import Counts, Scores, Tally
 from blindscore.problems import InputError, Place, Problem, Reading
 from blindscore.reading.limits import ReadLimits
-from blindscore.task import Blinding, BoardPlan, DatasetSummary, Example, Preset, Task
+from blindscore.task import (
+    Blinding,
+    BoardPlan,
+    DatasetSummary,
+    Example,
+    Preset,
+    SampleDataset,
+    Task,
+)
 from blindscore.version import __version__
 
 __all__ = [
@@ -23,6 +31,7 @@ __all__ = [
     "Problem",
     "ReadLimits",
     "Reading",
+    "SampleDataset",
     "Scores",
     "Tally",
     "Task",

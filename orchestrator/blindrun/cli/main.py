@@ -124,6 +124,8 @@ def cli(ctx: click.Context, competition: Path | None) -> None:
 
 
 def main() -> None:
+    # Our matrices are small: more threads give no speed, and take CPUs from running systems.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         # A console that lacks a character must not turn a result into a traceback.
         if hasattr(stream, "reconfigure"):

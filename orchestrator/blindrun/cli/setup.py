@@ -15,7 +15,7 @@ from blindrun.competition.moments import format_moment
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
-@click.option("--preset", default="conll16", show_default=True, help="conll16, copa or copal-id.")
+@click.option("--preset", default="conll16", show_default=True, help="The task to set up.")
 @click.option("--name", default="", help="The title on pages and reports.")
 @format_option
 def init(folder: Path, preset: str, name: str, as_json: bool) -> None:

@@ -50,10 +50,8 @@ def test_the_docs_use_only_commands_and_options_that_exist():
     commands = dict(every_command())
     checked = 0
     for page in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]:
-        text = re.sub(r"\\\n", " ", page.read_text())
-        for line in re.findall(
-            r"(?m)^(?:    |exec )?blindrun (?:-C \S+ )?([a-z][^#\n]*)", code_in(text)
-        ):
+        code = code_in(page.read_text().replace("\\\n", " "))
+        for line in re.findall(r"(?m)^(?:    |exec )?blindrun (?:-C \S+ )?([a-z][^#\n]*)", code):
             words = re.sub(r"'[^']*'|\"[^\"]*\"", "", line).split()
             command = commands.get(tuple(words[:2])) or commands.get(tuple(words[:1]))
             assert command, f"{page.name}: {line}"
