@@ -126,8 +126,8 @@ def time_overlaps(folder: Path) -> None:
 
 def time_refusals(folder: Path) -> None:
     limits, path = ReadLimits(), folder / "refused.json"
-    _, (output,) = write_corpus(folder / "one", 1)
-    line = output.read_bytes()
+    gold, (output,) = write_corpus(folder / "hundred", 100)
+    line = output.read_bytes().splitlines(keepends=True)[0]
 
     def refuse(what: str, limit: str) -> None:
         cost = run_once([*BLINDRUN, "validate", path], refusal=f"the limit {limit}")
@@ -149,7 +149,9 @@ def time_refusals(folder: Path) -> None:
     write((b'{"Arg1": ', 1), (b"[" * 1_000, 1_000))
     refuse("JSON nested a million deep", "nesting")
     write((line, limits.records + 1))
-    refuse(f"{limits.records + 1:,} relations", "records")
+    refuse(f"{limits.records + 1:,} output lines", "records")
+    write((gold.read_bytes(), limits.records // 100 + 1))
+    refuse(f"{limits.records + 100:,} gold lines", "records")
 
 
 def main() -> None:

@@ -111,18 +111,22 @@ def scope_of(relation: Relation) -> str:
     return "explicit" if relation.explicit else "non_explicit"
 
 
+def _sort_key(span: Span) -> tuple[int, ...]:
+    return (0, span.start, span.stop) if isinstance(span, range) else (1, *span)
+
+
 def in_canonical_order(relations: list[Relation]) -> list[Relation]:
     """An order that owes nothing to the order of lines."""
     return sorted(
         relations,
         key=lambda r: (
-            tuple(r.arg1),
-            tuple(r.arg2),
+            _sort_key(r.arg1),
+            _sort_key(r.arg2),
             r.explicit,
             r.senses,
             sorted(set(r.connective)),
             r.connective_text,
-            tuple(r.written1),
-            tuple(r.written2),
+            _sort_key(r.written1),
+            _sort_key(r.written2),
         ),
     )

@@ -34,16 +34,23 @@ def shared_tokens(gold: Sequence[Span], predicted: Sequence[Span]) -> NDArray[np
     tokens = np.fromiter(map(numbers.get, chain(*predicted), repeat(len(numbers))), np.intp)
     ends = np.cumsum(sizes_of(predicted))
     owners = np.repeat(np.arange(len(predicted)), sizes_of(predicted))
-    rows = [[numbers[token] for token in span] for span in gold]
+    rows = [_numbered(span, numbers) for span in gold]
     step = max(1, _CELLS_AT_ONCE // len(numbers))
     for start in range(0, len(predicted), step):
         stop = min(start + step, len(predicted))
         part = slice(ends[start - 1] if start else 0, ends[stop - 1])
         holds = np.zeros((len(numbers) + 1, stop - start), np.uint8)
         holds[tokens[part], owners[part] - start] = 1
-        for i, row in enumerate(rows):
-            shared[i, start:stop] = holds.take(row, axis=0).sum(axis=0, dtype=np.int32)
+        for row, counts in zip(rows, shared[:, start:stop], strict=True):
+            np.add.reduce(holds[row], axis=0, dtype=np.int32, out=counts)
     return shared
+
+
+def _numbered(span: Span, numbers: dict[int, int]) -> slice | list[int]:
+    """Consecutive tokens have consecutive numbers, and a slice copies nothing."""
+    if isinstance(span, range):
+        return slice(numbers[span[0]], numbers[span[-1]] + 1)
+    return [numbers[token] for token in span]
 
 
 def reaching_cutoff(gold: Sequence[Span], predicted: Sequence[Span], cutoff: float) -> list[int]:

@@ -17,7 +17,7 @@ from blindscore.task import Source
 DECODING_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 """All that a msgspec decoder raises on bad bytes."""
 
-_MOST_KEPT = 64 * MB
+_MOST_KEPT = 16 * MB
 _RECORD_OVERHEAD = 128
 _IN_MEMORY = "<records>"
 _BROKEN_JSON = "Write each record as one JSON object on its own line, as json.dumps does."
@@ -54,6 +54,7 @@ def read_records(source: Source, reading: Reading) -> Iterator[tuple[int, bytes]
     checked = _within_limits(records(), file, limits)
     if not Path(source).is_file():
         return checked
+    _check_line_count(Path(source), limits)
     # Every limit is checked before any record costs time and memory, which a pipe does not allow.
     # A small file's records are kept from that pass; a large one is read again.
     kept, size = [], 0
@@ -124,12 +125,28 @@ def shown(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+def _check_line_count(path: Path, limits: ReadLimits) -> None:
+    """Refuse too many records, one a line, at a fraction of the cost of splitting them."""
+    joints, tail = 0, b""
+    for chunk in read_chunks(path, limits):
+        if b"\n" not in chunk:
+            return
+        joints += chunk.count(b"}\n{") + (b"}\n{" in tail + chunk[:2])
+        tail = chunk[-2:]
+        if joints >= limits.records:
+            raise _too_many(str(path), limits)
+
+
+def _too_many(file: str, limits: ReadLimits) -> InputError:
+    return over_limit(Place(f"holds more than {limits.records:,} records", file), "records")
+
+
 def _within_limits(
     records: Iterable[tuple[int, bytes]], file: str, limits: ReadLimits
 ) -> Iterator[tuple[int, bytes]]:
     for count, (line, record) in enumerate(records):
         if count == limits.records:
-            raise over_limit(Place(f"holds more than {limits.records:,} records", file), "records")
+            raise _too_many(file, limits)
         check_record(record, file, line, limits)
         yield line, record
 

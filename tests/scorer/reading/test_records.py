@@ -136,6 +136,14 @@ def test_a_file_that_is_not_text_is_named_for_what_it_is(path, data, message):
         read(path, data)
 
 
+@pytest.mark.parametrize("size", [4, 5, 100])
+def test_the_quick_count_of_lines_keeps_to_the_exact_limit(path, monkeypatch, size):
+    monkeypatch.setattr(text, "_CHUNK", size)
+    assert len(read(path, b"{}\n" * 3, records=3)[0]) == 3
+    with pytest.raises(InputError, match="more than 3 records"):
+        read(path, b"{}\n" * 4, records=3)
+
+
 def test_a_pipe_is_read_once(path):
     os.mkfifo(path)
     writer = threading.Thread(target=path.write_bytes, args=[gzip.compress(b"{}\n{}")])
