@@ -1,6 +1,7 @@
 """Small competitions with known scores, and reading the files of a report."""
 
 import csv
+import re
 import subprocess
 
 from blindrun.backends.interface import Outcome
@@ -89,6 +90,5 @@ def compile_latex(folder):
     done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
     log = (folder / "tables.log").read_text(errors="replace")
-    assert "Missing character" not in log
-    assert "Overfull" not in log
+    assert re.findall("Missing character.*|Overfull.*", log) == []
     return pdf_text(folder / "tables.pdf")

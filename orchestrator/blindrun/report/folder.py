@@ -51,7 +51,7 @@ def write_folder(folder: Path, files: dict[str, bytes]) -> None:
 
 def _is_ours(folder: Path, name: str, known: Written) -> bool:
     path = folder / name
-    if path.resolve() != folder.resolve() / name or not path.is_file():
+    if not path.is_file() or path.resolve() != folder.resolve() / name:
         return False
     return (_digest(path.read_bytes()), name) in known
 

@@ -30,6 +30,7 @@ _ACCENTS = dict(
 )
 # The CJK package's Arphic fonts, each with the character set that it covers.
 _CJK_FONTS = {"gbsn": "gb2312", "bsmi": "big5"}
+_NOT_IN_CJK_FONTS = "\u203e\u223c\u309d\u309e\u30fb\u30fe\uff64"
 _SHARES = {"prose": 8, "text": 5}
 _LIGATURE = re.compile(r"([-',])(?=\1)")
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{12}(?=[A-Za-z0-9]{4})|[/.@_|-](?=\S)")
@@ -187,6 +188,6 @@ def _western(character: str) -> str | None:
 
 def _cjk_font(character: str) -> str | None:
     # Below U+0370 LaTeX has its own ideas of a character, and some of them need other fonts.
-    if character < "\u0370" or _western(character):
+    if character < "\u0370" or character in _NOT_IN_CJK_FONTS or _western(character):
         return None
     return next((f for f, code in _CJK_FONTS.items() if character.encode(code, "ignore")), None)

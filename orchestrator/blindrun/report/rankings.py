@@ -81,7 +81,7 @@ def ranking_table(standing: Standing, signs: dict[str, str]) -> Table:
     stated = "; ".join(f"{_words(name)}: {written(fact)}" for name, fact in common.items() if fact)
     return Table(
         name="ranking",
-        title="Ranking",
+        title=f"Ranking on {standing.dataset}",
         columns=columns,
         rows=[_ranking_row(row, signs) for row in rows],
         notes=[*standing.notes, *([f"For every row, {stated}."] if stated else [])],
