@@ -89,7 +89,8 @@ class RemoteDesk:
         self._client.request("POST", f"/runs/{run_id}/cancel")
 
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]:
-        return self._get("/standings", list[Standing], board=boards, dataset=dataset)
+        query = {"board": boards, "dataset": dataset, "statistics": True}
+        return self._get("/standings", list[Standing], **query)
 
     def runs_here(self) -> bool:
         return False

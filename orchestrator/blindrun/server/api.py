@@ -1,7 +1,9 @@
 """The JSON API of the everyday commands."""
 
+from functools import partial
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 
 from blindrun.competition import datasets, interventions, planning, runs, systems
@@ -124,12 +126,16 @@ def cancel_run(comp: Comp, actor: Member, run_id: int) -> None:
 
 
 @router.get("/standings", **described(gives=list[Standing]))
-def rank(
+async def rank(
+    request: Request,
     comp: Comp,
     actor: Member,
     board: Annotated[list[str] | None, Query()] = None,
     dataset: str | None = None,
-    statistics: bool = True,
+    statistics: bool = False,
 ) -> Response:
     """Each board on its blind set, or on `dataset`. `statistics` adds intervals and tests."""
-    return JsonResponse(standings(comp, actor, tuple(board or ()), dataset, statistics=statistics))
+    call = partial(standings, comp, actor, tuple(board or ()), dataset, statistics=statistics)
+    # Tests are made one at a time. Those who wait for them must not take up every thread.
+    threads = request.app.state.testing if statistics else None
+    return JsonResponse(await to_thread.run_sync(call, limiter=threads))

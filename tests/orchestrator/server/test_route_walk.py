@@ -1,0 +1,228 @@
+"""Every route and page, as a stranger, another team and the owner of some hidden runs.
+
+A search finds only a leak that is spelled as expected. So the competition is also copied while its
+hidden runs are queued, and they go differently in each copy. Participants must then get the same
+bytes from any two copies that differ only in what has not been released.
+"""
+
+import re
+from contextlib import closing
+from sqlite3 import connect
+
+import pytest
+from fastapi import Response
+
+from blindrun.competition import runs
+from blindrun.server.app import create_app
+from blindrun.server.callers import COOKIE, Comp, Member
+from blindrun.server.throttle import Throttle
+from support.hidden_fates import BOARDS, DEV_RUN, HIDDEN_RUNS, MARKER, PRIVATE, QUEUED_RUN, Fates
+from support.route_walk import calls, description_of, send
+from support.served import ORGANIZER
+
+pytestmark = pytest.mark.needs("bwrap")
+
+OPEN_TO_STRANGERS = {"/sign-in", "/static", "/api/v1/openapi.json"}
+WORKER_ROUTES = "/api/v1/worker"
+VALUES = {
+    "run_id": [DEV_RUN, *HIDDEN_RUNS, QUEUED_RUN],
+    "team_id": [1],
+    "token_id": [1],
+    "team": ["ada"],
+    "board": BOARDS[:2],
+    "boards": BOARDS[:1],
+    "dataset": ["blind", "dev"],
+    "name": ["guess"],
+    "system": ["ada/guess@1"],
+    "command": ["true"],
+    "again": [True],
+    "statistics": ["true"],
+    "offset": [1],
+    "job_id": ["0" * 32],
+    "part": ["input"],
+}
+
+
+@pytest.fixture(scope="module")
+def fates(tmp_path_factory):
+    return Fates(tmp_path_factory.mktemp("fates"))
+
+
+@pytest.fixture(scope="module")
+def app(fates):
+    return create_app(fates.copy("queued"))
+
+
+@pytest.fixture
+def walk(fates, app):
+    """Gives (actor, call, response) for each. Pages are read with a cookie, all else by token."""
+
+    def credentials(actor, call):
+        if actor in fates.cookies and call.method == "GET" and not call.url.startswith("/api/"):
+            return {"cookie": f"{COOKIE}={fates.cookies[actor]}"}
+        return {"authorization": f"Bearer {fates.tokens[actor]}"} if actor in fates.tokens else {}
+
+    def walk(comp, actors, only=lambda call: True, app=app):
+        app.state.comp, app.state.throttle = comp, Throttle()
+        asked = [(actor, call) for call in calls(app, VALUES) if only(call) for actor in actors]
+        responses = send(app, [(call, credentials(actor, call)) for actor, call in asked])
+        return [(*one, response) for one, response in zip(asked, responses, strict=True)]
+
+    return walk
+
+
+def whole(response):
+    return f"{response.status_code} {response.headers.multi_items()}\n{response.text}"
+
+
+def disclosures(fates, answers):
+    """What a search finds that the caller must never get."""
+    never = [
+        MARKER,
+        "invalid_output",
+        "no_output",
+        "crashed",
+        f"{fates.root}/copy-",
+        *fates.tokens.values(),
+    ]
+    return {
+        f"{actor}: {call} holds {secret}"
+        for actor, call, response in answers
+        for secret in (*never, *([PRIVATE] if actor != "ada" else []))
+        if secret in whole(response) and call.route not in ("/static", "/api/v1/openapi.json")
+    }
+
+
+def differences(these, those):
+    def text(call, response):
+        # What a call itself makes bears the time of that call.
+        made = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?" if call.method != "GET" else r"^$"
+        return re.sub(made, "TIME", whole(response))
+
+    return {
+        f"{actor}: {call}"
+        for (actor, call, this), (_, _, that) in zip(these, those, strict=True)
+        if text(call, this) != text(call, that)
+    }
+
+
+def admitted(response):
+    to_sign_in = response.headers.get("location", "").startswith("/sign-in")
+    return response.status_code < 400 and not to_sign_in
+
+
+def rows(comp):
+    with closing(connect(comp.db.path)) as connection:
+        return list(connection.iterdump())
+
+
+def hidden_results(comp):
+    views = runs.list_runs(comp, ORGANIZER)
+    return [(view.verdict, view.score) for view in views if view.id in HIDDEN_RUNS]
+
+
+def test_the_hidden_runs_plant_the_marker_and_go_differently_in_each_copy(fates):
+    comp = fates.copy("usual")
+    ok, invalid, _ = (runs.show_run(comp, ORGANIZER, one) for one in HIDDEN_RUNS)
+    assert f"{MARKER} ['{MARKER}.json']".encode() in runs.read_log(comp, ORGANIZER, ok.id)
+    assert MARKER in comp.store.path(ok.attempts[0].digests["output"]).read_text()
+    assert MARKER in str(invalid.problems[0])
+    assert MARKER in runs.error_analysis(comp, ORGANIZER, ok.id)
+    usual, same, other = (
+        hidden_results(fates.copy(fate)) for fate in ("usual", "same score", "other score")
+    )
+    assert [[verdict for verdict, _ in one] for one in (usual, same, other)] == [
+        ["ok", "invalid_output", "no_output"],
+        ["ok", "crashed", "invalid_output"],
+        ["ok", "no_output", "crashed"],
+    ]
+    assert usual[0] == same[0] != other[0]
+
+
+@pytest.mark.parametrize(
+    ("released", "twin"), [(None, "queued"), ("status", "other score"), ("scores", "same score")]
+)
+def test_no_response_tells_a_participant_more_than_was_released(fates, walk, released, twin):
+    # A stranger is let in nowhere, even after the release: see below.
+    actors = ["bo", "ada"] if released else ["stranger", "bo", "ada"]
+    these, those = (walk(fates.copy(fate, released), actors) for fate in ("usual", twin))
+    assert disclosures(fates, these + those) == set()
+    assert differences(these, those) == set()
+    assert [f"{actor}: {call}" for actor, call, got in these if got.status_code >= 500] == []
+
+    seen = next(r.json() for a, call, r in these if (a, str(call)) == ("ada", "GET /api/v1/runs"))
+    score = hidden_results(fates.copy("usual"))[0][1] if released == "scores" else None
+    assert [(run["state"], run["verdict"], run["score"]) for run in seen[1:4]] == (
+        [("finished", "ok", score), *[("finished", "failed", None)] * 2]
+        if released
+        else [("pending", None, None)] * 3
+    )
+
+
+def test_the_walk_catches_new_routes_that_leak(fates, walk):
+    copies = [fates.copy(fate, "status") for fate in ("usual", "other score")]
+    leaky = create_app(copies[0])
+
+    @leaky.get("/new/{number}/log", include_in_schema=False)
+    def log(comp: Comp, actor: Member, number: int):
+        return Response(runs.read_log(comp, ORGANIZER, number))
+
+    @leaky.get("/new/minutes")
+    def duration(comp: Comp, actor: Member, which: int = DEV_RUN):
+        attempts = runs.show_run(comp, ORGANIZER, which).attempts
+        return [attempt.outcome.seconds / 60 for attempt in attempts]
+
+    @leaky.post("/new/{run_id}/size")
+    def size(comp: Comp, actor: Member, run_id: int):
+        return Response(headers={"x-size": hex(len(runs.read_log(comp, ORGANIZER, run_id)))})
+
+    these, those = (walk(comp, ["bo"], lambda call: "/new/" in call.url, leaky) for comp in copies)
+    assert disclosures(fates, these) >= {
+        f"bo: GET /new/2/log holds {MARKER}",
+        f"bo: GET /new/1/log holds {PRIVATE}",
+    }
+    assert differences(these, those) >= {"bo: GET /new/minutes?which=2", "bo: POST /new/2/size"}
+
+
+def test_the_walks_values_get_into_every_described_operation_and_every_page(fates, app, walk):
+    described = description_of(app)["paths"]
+    wanted = {(method.upper(), path) for path, item in described.items() for method in item}
+    answers = walk(
+        fates.copy("usual", "status"),
+        ["ada", "organizer"],
+        lambda call: call.method == "GET" or call.route in described,
+    )
+    wanted |= {(call.method, call.route) for _, call, _ in answers}
+    # A refusal under the rules comes from behind all parsing and access checks.
+    reached = {(c.method, c.route) for _, c, r in answers if admitted(r) or r.status_code == 409}
+    assert {one for one in wanted - reached if not one[1].startswith(WORKER_ROUTES)} == set()
+    assert [str(call) for _, call, got in answers if got.status_code >= 500] == []
+
+
+def test_strangers_and_workers_are_let_in_nowhere_and_change_nothing(fates, walk):
+    comp = fates.copy("usual", "scores")
+    before = rows(comp)
+    answers = walk(comp, ["stranger"])
+    answers += walk(comp, ["worker"], lambda call: not call.url.startswith(WORKER_ROUTES))
+    assert {call.route for _, call, got in answers if admitted(got)} <= OPEN_TO_STRANGERS
+    assert disclosures(fates, answers) == set()
+    assert rows(comp) == before
+    for _, call, response in answers:
+        assert "default-src 'none'" in response.headers["content-security-policy"], str(call)
+
+
+def test_a_team_reaches_nothing_of_another_team_the_organizer_or_the_workers(fates, walk):
+    comp = fates.copy("usual")
+    before, closed = rows(comp), re.compile(rf"/organizer|/as/|{WORKER_ROUTES}|.*{{run_id}}")
+    answers = walk(comp, ["bo"], lambda call: call.method != "GET" or closed.match(call.route))
+    assert [str(c) for _, c, got in answers if closed.match(c.route) and admitted(got)] == []
+    assert rows(comp) == before
+
+
+def test_no_route_takes_a_cookie_without_the_csrf_token(fates, app):
+    comp = app.state.comp = fates.copy("usual")
+    before, cookie = rows(comp), {"cookie": f"{COOKIE}={fates.cookies['organizer']}"}
+    asked = [(call, cookie) for call in calls(app, VALUES) if call.method != "GET"]
+    for (call, _), response in zip(asked, send(app, asked), strict=True):
+        assert response.status_code == 403 or call.route == "/sign-in", str(call)
+    assert rows(comp) == before

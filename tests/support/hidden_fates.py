@@ -1,0 +1,122 @@
+"""Copies of one CoNLL competition, in which the same hidden runs went differently."""
+
+import json
+import shutil
+
+from blindrun.competition import runs, systems
+from blindrun.competition.folder import Competition, create_competition
+from blindrun.competition.freezing import Origin
+from blindrun.competition.importing import add_dataset
+from blindrun.competition.planning import RunRequest, request_runs
+from blindrun.competition.release import release
+from blindrun.competition.sessions import open_session
+from blindrun.competition.tokens import authenticate
+from blindrun.running.runner import Runner
+from blindscore.conll16.samples.release import write_release
+from support.served import ORGANIZER, Served, issue_tokens
+
+MARKER = "Zq7Hidden0"
+"""In the hidden text, and in all that a hidden run writes."""
+PRIVATE = "Zq7Private"
+"""In the command and the dev log of the team ada, which owns every run."""
+
+BOARDS = ["en-sense-closed", "en-sense-open", "third"]
+DEV_RUN, HIDDEN_RUNS, QUEUED_RUN = 1, [2, 3, 4], 5
+
+# On hidden data it does as a mounted file says, so that it can differ between the copies.
+_SYSTEM = """\
+import json, os, sys, time
+given, out = os.environ["inputDataset"], os.environ["outputDir"]
+act, marker, size = "EntRel", sys.argv[3], 1
+if "Zq7" in open(given + "/parses.json").read():
+    script = json.load(open(sys.argv[1]))
+    act, marker, size = script["acts"][int(sys.argv[2])], script["marker"], script["size"]
+    time.sleep(script["seconds"])
+open(f"{out}/{marker}.json", "w").close()
+print(marker * size, os.listdir(out))
+if act == "crash":
+    sys.exit(marker)
+if act != "nothing":
+    with open(out + "/output.json", "w") as output:
+        for line in open(given + "/relations-no-senses.json"):
+            sense = marker if act == "invalid" else act
+            answer = {"ID": json.loads(line)["ID"], "Sense": [sense], "Why": marker * size}
+            print(json.dumps(answer), file=output)
+"""
+_FATES = {
+    "usual": {"acts": ["EntRel", "invalid", "nothing"], "size": 1, "seconds": 0},
+    "same score": {"acts": ["EntRel", "crash", "invalid"], "size": 300, "seconds": 0.4},
+    "other score": {"acts": ["Comparison.Contrast", "nothing", "crash"], "size": 9, "seconds": 0.2},
+}
+
+
+class Fates:
+    """In the fate "queued", the hidden runs have not started."""
+
+    def __init__(self, root):
+        self.root, self._copies, script = root, 0, root / "mount" / "script.json"
+        comp = _competition(root, script)
+        self.tokens = issue_tokens(comp)
+        actors = {
+            name: authenticate(comp, self.tokens[name]) for name in ("ada", "bo", "organizer")
+        }
+        self.cookies = {name: open_session(comp, actor) for name, actor in actors.items()}
+        (root / "system").mkdir()
+        (root / "system" / "act.py").write_text(_SYSTEM)
+        for number, board in enumerate(BOARDS):
+            command = f"python3 act.py {script} {number} {PRIVATE}"
+            entry = systems.EntryRequest(boards=(board,), command=command)
+            origin = Origin("folder", str(root / "system"))
+            systems.submit(comp, ORGANIZER, "guess", "ada", origin, entry)
+        for actor, dataset, boards in [
+            ("ada", "dev", BOARDS[:1]),
+            ("ada", "blind", BOARDS[:1]),
+            ("organizer", "blind", BOARDS),
+            ("ada", "dev", BOARDS[1:2]),
+        ]:
+            request_runs(comp, actors[actor], RunRequest(dataset=dataset, boards=tuple(boards)))
+        _work_off(comp, [DEV_RUN])
+        self._by_fate = {"queued": comp}
+        for name, fate in _FATES.items():
+            script.write_text(json.dumps({**fate, "marker": MARKER}))
+            self._by_fate[name] = self.copy("queued")
+            _work_off(self._by_fate[name], HIDDEN_RUNS)
+
+    def copy(self, fate, released=None):
+        """`released` is None, "status" or "scores"."""
+        self._copies += 1
+        source, folder = self._by_fate[fate], self.root / f"copy-{self._copies}"
+        shutil.copytree(source.folder, folder, ignore=shutil.ignore_patterns("*.sqlite*"))
+        source.db.copy_to(folder / source.db.path.name)
+        comp = Competition(folder)
+        if released:
+            release(comp, ORGANIZER, status_only=released == "status")
+        return comp
+
+
+def _competition(root, script):
+    comp = create_competition(root / "comp")
+    Served(comp, {}).configure("share_dev_data = false", "share_dev_data = true")
+    Served(comp, {}).configure("hidden_attempts = 0", "hidden_attempts = 1")
+    script.parent.mkdir()
+    with (comp.folder / "competition.toml").open("a") as file:
+        file.write('[boards.third]\ntask = "conll16-sense"\nlanguage = "en"\n')
+        file.write(f'[backends.sandbox]\nmounts = ["{script.parent}"]\n')
+    for role in ("dev", "blind"):
+        write_release("en", role, root / role)
+        for file in filter(lambda path: path.is_file(), (root / "blind").rglob("*")):
+            file.write_text(file.read_text().replace("footbridge", MARKER))
+        add_dataset(comp, ORGANIZER, role, root / role, tasks=("conll16-sense",), role=role)
+    return comp
+
+
+def _work_off(comp, run_ids):
+    with Runner(comp, 3, lambda run: run["id"] in run_ids) as runner:
+        while left := [
+            view
+            for view in runs.list_runs(comp, ORGANIZER)
+            if view.id in run_ids and view.state != "finished"
+        ]:
+            assert not any(view.blocked for view in left), left
+            runner.step()
+            runner.pause()
