@@ -12,6 +12,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.release import scores_released
 from blindrun.competition.rules import Quota, check_open, deadline_of, quota_of
 from blindrun.competition.teams import Team, find_team
+from blindscore.registry import get_task
 
 
 class TeamOverview(Struct, frozen=True, kw_only=True):
@@ -28,6 +29,7 @@ class BoardOverview(Struct, frozen=True, kw_only=True):
     """`ranks_on` names the blind set that ranks. A `closed` board takes no more entries."""
 
     board: Board
+    output_names: tuple[str, ...]
     dev_sets: tuple[str, ...]
     hidden_sets: tuple[str, ...]
     ranks_on: str | None
@@ -58,6 +60,7 @@ def board_overviews(comp: Competition, actor: Actor) -> dict[str, BoardOverview]
         ranking = ranking_dataset(board, datasets)
         overviews[name] = BoardOverview(
             board=board,
+            output_names=get_task(board.task).output_names,
             dev_sets=tuple(one.name for one in fitting if not one.hidden),
             hidden_sets=tuple(one.name for one in fitting if one.hidden),
             ranks_on=None if isinstance(ranking, str) else ranking.name,

@@ -76,7 +76,7 @@ def hidden_progress(comp: Competition, actor: Actor) -> list[Progress]:
     rows = comp.db.all("SELECT * FROM run_details WHERE role != 'dev' AND state != 'cancelled'")
     outcomes = Counter((run["board"], _outcome(run["state"], run["verdict"])) for run in rows)
     shown = Counter((run["board"], run["disclosed"]) for run in rows)
-    launched = {run["entry_id"] for run in rows if run["role"] == "blind"}
+    launched = {run["entry_id"] for run in rows if run["role"] == "blind" and not run["superseded"]}
     waiting = Counter(
         final.entry.board
         for final in finals_by_slot(comp).values()

@@ -16,7 +16,12 @@ def overview(visit: Visit) -> Response:
     if actor.is_organizer:
         return RedirectResponse("/organizer", 303)
     [row] = readiness_grid(comp, actor)
-    return visit.show("overview.html", overview=team_overview(comp, actor), row=row)
+    return visit.show(
+        "overview.html",
+        overview=team_overview(comp, actor),
+        row=row,
+        grace=comp.config.server.upload_grace,
+    )
 
 
 def boards_and_data(visit: Visit) -> Response:

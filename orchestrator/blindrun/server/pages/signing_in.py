@@ -18,6 +18,10 @@ from blindscore.problems import InputError
 # Browsers read "//host" and "/\host" as another site, and drop tabs and newlines first.
 _OWN_PATH = re.compile(r"/(?!/)[\w/?&=%+.@-]*", re.ASCII)
 _HEADINGS = {403: "Not allowed", 404: "Not found", 405: "Not a page"}
+_IN_PLACE_OF = {
+    "Not Found": "there is no page at this address",
+    "Method Not Allowed": "this address takes a form, or only shows a page",
+}
 
 
 def sign_in_page(request: Request, actor: Visitor) -> Response:
@@ -57,7 +61,7 @@ def error_page(request: Request, status: int, message: str) -> Response:
     if actor and actor.role != "worker":
         frame = replace(frame, actor=actor, prefix=getattr(request.state, "prefix", ""))
     heading = _HEADINGS.get(status, "That did not work")
-    return frame.show("error.html", heading=heading, message=message)
+    return frame.show("error.html", heading=heading, message=_IN_PLACE_OF.get(message, message))
 
 
 def _stranger(request: Request, typed: FormFields) -> Frame:
