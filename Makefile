@@ -8,7 +8,9 @@ PYTEST_OPTIONS ?= -n 2 --dist loadfile -rs
 demo: setup
 	$(BIN)/blindrun demo
 
+# The tests start blindrun hundreds of times, which is slow where Python writes no bytecode itself.
 test: lint sandbox
+	$(BIN)/python -m compileall -q -x examples scorer orchestrator
 	$(BIN)/pytest $(PYTEST_OPTIONS)
 
 # The example systems are programs of their own, so mypy does not find them as modules.

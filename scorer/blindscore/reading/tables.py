@@ -20,6 +20,7 @@ _SEPARATORS = ",;\t|"
 _STATED_SEPARATOR = re.compile(r'\s*"?sep=([^\w"\n])', re.IGNORECASE)
 _LINES_ABOVE_HEADER = 50
 _LINE = re.compile(r".*\n|.+")
+_NO_DATA = re.compile(r"[ \t\xa0\x1a]*|```")  # An empty row, or the end of a Markdown fence.
 _NOT_IN_NAMES = re.compile(r"[\W_]+")
 
 
@@ -125,7 +126,7 @@ def rows_under(header: Header, text: str, file: str, reading: Reading) -> Iterat
     try:
         for cells in reader:
             line, following = following, header.line + reader.line_num + 1
-            if not "".join(cells).strip(" \t\xa0\x1a") or _repeats(header, cells):
+            if _NO_DATA.fullmatch("".join(cells)) or _repeats(header, cells):
                 continue
             count += 1
             if count > reading.limits.records:

@@ -23,9 +23,14 @@ OWN_PROCESSES = 2
 # Arguments: the system's folder, the command, and the folders to measure. The command's two
 # streams go to stdout and the report to stderr. A line on stdin ends the command; so does its
 # closing, which the engine does when our connection is lost, and then the container ends too.
+# An image may name a WORKDIR that it lacks, for which `docker run` too gives an empty folder.
 SCRIPT = r"""
 folder=$1 command=$2
 shift 2
+if [ ! -e "$folder" ]; then
+    echo "blindrun: the WORKDIR $folder is missing, or closed to user $(id -u); starting in $HOME"
+    folder=$HOME inputRun=$HOME
+fi
 trap : INT
 exec 3<&0
 (read -r _ <&3; kill -9 -1) &
