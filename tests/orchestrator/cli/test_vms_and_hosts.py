@@ -195,8 +195,8 @@ def test_the_example_parser_scores_the_same_on_every_backend(
     assert scores == dict.fromkeys(backends, scores["sandbox"])
     assert scores["sandbox"] > 0
     attempts = [organizer.json("show", run["id"])["attempts"] for run in organizer.json("runs")]
-    assert len({attempt["output_digest"] for [attempt] in attempts}) == 1
-    assert len({attempt["runtime"] for [attempt] in attempts}) == len(backends)
+    assert len({attempt["digests"]["output"] for [attempt] in attempts}) == 1
+    assert len({attempt["outcome"]["runtime"] for [attempt] in attempts}) == len(backends)
 
 
 def test_a_blind_copa_run_outlasts_a_vm_that_dies_and_a_killed_orchestrator(
@@ -221,7 +221,7 @@ def test_a_blind_copa_run_outlasts_a_vm_that_dies_and_a_killed_orchestrator(
     assert run["verdict"] == "ok"
     attempts = organizer.json("show", run["id"])["attempts"]
     assert len(attempts) == 3
-    assert "the VM died" in attempts[0]["detail"]
+    assert "the VM died" in attempts[0]["outcome"]["detail"]
     assert organizer.scores() == {"alpha": 0.75}
     organizer.assert_clean()
 

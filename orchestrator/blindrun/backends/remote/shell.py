@@ -13,8 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
-from types import TracebackType
-from typing import IO, Self, cast
+from typing import IO, cast
 
 import paramiko
 
@@ -114,17 +113,6 @@ class Shell:
             self._link.shutdown(socket.SHUT_RDWR)
         self._transport.close()
         self._link.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        self.close()
 
     @contextmanager
     def _guarded(self, seconds: float) -> Iterator[None]:

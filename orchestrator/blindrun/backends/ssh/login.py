@@ -3,7 +3,7 @@
 import re
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from msgspec import Struct
 
@@ -47,7 +47,7 @@ def logged_in(
     except (OSError, UnicodeError) as error:
         raise Lost(f"cannot be reached at {login} ({error})") from error
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with Shell(link, check) as shell:
+    with closing(Shell(link, check)) as shell:
         shown = shell.greet(host_key, SECONDS_TO_ANSWER)
         shell.log_in(login.user, load_private_key(identity), SECONDS_TO_ANSWER)
         yield shell, shown

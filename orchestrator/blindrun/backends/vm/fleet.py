@@ -5,7 +5,7 @@ import shlex
 import socket
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -220,7 +220,7 @@ def _logged_in(record: _Record, seconds: float = _SECONDS_TO_ANSWER) -> Iterator
         link = socket.create_connection((record.reached_at, record.port), seconds)
     except OSError as error:
         raise Lost("does not answer") from error
-    with Shell(link) as shell:
+    with closing(Shell(link)) as shell:
         shell.greet(public_half(record.host_key), seconds)
         shell.log_in("root", load_private_key(record.our_key), _SECONDS_TO_ANSWER)
         yield shell

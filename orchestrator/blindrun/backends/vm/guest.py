@@ -5,7 +5,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
@@ -116,7 +116,7 @@ def booted(
             raise guest.why_gone() from None
         try:
             _await_greeting(guest, ours, settings.boot_time)
-            shell = stack.enter_context(Shell(ours, guest.check))
+            shell = stack.enter_context(closing(Shell(ours, guest.check)))
             shell.greet(public_half(host_key), settings.boot_time)
             shell.log_in("root", load_private_key(our_key), settings.boot_time)
             yield guest, shell

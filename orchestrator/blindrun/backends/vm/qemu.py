@@ -30,6 +30,8 @@ _PID_FILE = "qemu.pid"
 _MESSAGES = "qemu.log"
 _FLOCK = struct.Struct("hhqqi4x")
 _SECONDS_TO_DIE = 30
+# Linux uses these four features wherever it finds them, and they are slow to emulate.
+_CPUS = {"kvm": "host", "tcg": "max,la57=off,erms=off,fsrm=off,smap=off"}
 
 
 class Hardware(Struct, frozen=True, kw_only=True):
@@ -138,7 +140,7 @@ def _machine_options(hardware: Hardware) -> list[str]:
             "-accel",
             hardware.accelerator,
             "-cpu",
-            "host" if hardware.accelerator == "kvm" else "max",
+            _CPUS[hardware.accelerator],
         ),
         *("-m", f"{hardware.memory // MB}M", "-smp", str(hardware.cpus)),
         # A ring, since a guest could fill a file without end.

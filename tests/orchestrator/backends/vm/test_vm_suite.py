@@ -5,7 +5,7 @@ import pytest
 from blindrun.backends.vm.backend import VmBackend
 from blindscore.quantities import MB
 from support.backend_checks import IsolationChecks, VerdictChecks
-from support.bench import Bench
+from support.bench import Bench, log_of, output_of
 from support.vms import PROGRAMS, vm_leftovers, vm_settings
 
 pytestmark = pytest.mark.needs(*PROGRAMS)
@@ -18,6 +18,28 @@ def bench(base, tmp_path):
 
 class TestVm(VerdictChecks, IsolationChecks):
     short_time = 2.0
+
+    # To save boots, one run below stands for these four.
+    test_resources_can_be_read = None
+    test_a_system_can_change_its_own_files_but_not_the_stored_ones = None
+    test_a_system_within_its_limits_is_left_alone = None
+    test_an_output_of_exactly_the_limit_is_taken = None
+
+    def test_a_system_may_use_all_that_it_is_given(self, bench):
+        resources = bench.private / "resources"
+        resources.mkdir()
+        (resources / "brown.txt").write_text("0110 because\n")
+        command = """set -e
+            echo changed >>nested/model.txt; cat nested/model.txt "$resources"/*
+            python3 eats_memory.py 50 0 && python3 forks.py 8 0
+            head -c 100001 /dev/zero >"$outputDir/output.json"
+        """
+        limits = {"memory": 256 * MB, "processes": 32, "output": 100_001}
+        job = bench.job(command, resources=resources, **limits)
+        assert bench.run(job).verdict == "ok"
+        assert log_of(job) == "as submitted\nchanged\n0110 because\n"
+        assert len(output_of(job)) == 100_001
+        assert (bench.system.path / "nested/model.txt").read_text() == "as submitted\n"
 
     def test_a_symlink_as_output_is_not_followed(self, bench):
         """One boot for the shared check's three: no path of the host exists in a guest."""
