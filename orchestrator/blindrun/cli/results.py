@@ -95,7 +95,7 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
         for breakdown in details.get(standing.board, []):
             _heading(f"{standing.board}: {breakdown.title}")
             _show_rows(breakdown)
-    legend = [f"On every board: {note}" for note in everywhere] + _legend(tables, signs)
+    legend = [f"(All boards) {note}" for note in everywhere] + _legend(tables, signs)
     if legend:
         show()
     for line in legend:
