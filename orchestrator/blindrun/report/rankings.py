@@ -30,7 +30,7 @@ def placing_cells(row: Placing) -> dict[str, Cell]:
 
 
 def describe(standing: Standing) -> str:
-    """Such as "conll16, en, closed track"."""
+    """Its task, language, variant and track, in one phrase."""
     track = standing.track and f"{standing.track} track"
     return ", ".join(filter(None, (standing.task, standing.language, standing.variant, track)))
 
