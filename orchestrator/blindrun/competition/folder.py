@@ -77,7 +77,7 @@ class Competition:
         """Delete the objects that no row refers to."""
         with self.db.transaction():
             for digest in set(self.store.digests()) - referenced_digests(self.db):
-                remove(self.store.path(digest))
+                self.store.discard(digest)
 
     def _config_stamp(self) -> tuple[int, int] | None:
         try:

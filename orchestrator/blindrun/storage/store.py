@@ -37,6 +37,11 @@ class Store:
             staged.path.rename(self.path(staged.digest))
             _sync(self.objects)
 
+    def discard(self, digest: str) -> None:
+        """Moved out first, so that a kill never leaves half an object under its digest."""
+        with self.staging.temporary() as scratch:
+            self.path(digest).rename(scratch / digest)
+
 
 def stage(path: Path, known_digest: str | None = None) -> Staged:
     """Do the slow part of storing a file or folder that lies on the store's file system."""

@@ -59,6 +59,4 @@ class Cache:
                 if sum(self._sizes.values()) <= self._cap:
                     break
                 del self._sizes[digest]
-                # Moved out first, so that a kill never leaves half a system under its digest.
-                with self._store.staging.temporary() as scratch:
-                    self._store.path(digest).rename(scratch / digest)
+                self._store.discard(digest)
