@@ -13,6 +13,7 @@ from blindrun.competition.entries import Entry, entries_by_slot
 from blindrun.competition.finals import finals_by_slot
 from blindrun.competition.folder import Competition
 from blindrun.competition.judging import stored_scores
+from blindrun.competition.recall import recalled
 from blindrun.competition.release import scores_released
 from blindrun.competition.results import Result, results_on, shared_ranks
 from blindrun.storage.database import Row
@@ -147,14 +148,32 @@ def _standings(
         pairs = [(board, named) for board in chosen if named.fits(board)]
         if not pairs:
             raise InputError(f"the dataset {dataset!r} fits none of these boards")
-    found = []
-    for board, on in pairs:
-        standing, runs = _standing(comp, actor, board, on, datasets)
+    return [_detailed(comp, actor, board, on, datasets, statistics) for board, on in pairs]
+
+
+def _detailed(
+    comp: Competition,
+    actor: Actor,
+    board: Board,
+    dataset: Dataset | str,
+    datasets: list[Dataset],
+    statistics: bool,
+) -> Detailed:
+    """All teams share one standing, which is made for an actor that is none of them."""
+    anyone = Actor(role=actor.role, name="")
+
+    def compute() -> Detailed:
+        standing, runs = _standing(comp, anyone, board, dataset, datasets)
         if statistics and runs:
-            found.append(_with_statistics(comp, standing, runs, with_facts=actor.is_organizer))
-        else:
-            found.append(Detailed(standing))
-    return found
+            return _with_statistics(comp, standing, runs, with_facts=anyone.is_organizer)
+        return Detailed(standing)
+
+    found = recalled(comp, (anyone, statistics, board, dataset, *datasets), compute)
+    if actor.is_organizer or isinstance(dataset, str) or dataset.hidden:
+        return found
+    # Another team's dev failures are its own business.
+    own = [one for one in found.standing.unranked if one.team == actor.name]
+    return Detailed(replace(found.standing, unranked=own), found.scores)
 
 
 def _standing(
@@ -209,8 +228,7 @@ def _standing(
     unranked = [
         _unranked(actor, dataset, entry, results.get(entry.id))
         for entry in entries
-        # Another team's dev failures are its own business.
-        if entry.id not in runs and (dataset.hidden or actor.owns(entry.team_id))
+        if entry.id not in runs
     ]
     notes = [] if empty.ranks else [f"{dataset.name} does not rank: only the blind set does."]
     if dataset.hidden:

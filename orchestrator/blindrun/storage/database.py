@@ -31,6 +31,8 @@ class Database:
         self._local = threading.local()
         # SQLite's own wait for a writer polls, and starves some threads in a rush.
         self._writer = threading.Lock()
+        self._watcher: sqlite3.Connection | None = None
+        self._watching = threading.Lock()
 
     def all(self, sql: str, *values: object) -> list[Row]:
         with self._translated():
@@ -72,6 +74,17 @@ class Database:
                 self.all("COMMIT")
             finally:
                 connection.rollback()
+
+    def in_transaction(self) -> bool:
+        return self._connection().in_transaction
+
+    def revision(self) -> int:
+        """A number that changes with every commit, by any thread or process."""
+        # SQLite counts only other connections' commits, so this one never writes.
+        with self._watching, self._translated():
+            if self._watcher is None:
+                self._watcher = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
+            return int(self._watcher.execute("PRAGMA data_version").fetchall()[0][0])
 
     def version(self) -> int:
         return int(self.value("PRAGMA user_version"))
