@@ -167,6 +167,10 @@ def latency_row(measure: str, seconds: list[float], most: int | None = None) -> 
 
 def time_rush(comp: Competition, tokens: dict[str, str]) -> None:
     with serving(comp) as (url, _):
+        # By a deadline, a server has long since loaded its templates.
+        headers = {"authorization": f"Bearer {next(iter(tokens.values()))}"}
+        for path in LEADERBOARDS.values():
+            httpx.get(url + path, headers=headers, timeout=60, trust_env=False)
         rush, start = Rush(url, tokens), time.perf_counter()
         asyncio.run(rush.play())
         seconds = time.perf_counter() - start
@@ -228,8 +232,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         comp, tokens = set_up(Path(folder), options.teams)
         time_rush(comp, tokens)
-        size = int(options.gigabytes * GB)
-        time_upload(comp, next(iter(tokens.values())), Path(folder) / "large", size)
+        if size := int(options.gigabytes * GB):
+            time_upload(comp, next(iter(tokens.values())), Path(folder) / "large", size)
 
 
 if __name__ == "__main__":

@@ -16,12 +16,14 @@ from blindrun.server.submissions import Intake
 from blindrun.server.throttle import Throttle
 from blindscore.version import __version__
 
+_WAITING_FOR_TESTS = 64
+
 
 def create_app(comp: Competition) -> FastAPI:
     # FastAPI's own pages for the description load their scripts from another site.
     app = FastAPI(title="blindrun", version=__version__, openapi_url=None)
     app.state.comp, app.state.throttle, app.state.intake = comp, Throttle(), Intake()
-    app.state.testing = CapacityLimiter(1)
+    app.state.testing = CapacityLimiter(_WAITING_FOR_TESTS)
     app.add_middleware(Guard)
     handle_errors(app)
     app.include_router(api.router)

@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 from contextlib import AbstractContextManager
 
 import uvicorn
@@ -43,6 +44,8 @@ def serve(comp: Competition, listener: socket.socket, jobs: int, broker: str | N
         timeout_graceful_shutdown=_LET_REQUESTS_END,
     )
     server = uvicorn.Server(config)
+    # A request gives up the GIL at every query, and by default waits 5 ms for a busy thread's.
+    sys.setswitchinterval(0.001)
     # uvicorn raises the signal again once it has stopped, which must not cut the clean-up short.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:

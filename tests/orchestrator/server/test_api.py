@@ -1,7 +1,8 @@
 import jsonschema
 import pytest
 
-from support.served import BOARD, COMMAND, upload
+from blindrun.competition.teams import disqualify, reinstate
+from support.served import BOARD, COMMAND, ORGANIZER, upload
 
 
 @pytest.fixture(scope="module")
@@ -102,3 +103,25 @@ def test_a_team_that_queues_late_does_not_wait_behind_all_of_another(ada, served
         bo.post("/api/v1/runs", json={"dataset": "dev"})
         assert [run["position"] for run in bo.get("/api/v1/runs").json()] == [2]
     assert [run["position"] for run in ada.get("/api/v1/runs").json()] == [1, 3, 4]
+
+
+def test_a_leaderboard_is_each_callers_own_and_follows_every_change(ada, served, server, settings):
+    def board(client):
+        return client.get("/api/v1/standings?dataset=dev").json()[0]
+
+    def unranked(client):
+        return {one["team"]: one["status"] for one in board(client)["unranked"]}
+
+    with (
+        server.client(served.tokens["bo"]) as bo,
+        server.client(served.tokens["organizer"]) as all_,
+    ):
+        upload(bo)
+        views = [set(unranked(client)) for client in (all_, ada, bo, all_)]
+        assert views == [{"ada", "bo"}, {"ada"}, {"bo"}, {"ada", "bo"}]
+        disqualify(served.comp, ORGANIZER, "bo", "from another process")
+        assert unranked(bo) == {"bo": "disqualified"}
+        reinstate(served.comp, ORGANIZER, "bo", "it was a test")
+        assert unranked(bo) == {"bo": "not run"}
+        settings('language = "en"', 'language = "en"\ntrack = "open"')
+        assert board(bo)["track"] == "open"
