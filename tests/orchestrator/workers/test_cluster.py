@@ -13,7 +13,10 @@ from blindrun.workers.broker import Broker, BrokerDown
 from support.cluster import PASSWORD, running_cluster, running_redis
 from support.command import blindrun, blindrun_json
 from support.contest import COPY_ANSWERS, ORGANIZER
+from support.images import built_base
 from support.server import until
+from support.ssh_host import new_key
+from support.vms import PROGRAMS, SETTINGS
 
 pytestmark = pytest.mark.needs("redis-server")
 
@@ -121,8 +124,6 @@ def test_a_system_that_arrives_damaged_is_not_run(contest, cluster):
 
 
 def test_an_image_travels_to_a_worker(contest, cluster, docker_engine):
-    from support.images import built_base
-
     base = built_base(docker_engine)
     cluster.workers("w", options=["--backend", "docker"])
     contest.team("a")
@@ -130,6 +131,27 @@ def test_an_image_travels_to_a_worker(contest, cluster, docker_engine):
     blindrun("-C", contest.folder, *submit, "--command", ': > "$outputDir/output.json"')
     run = ended(contest, *contest.queue("blind"))
     assert (run.verdict, run.backend, run.attempts[0].worker) == ("ok", "docker", "w")
+
+
+@pytest.mark.needs(*PROGRAMS)
+def test_a_teams_vm_disk_travels_to_a_worker(contest):
+    def organizer(*arguments):
+        blindrun("-C", contest.folder, *arguments)
+
+    blindrun("image", "build", "vm")
+    contest.configure("backends.vm", **SETTINGS)
+    contest.configure("limits", memory="512 MB", cpus=1)
+    contest.team("a")
+    key, settings = new_key(contest.root / "key"), contest.root / "worker.toml"
+    settings.write_text('[backends.vm]\naccelerator = "tcg"\n')
+    organizer("vm", "create", "box", "--team", "a", "--key", key.with_suffix(".pub"))
+    entry = ["--board", "en-main-open", "--command", ': > "$outputDir/output.json"']
+    organizer("submit", "sys", "--team", "a", "--vm", "box", *entry)
+    with running_cluster(contest) as cluster:
+        cluster.workers("w", options=["--backend", "vm", "--settings", settings])
+        organizer("run", "--dataset", "blind")
+    run = shown(contest, 1)
+    assert (run.verdict, run.backend, run.attempts[0].worker) == ("ok", "vm", "w")
 
 
 def test_a_message_holds_only_the_runs_id(tmp_path):
