@@ -6,6 +6,11 @@ import re
 
 import httpx
 
+from blindrun.competition.runs import show_run
+from blindrun.desk import LocalDesk
+from support.served import BOARD, COMMAND, ORGANIZER, zipped
+from support.server import until
+
 
 class _InProcess(httpx.BaseTransport):
     def __init__(self, app):
@@ -53,6 +58,16 @@ class Reader:
 
     def send(self, path, status=200, **fields):
         return words(self.post(path, status, **fields))
+
+
+def submit(reader, status=200, content=None, **fields):
+    fields = {"name": "guess", "boards": BOARD, "command": COMMAND, **fields}
+    return reader.post("/submit", status, files={"file": ("system", content or zipped())}, **fields)
+
+
+def finish(served, run_id):
+    with LocalDesk(served.comp, ORGANIZER).attending([run_id], 1) as advance:
+        until(lambda: advance() or show_run(served.comp, ORGANIZER, run_id).state == "finished")
 
 
 def _with_status(response, status):

@@ -14,16 +14,11 @@ from blindrun.storage.scratch import holding
 from blindrun.workers.protocol import CheckIn, Offer, OfferedBackend
 from blindscore.quantities import GB
 from blindscore.version import __version__
-from support.page_reader import Reader, words
-from support.served import BOARD, COMMAND, ORGANIZER, zipped
+from support.page_reader import Reader, finish, submit, words
+from support.served import BOARD, ORGANIZER
 
 ADA = "/organizer/teams/1"
 NAMES = {"run_id": 1, "team_id": 1, "token_id": 1, "board": BOARD, "dataset": "dev", "name": "x"}
-
-
-def submit(reader):
-    file = {"file": ("system.zip", zipped())}
-    reader.post("/submit", files=file, name="guess", boards=BOARD, command=COMMAND)
 
 
 def token_on(page):
@@ -100,6 +95,7 @@ def test_granted_runs_show_on_the_teams_overview(ada, chair):
     assert "whole number" in chair.send(f"{ADA}/grant", 400, dev_runs="-1")
     chair.post(f"{ADA}/grant", dev_runs="5", hidden_attempts="")
     assert "Dev runs left 55" in ada.read("/")
+    assert "2 hidden attempts left on each board" in chair.send(f"{ADA}/grant", hidden_attempts="2")
 
 
 def test_a_disqualified_team_is_told_why_until_it_is_reinstated(ada, chair):
@@ -119,6 +115,18 @@ def test_a_launch_starts_nothing_until_confirmed_and_its_final_can_be_reopened(s
     chair.post("/runs/1/cancel")
     chair.post(f"{ADA}/reopen", board=BOARD, why_reopen="Launched too soon")
     assert "Make final" in ada.read("/finals")
+
+
+@pytest.mark.needs("bwrap")
+def test_a_superseded_run_makes_its_final_due_again(served, ada, chair):
+    submit(ada)
+    chair.post("/launch", dataset="blind")
+    finish(served, 1)
+    assert "Nothing to launch" in chair.read("/launch?dataset=blind")
+    assert "Superseded A full disk" in chair.send(
+        "/organizer/runs/1/supersede", reason="A full disk"
+    )
+    assert "Launch 1 run" in chair.read("/launch?dataset=blind")
 
 
 def test_scores_are_released_only_for_chosen_boards_and_early_only_if_asked(served, chair):

@@ -9,22 +9,14 @@ from blindrun.competition.planning import RunRequest, request_runs
 from blindrun.competition.rules import grant
 from blindrun.competition.runs import list_runs
 from blindrun.competition.systems import list_systems
-from blindrun.desk import LocalDesk
-from support.page_reader import client_of, words
-from support.served import BOARD, COMMAND, ORGANIZER, zipped
-from support.server import until
+from support.images import saved_files, tar_of
+from support.page_reader import client_of, finish, submit, words
+from support.served import BOARD, ORGANIZER
 
 
-def submit(reader, status=200, **fields):
-    fields = {"name": "guess", "boards": BOARD, "command": COMMAND, **fields}
-    return reader.post("/submit", status, files={"file": ("system.zip", zipped())}, **fields)
-
-
-def run_on_dev(served, reader, system="ada/guess@1"):
-    path = reader.post("/systems/run", system=system, dataset="dev").url.path
-    run_id = int(path.rpartition("/")[2])
-    with LocalDesk(served.comp, ORGANIZER).attending([run_id], 1) as advance:
-        until(lambda: advance() or list_runs(served.comp, ORGANIZER)[-1].state == "finished")
+def run_on_dev(served, reader):
+    path = reader.post("/systems/run", system="ada/guess@1", dataset="dev").url.path
+    finish(served, int(path.rpartition("/")[2]))
     return path
 
 
@@ -87,6 +79,11 @@ def test_a_late_submission_is_refused_with_the_deadline_and_what_was_typed(serve
     assert ">&lt;/textarea&gt;</textarea>" in page.text
     assert 'value="image" checked' in " ".join(page.text.split())
     assert list_systems(served.comp, ORGANIZER) == []
+
+
+def test_a_saved_image_is_taken_as_an_image(ada):
+    image = tar_of(saved_files(tar_of({"answer.py": b""})))
+    assert "guess@1 Image," in words(submit(ada, content=image, kind="image"))
 
 
 def test_a_submission_that_leaves_the_chosen_final_warns_once(ada):
