@@ -59,7 +59,8 @@ class Organizer:
     @contextmanager
     def running(self, *options):
         command = [*BLINDRUN, "-C", self.folder, "run", "--dataset", "blind", *options]
-        with subprocess.Popen(command) as process:
+        # Tests that a shell started in the background would pass on that SIGINT is ignored.
+        with subprocess.Popen(["env", "--default-signal=INT", *command]) as process:
             try:
                 yield process
             finally:
