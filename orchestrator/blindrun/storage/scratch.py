@@ -32,6 +32,8 @@ class Scratch:
 class ScratchSpace:
     def __init__(self, root: Path) -> None:
         self.root = root
+        # In a rush, each upload would otherwise try the lock of every other.
+        self._own: set[str] = set()
 
     def create(self, label: str = "") -> Scratch:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -56,9 +58,11 @@ class ScratchSpace:
         for scratch in self.abandoned():
             scratch.delete()
         scratch = self.create()
+        self._own.add(scratch.id)
         try:
             yield scratch.path
         finally:
+            self._own.discard(scratch.id)
             try:
                 scratch.delete()
             finally:
@@ -66,7 +70,7 @@ class ScratchSpace:
 
     def abandoned(self) -> Iterator[Scratch]:
         """Each is locked while the caller looks at it."""
-        for lock in sorted(self.root.glob("*.lock")):
+        for lock in sorted(one for one in self.root.glob("*.lock") if one.stem not in self._own):
             try:
                 descriptor = os.open(lock, os.O_RDONLY)
             except FileNotFoundError:
