@@ -50,6 +50,8 @@ def logout(as_json: bool) -> None:
 def _ask_for_token() -> str:
     if sys.stdin.isatty():
         return str(click.prompt("Token", hide_input=True, err=True))
-    if token := sys.stdin.buffer.read(4096).decode("utf-8-sig", errors="replace").strip():
+    given = sys.stdin.buffer.read(4096)
+    encoding = "utf-16" if given.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    if token := given.decode(encoding, errors="replace").strip():
         return token
     raise InputError("no token was given: pass it on stdin, or with --token")

@@ -21,6 +21,8 @@ def json_body(kind: type[_Record]) -> Any:
     """For a handler's parameter, after its caller: `body: Annotated[Kind, json_body(Kind)]`."""
 
     async def decode(request: Request) -> _Record:
+        if request.headers.get("content-type", "").lower().startswith("multipart/"):
+            raise InputError("the request's body must be JSON, not a form")
         try:
             return msgspec.json.decode(await request.body(), type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

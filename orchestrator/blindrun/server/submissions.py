@@ -29,7 +29,8 @@ from blindscore.problems import InputError
 
 UPLOADS_PER_TOKEN = 8
 
-_FREEZING_AT_ONCE = 4
+_WRITING_AT_ONCE = 2
+_FREEZING_AT_ONCE = 3
 _LISTS = ("boards", "data", "tools")
 
 
@@ -66,6 +67,7 @@ class Intake:
     """Keeps a rush of submissions from taking all the disk, or every thread."""
 
     def __init__(self) -> None:
+        self.writing = CapacityLimiter(_WRITING_AT_ONCE)
         self.freezing = CapacityLimiter(_FREEZING_AT_ONCE)
         self._uploading: Counter[int | None] = Counter()
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from anyio import CancelScope
+from anyio import CancelScope, to_thread
 from fastapi import Request
-from starlette.concurrency import run_in_threadpool
 
 from blindrun.competition.folder import Competition
 from blindrun.server.callers import competition_of
@@ -41,12 +41,16 @@ async def received(request: Request, limit: int) -> AsyncIterator[Upload]:
         raise too_large(limit)
     allow_body(request, limit + BODY_LIMIT)
     staged = _staged_file(competition_of(request), name)
-    file = await run_in_threadpool(staged.__enter__)
+    in_thread = partial(to_thread.run_sync, limiter=request.app.state.intake.writing)
+    file = await in_thread(staged.__enter__)
     try:
-        await _write(chunks, file, limit)
+        async for piece in _pieces(chunks, limit):
+            await in_thread(file.write, piece)
+        await in_thread(file.flush)
         yield Upload(Path(file.name), name)
     finally:
-        await _leave(staged)
+        with CancelScope(shield=True):
+            await in_thread(staged.__exit__, None, None, None)
 
 
 @contextmanager
@@ -55,23 +59,19 @@ def _staged_file(comp: Competition, name: str) -> Iterator[IO[bytes]]:
         yield file
 
 
-async def _leave(staged: AbstractContextManager[IO[bytes]]) -> None:
-    with CancelScope(shield=True):
-        await run_in_threadpool(staged.__exit__, None, None, None)
-
-
-async def _write(chunks: AsyncIterator[bytes], file: IO[bytes], limit: int) -> None:
-    waiting, size = bytearray(), 0
+async def _pieces(chunks: AsyncIterator[bytes], limit: int) -> AsyncIterator[bytes]:
+    """Large enough to be worth handing to a thread."""
+    waiting: list[bytes] = []
+    size = given = 0
     async for chunk in chunks:
         size += len(chunk)
         if size > limit:
             raise too_large(limit)
-        waiting += chunk
-        if len(waiting) >= _WRITE_AT:
-            await run_in_threadpool(file.write, waiting)
-            waiting.clear()
-    await run_in_threadpool(file.write, waiting)
-    await run_in_threadpool(file.flush)
+        waiting.append(chunk)
+        if size - given >= _WRITE_AT or len(waiting) >= 1000:
+            yield b"".join(waiting)
+            waiting, given = [], size
+    yield b"".join(waiting)
 
 
 def _tidy_name(name: str) -> str:

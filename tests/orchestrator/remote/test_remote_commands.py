@@ -150,10 +150,12 @@ def test_a_folder_that_changes_while_it_is_sent_is_refused(folder):
             list(parcel.chunks)
 
 
-def test_a_login_is_private_and_lasts_until_logout(served, server):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_login_is_private_and_lasts_until_logout(served, server, encoding):
     assert "not valid" in command("login", server.url, input="br_wrong\n", status=1).stderr
     assert not login_file().exists()
-    done = command("login", f"127.0.0.1:{server.port}/", input=f"\ufeff{served.tokens['bo']}\r\n")
+    saved = f"{served.tokens['bo']}\r\n".encode(encoding)
+    done = command("login", f"127.0.0.1:{server.port}/", input=saved)
     assert "Logged in to Trial as the team bo" in done.stdout
     assert stat.S_IMODE(login_file().stat().st_mode) == 0o600
     assert result("runs") == result("runs", env={"BLINDRUN_SERVER": f"{server.url}/"}) == []

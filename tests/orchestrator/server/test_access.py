@@ -74,6 +74,8 @@ def test_a_cookie_changes_things_only_with_its_own_csrf_token(served, server, br
     own = csrf_of(browser)
     statuses = [upload(browser, csrf=token).status_code for token in ("", foreign, "é", own)]
     assert statuses == [403, 403, 403, 201]
+    as_form = browser.post("/api/v1/runs", data={"csrf": own}, files={"file": b""})
+    assert as_form.status_code == 400
     for site, status in (("same-origin", 200), ("same-site", 403), ("cross-site", 403)):
         headers = {"x-csrf-token": own, "sec-fetch-site": site}
         response = browser.post("/api/v1/finals", json={"system": "guess"}, headers=headers)

@@ -7,6 +7,7 @@ import subprocess
 import psutil
 import pytest
 
+from blindrun.competition.queue import set_obstacle
 from blindrun.competition.runs import list_runs, show_run
 from support.command import BLINDRUN, blindrun
 from support.served import COMMAND, ORGANIZER, set_up, upload
@@ -29,9 +30,11 @@ def test_a_kill_loses_nothing_and_a_waiting_run_command_outlasts_it(tmp_path):
             )
         try:
             until(lambda: list_runs(served.comp, ORGANIZER))
-            with server.client(served.tokens["ada"]) as ada:
-                assert ada.get("/api/v1/runs/1").json()["state"] == "queued"
+            # The command mentions an obstacle, which shows that it has begun to wait.
+            set_obstacle(served.comp, 1, "a test")
+            until(lambda: "waits" in (tmp_path / "stderr").read_text())
             server.kill()
+            set_obstacle(served.comp, 1, None)
             until(lambda: "Waiting for it to come back" in (tmp_path / "stderr").read_text())
             server.start("--jobs", 1)
             [run] = json.loads(waiting.communicate(timeout=90)[0])
