@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,6 +22,8 @@ settings.load_profile("seeded")
 
 # sshd and mke2fs live in sbin, which an ordinary user's PATH lacks.
 os.environ["PATH"] += ":/usr/sbin:/sbin"
+# A background job inherits an ignored SIGINT, and would pass that on to the tests of Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 for variable in ("BLINDRUN_SERVER", "BLINDRUN_TOKEN"):
     os.environ.pop(variable, None)
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from blindrun.competition import interventions, planning, runs, systems
 from blindrun.competition.access import Actor
+from blindrun.competition.datasets import DatasetView, list_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.freezing import Origin
 from blindrun.competition.planning import Planned, RunRequest
@@ -17,6 +18,8 @@ from blindrun.storage.scratch import is_held
 
 
 class Desk(Protocol):
+    def datasets(self) -> list[DatasetView]: ...
+
     def submit(
         self, name: str, team: str | None, origin: Origin, request: EntryRequest
     ) -> Submitted: ...
@@ -51,6 +54,9 @@ class Desk(Protocol):
 class LocalDesk:
     def __init__(self, comp: Competition, actor: Actor) -> None:
         self.comp, self.actor = comp, actor
+
+    def datasets(self) -> list[DatasetView]:
+        return list_datasets(self.comp, self.actor)
 
     def submit(
         self, name: str, team: str | None, origin: Origin, request: EntryRequest

@@ -13,7 +13,13 @@ from blindrun.desk import Desk, LocalDesk
 
 def local() -> tuple[Competition, Actor]:
     """The folder given with -C, or else the current one. Whoever can open it is its organizer."""
-    folder = _folder()
+    context, folder = click.get_current_context(), _folder()
+    # With a server named, the current folder is not what the other commands would act on.
+    if context.obj is None and os.environ.get("BLINDRUN_SERVER"):
+        raise click.UsageError(
+            "this command needs the competition's folder, and does not work against "
+            "BLINDRUN_SERVER: give -C DIR on the server's machine, or use its pages"
+        )
     if folder is None:
         raise click.UsageError("say which competition: blindrun -C DIR ...")
     return Competition(folder), local_organizer()

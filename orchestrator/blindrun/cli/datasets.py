@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from blindrun.cli.context import local
+from blindrun.cli.context import local, open_desk
 from blindrun.cli.options import PATH, format_option, language_option
 from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
 from blindrun.competition import importing
-from blindrun.competition.datasets import DatasetRole, list_datasets
+from blindrun.competition.datasets import DatasetRole
 from blindrun.competition.inputs import export_input
 
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
@@ -73,7 +73,7 @@ def update(name: str, path: Path | None, public: bool | None, as_json: bool) -> 
 @format_option
 def list_(as_json: bool) -> None:
     """List the datasets."""
-    views = list_datasets(*local())
+    views = open_desk().datasets()
     if as_json:
         show_json(views)
         return

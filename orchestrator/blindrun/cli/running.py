@@ -59,7 +59,10 @@ def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
         show_runs(views, as_json)
         faults += _faults(desk, views)
     if not plan:
-        tell("Nothing to run: no entry that fits lacks a result. --again runs them once more.")
+        tell(
+            "Nothing to run: every entry on this dataset's boards has a result, or there is none. "
+            "`systems` lists the entries, and --again repeats a run."
+        )
     if faults:
         raise InputError("\n".join(faults))
 

@@ -22,7 +22,6 @@ def write_backup(comp: Competition, actor: Actor, target: Path) -> int:
     if target.exists():
         raise InputError(f"{target} exists; choose a new name")
     partial = target.with_name(f"{target.name}.partial")
-    audit.record(comp, actor, "backed up", target.name)
     with comp.store.staging.temporary() as scratch:
         comp.db.copy_to(scratch / DATABASE_FILE)
         snapshot = Database(scratch / DATABASE_FILE)
@@ -48,6 +47,7 @@ def write_backup(comp: Competition, actor: Actor, target: Path) -> int:
             partial.rename(target)
         finally:
             partial.unlink(missing_ok=True)
+    audit.record(comp, actor, "backed up", target.name)
     return len(digests)
 
 

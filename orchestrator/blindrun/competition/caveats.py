@@ -21,7 +21,7 @@ REASONS = {
     "invalid_output": "its output could not be scored",
     "infrastructure_error": "the organizer's machine failed, not the system",
     "stale": "its output was made from an earlier input, so it must run again",
-    "outdated": "it was scored against other gold or by another metric; `rescore` mends that",
+    "outdated": "it was judged against other gold or on other terms; `rescore` mends that",
     "superseded": "the organizer set its run aside, so it must run again",
 }
 """Why an entry has no rank, by its status. Never a run's own words, which could quote the data."""
@@ -60,7 +60,7 @@ def dataset_notes(board: Board, dataset: Dataset, runs: list[Row]) -> list[str]:
         f"The labels of {name} are public, so a system may have been trained on them.": (
             dataset.public
         ),
-        f"The scores on {name} predate a change of the gold, metric or leniency; run `rescore`.": (
+        f"The scores on {name} predate a change of the gold or the scoring; run `rescore`.": (
             any(basis_of(run) != basis for run in runs)
         ),
     }
@@ -87,14 +87,11 @@ def mixture_notes(scores: list[Scores]) -> list[str]:
         for name, fact in one.counts.facts.items():
             if isinstance(fact, str):
                 wordings.setdefault(name, set()).add(fact)
-    notes = [
+    return [
         f"This board mixes {name}s ({', '.join(sorted(found))}), which are not strictly comparable."
         for name, found in wordings.items()
         if len(found) > 1
     ]
-    if len({one.signature for one in scores}) > 1:
-        notes.append("These scores come from different versions of the scorer; run `rescore`.")
-    return notes
 
 
 def _slot_ran_before(entry: Entry, results: dict[int, Result]) -> bool:

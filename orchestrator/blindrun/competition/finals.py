@@ -65,14 +65,16 @@ def name_final(
                 named.append(max(entries, key=lambda entry: entry.id))
             elif boards:
                 raise NotFound(f"{system} is not on {board.name}; `enter` puts it there")
+        if not named:
+            raise NotFound(f"{system} is on no board of competition.toml; `enter` puts it on one")
         for entry in named:
             check_may_change(comp, team, entry.slot)
-            if _state(comp, entry.slot) == "fixed":
+            if is_fixed(comp, entry.slot):
                 raise Refused(
                     f"the final of {team.name} on {entry.board} is fixed; "
                     "only the organizer can `reopen` it"
                 )
-            state = "reopened" if _state(comp, entry.slot) == "reopened" else "named"
+            state = "reopened" if is_reopened(comp, entry.slot) else "named"
             _set(comp, entry.slot, entry.id, state)
             audit.record(comp, actor, "named final", f"{entry.label} on {entry.board}")
     return named
@@ -80,7 +82,7 @@ def name_final(
 
 def check_may_change(comp: Competition, team: Team, slot: Slot, at: float | None = None) -> None:
     """May a slot get a new entry or final? A baseline's and a reopened one have no deadline."""
-    if slot[2] or (_state(comp, slot) == "reopened" and not team.disqualified):
+    if slot[2] or (is_reopened(comp, slot) and not team.disqualified):
         return
     check_open(comp, team, at)
     if is_closed(comp, slot[1]):
@@ -91,12 +93,16 @@ def is_closed(comp: Competition, board: str) -> bool:
     return bool(comp.db.one("SELECT 1 FROM closed_boards WHERE board = ?", board))
 
 
+def is_fixed(comp: Competition, slot: Slot) -> bool:
+    return _state(comp, slot) == "fixed"
+
+
 def is_reopened(comp: Competition, slot: Slot) -> bool:
     return _state(comp, slot) == "reopened"
 
 
 def fix_final(comp: Competition, actor: Actor, entry: Entry) -> None:
-    if _state(comp, entry.slot) != "fixed":
+    if not is_fixed(comp, entry.slot):
         _set(comp, entry.slot, entry.id, "fixed")
         audit.record(comp, actor, "fixed final", f"{entry.label} on {entry.board}")
 

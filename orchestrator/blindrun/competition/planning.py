@@ -13,10 +13,11 @@ from blindrun.competition.access import Actor, Refused, require_member, require_
 from blindrun.competition.admission import admit, backend_for
 from blindrun.competition.datasets import Dataset, find_dataset
 from blindrun.competition.entries import Entry, entries_by_slot, find_system
-from blindrun.competition.finals import finals_by_slot, fix_final, is_closed
+from blindrun.competition.finals import finals_by_slot, fix_final, is_closed, is_fixed
 from blindrun.competition.folder import Competition
 from blindrun.competition.inputs import current_input
-from blindrun.competition.rules import charge, check_may_start
+from blindrun.competition.moments import format_moment
+from blindrun.competition.rules import charge, check_may_start, extension_running
 from blindrun.competition.teams import find_team
 from blindrun.storage.database import Row
 from blindscore.problems import InputError
@@ -70,6 +71,8 @@ def request_runs(
     with comp.db.transaction():
         for entry, earlier in _due(comp, actor, request, dataset, inputs):
             refused = obstacles.get(entry.id)
+            if dataset.hidden and actor.is_organizer and not (request.team or request.system):
+                refused = refused or _extension(comp, actor, entry)
             run_id = earlier["id"] if earlier and not refused else None
             if not (refused or request.dry_run):
                 run_id = _queue(comp, actor, request, dataset, entry, earlier)
@@ -148,6 +151,17 @@ def _entries(comp: Competition, actor: Actor, request: RunRequest, dataset: Data
             role = "the final" if dataset.hidden else "entered"
             raise Refused(f"{request.system} is not {role} on a board that fits {dataset.name!r}")
     return sorted((slot[-1] for slot in slots), key=lambda entry: order.index(entry.board))
+
+
+def _extension(comp: Competition, actor: Actor, entry: Entry) -> str | None:
+    """Running everyone's finals must not take back the time that one team was given."""
+    until = extension_running(comp, find_team(comp, actor, entry.team))
+    if until is None or entry.baseline or is_fixed(comp, entry.slot):
+        return None
+    return (
+        f"its team may submit until {format_moment(until)}, and a hidden run would fix its final; "
+        "wait, or name the team with --team"
+    )
 
 
 def _obstacles(

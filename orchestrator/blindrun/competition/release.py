@@ -76,6 +76,8 @@ def _close_boards(comp: Competition, actor: Actor, released: list[Board]) -> Non
         if board in released or any(dataset.fits(board) for dataset in hidden):
             for final in finals_by_slot(comp, board=board.name).values():
                 fix_final(comp, actor, final.entry)
+            # A place that was reopened for a team with no entry closes too.
+            comp.db.change("DELETE FROM finals WHERE board = ? AND entry_id IS NULL", board.name)
             comp.db.change(
                 "INSERT INTO closed_boards VALUES (?, ?) ON CONFLICT DO UPDATE"
                 " SET released = max(released, excluded.released)",

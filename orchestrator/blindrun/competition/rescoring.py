@@ -52,13 +52,17 @@ def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Re
         )
         for dataset in (dataset for dataset in datasets if dataset.fits(board)):
             given = current_input(comp, dataset, board.task)
-            for run in comp.db.all(
+            runs = comp.db.all(
                 "SELECT * FROM run_details WHERE board = ? AND dataset_id = ? AND task = ?"
                 " AND state = 'finished' ORDER BY id",
                 *(board.name, dataset.id, board.task),
-            ):
-                if run["input_digest"] != given.digest:
+            )
+            rerun = {run["entry_id"] for run in runs if run["input_digest"] == given.digest}
+            for run in runs:
+                if run["entry_id"] not in rerun:
                     stale.append(run["id"])
+                elif run["input_digest"] != given.digest:
+                    continue
                 elif run["judgement_id"] and _judge_again(comp, actor, run, given.id):
                     rescored.append(run["id"])
         after = (

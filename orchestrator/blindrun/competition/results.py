@@ -12,9 +12,10 @@ from blindrun.competition.entries import Slot
 from blindrun.competition.folder import Competition
 from blindrun.competition.inputs import current_input
 from blindrun.storage.database import Row
+from blindscore.version import __version__
 
-Basis = tuple[str, str, bool]
-"""The gold's digest, the metric and the leniency. Only scores on one basis are comparable."""
+Basis = tuple[str, str, bool, str]
+"""The gold's digest, metric, leniency and scorer's version. Only scores on one basis compare."""
 
 
 class Result(Struct, frozen=True):
@@ -31,11 +32,11 @@ class Result(Struct, frozen=True):
 
 
 def basis_of(run: Row) -> Basis:
-    return run["gold_digest"], run["metric"], bool(run["lenient"])
+    return run["gold_digest"], run["metric"], bool(run["lenient"]), run["scorer_version"]
 
 
 def current_basis(board: Board, dataset: Dataset) -> Basis:
-    return dataset.digest, board.metric, board.lenient
+    return dataset.digest, board.metric, board.lenient, __version__
 
 
 def results_on(
@@ -48,24 +49,32 @@ def results_on(
         " AND (NOT ? OR disclosed = 'score') AND state != 'cancelled' ORDER BY id",
         *(board.name, dataset.id, board.task, sealed),
     )
-    digest = None if as_scored else current_input(comp, dataset, board.task).digest
     runs = defaultdict(list)
     for row in rows:
         runs[row["entry_id"]].append(row)
-    results = {entry_id: _result(own, digest, sealed) for entry_id, own in runs.items()}
     if as_scored:
-        return results
+        return {entry_id: _result(own, _last_input(own), sealed) for entry_id, own in runs.items()}
+    digest = current_input(comp, dataset, board.task).digest
+    results = {entry_id: _result(own, digest, sealed) for entry_id, own in runs.items()}
     # Until `rescore`, a board keeps its old scores, but never beside new ones.
     scored = [result.run for result in results.values() if result.run and result.status == "ok"]
     bases = [basis_of(run) for run in sorted(scored, key=lambda run: run["judgement_id"])]
-    basis = current_basis(board, dataset)
-    basis = bases[-1] if bases and basis not in bases else basis
+    current = current_basis(board, dataset)
+    # An output that was refused on other terms may be valid on today's.
+    wanted = {
+        "ok": bases[-1] if bases and current not in bases else current,
+        "invalid_output": current,
+    }
     return {
         entry_id: replace(result, status="outdated")
-        if result.run and result.status == "ok" and basis_of(result.run) != basis
+        if result.run and result.status in wanted and basis_of(result.run) != wanted[result.status]
         else result
         for entry_id, result in results.items()
     }
+
+
+def _last_input(runs: list[Row]) -> str | None:
+    return next((run["input_digest"] for run in reversed(runs) if run["state"] == "finished"), None)
 
 
 def _result(runs: list[Row], input_digest: str | None, sealed: bool) -> Result:
@@ -73,7 +82,7 @@ def _result(runs: list[Row], input_digest: str | None, sealed: bool) -> Result:
     slot = (runs[0]["team_id"], runs[0]["board"], runs[0]["slot"])
     reasons = tuple(run["superseded"] for run in runs if run["superseded"] and not sealed)
     finished = [run for run in runs if run["state"] == "finished" and not run["superseded"]]
-    fresh = [run for run in finished if input_digest in (None, run["input_digest"])]
+    fresh = [run for run in finished if run["input_digest"] == input_digest]
     if ok := [run for run in fresh if run["verdict"] == "ok"]:
         return Result("ok", slot, ok[0], reasons)
     if any(run["state"] != "finished" for run in runs):

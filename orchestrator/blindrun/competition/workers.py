@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from itertools import takewhile
 from typing import Literal
 
 import msgspec
@@ -20,6 +21,8 @@ from blindscore.quantities import format_size
 
 Health = Literal["never seen", "idle", "working", "stopped", "lost"]
 
+_FIRST_REST = 5.0
+
 
 class WorkerView(Struct, frozen=True, kw_only=True):
     """`runs` are the ids of those that it holds."""
@@ -33,12 +36,13 @@ class WorkerView(Struct, frozen=True, kw_only=True):
 
 
 class Worker(Struct, frozen=True, kw_only=True):
-    """A live worker, and the limits of each run that it holds."""
+    """A live worker, and the limits of each run that it holds. It rests after a fault."""
 
     id: int
     queue: str
     offer: Offer
     held: list[Limits]
+    resting: bool
 
     def has_room(self, limits: Limits) -> bool:
         together = [*self.held, limits]
@@ -126,10 +130,28 @@ def live_workers(comp: Competition) -> list[Worker]:
             queue=queue_of(comp, row["id"]),
             offer=offer,
             held=[msgspec.json.decode(run["limits"], type=Limits) for run in held],
+            resting=_is_resting(comp, row["id"]),
         )
         for row, offer, held in _workers(comp)
         if offer and _health(comp, row, offer, False) == "idle"
     ]
+
+
+def failed_on(comp: Competition, run_id: int) -> set[int]:
+    """The workers on which an attempt at this run ended in a fault."""
+    faults = "SELECT worker_id FROM attempts WHERE run_id = ? AND ending = 'fault'"
+    return {row[0] for row in comp.db.all(faults, run_id)}
+
+
+def _is_resting(comp: Competition, worker_id: int) -> bool:
+    """For twice as long after each fault in a row, so that a broken one cannot fail the queue."""
+    latest = comp.db.all(
+        "SELECT ending, ended FROM attempts WHERE worker_id = ? AND ending IN ('fault', 'finished')"
+        " ORDER BY id DESC LIMIT 8",
+        worker_id,
+    )
+    faults = list(takewhile(lambda attempt: attempt["ending"] == "fault", latest))
+    return bool(faults) and time.time() < faults[0]["ended"] + _FIRST_REST * 2 ** (len(faults) - 1)
 
 
 def queue_of(comp: Competition, worker_id: int) -> str:

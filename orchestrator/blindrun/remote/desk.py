@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import httpx
 from msgspec.structs import asdict
 
+from blindrun.competition.datasets import DatasetView
 from blindrun.competition.freezing import Origin
 from blindrun.competition.planning import Planned, RunRequest
 from blindrun.competition.runs import RunDetail, RunFilter, RunView
@@ -68,6 +69,9 @@ class RemoteDesk:
 
     def final(self, system: str, boards: tuple[str, ...]) -> SystemView:
         return self._post("/finals", FinalChoice(system=system, boards=boards), SystemView)
+
+    def datasets(self) -> list[DatasetView]:
+        return self._get("/datasets", list[DatasetView])
 
     def systems(self, team: str | None) -> list[SystemView]:
         return self._get("/systems", list[SystemView], team=team)

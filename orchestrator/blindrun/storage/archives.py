@@ -82,6 +82,8 @@ def unpack(
     try:
         for member in _members(archive, Allowance(label, limits)):
             path = _destination(target, member.name, label)
+            if not exact:
+                _refuse_long_name(member.name, label)
             if member.kind == "copy":
                 original = _destination(target, member.target, label)
                 member = member._replace(
@@ -106,7 +108,11 @@ def unpack(
         raise InputError(f"{label} is damaged: its entries contradict each other") from error
     except _DAMAGE as error:
         # bz2 reports bad data with no number, and a bad offset makes a seek invalid.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+        if isinstance(error, OSError) and error.errno not in (
+            None,
+            errno.EINVAL,
+            errno.ENAMETOOLONG,
+        ):
             raise
         raise InputError(f"{label} is damaged, or is not a zip or tar archive: {error}") from error
 
@@ -224,9 +230,13 @@ def _destination(root: Path, name: str, label: str) -> Path:
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if name.startswith("/") or ".." in parts or "\0" in name:
         raise InputError(f"{label}: the entry {name[:200]!r} points outside the archive")
-    if len(parts) > MAX_DEPTH or len(name) > 2000 or any(len(os.fsencode(p)) > 255 for p in parts):
-        raise InputError(f"{label}: the name {name[:60]!r}… is too long")
     return root.joinpath(*parts)
+
+
+def _refuse_long_name(name: str, label: str) -> None:
+    parts = os.fsencode(name).split(b"/")
+    if len(parts) > MAX_DEPTH or sum(map(len, parts)) > 2000 or max(map(len, parts)) > 255:
+        raise InputError(f"{label}: the name {name[:60]!r}… is too long")
 
 
 def _is_litter(name: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from blindrun.competition.folder import Competition
 from blindrun.competition.leases import SERVER_BACKENDS, expire_leases
 from blindrun.competition.queue import fair_order, set_obstacle
-from blindrun.competition.workers import Needs, Worker, live_workers, needs_of
+from blindrun.competition.workers import Needs, Worker, failed_on, live_workers, needs_of
 from blindrun.running.runner import Runner
 from blindrun.storage.database import Row
 from blindrun.storage.scratch import holding
@@ -78,19 +78,15 @@ class Dispatcher:
             return f"{needs}; none that is up fits"
         if self._outage and time.monotonic() < self._outage[1]:
             return self._outage[0]
-        free = [worker for worker in fitting if worker.has_room(needs.limits)]
+        # Waiting for a sound worker is better than spending an attempt on a doubtful one.
+        failed = failed_on(self._comp, run["id"]) if run["attempt_id"] else set()
+        untried = [worker for worker in fitting if worker.id not in failed] or fitting
+        sound = [worker for worker in untried if not worker.resting] or untried
+        free = [worker for worker in sound if worker.has_room(needs.limits)]
         if not free:
             return None
-        # Pass over a worker that misses its messages or has failed this run, and spare the GPUs.
-        worker = min(
-            free,
-            key=lambda w: (
-                self._ignored_at.get(w.id, 0),
-                w.id == run["worker_id"],
-                w.offer.gpus,
-                len(w.held),
-            ),
-        )
+        # Pass over a worker that misses its messages, and spare the GPUs.
+        worker = min(free, key=lambda w: (self._ignored_at.get(w.id, 0), w.offer.gpus, len(w.held)))
         try:
             self._broker.send(worker.queue, run["id"])
         except BrokerDown as error:

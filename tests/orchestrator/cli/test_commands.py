@@ -10,6 +10,7 @@ from blindscore.registry import get_task
 from support.command import blindrun, blindrun_json
 from support.contest import BOARD, COPY_ANSWERS
 from support.machine import PROJECT
+from support.server import serving
 
 
 def every_command(group=cli, path=()):
@@ -135,6 +136,23 @@ def test_an_organizers_day_in_tables(contest):
 )
 def test_bad_input_gets_status_1_and_its_cause(contest, arguments, message):
     assert message in blindrun("-C", contest.folder, *arguments.split(), status=1).stderr
+
+
+def test_a_system_whose_board_was_renamed_cannot_be_a_final(contest):
+    contest.submit("a")
+    path = contest.folder / "competition.toml"
+    path.write_text(path.read_text().replace(BOARD, "renamed"))
+    assert "on no board" in blindrun("-C", contest.folder, "final", "sys", status=1).stderr
+
+
+def test_with_a_server_named_no_command_acts_on_the_current_folder(contest):
+    contest.team("a")
+    token = blindrun_json("team", "token", "a", cwd=contest.folder)["token"]
+    with serving(contest.folder, "--jobs", 0) as server:
+        options = {"env": server.env(token), "cwd": contest.folder}
+        assert "-C DIR" in blindrun("release", status=2, **options).stderr
+        listed = blindrun_json("dataset", "list", **options)
+    assert {one["name"]: one["digest"] is None for one in listed} == {"dev": False, "blind": True}
 
 
 def test_bad_usage_gets_status_2(tmp_path):

@@ -11,6 +11,7 @@ from blindrun.competition.rescoring import rescore
 from blindrun.competition.runs import list_runs, output_file, show_run
 from blindrun.competition.verification import verify
 from blindrun.running.runner import recover
+from blindrun.storage.trees import MAX_DEPTH
 from blindscore import InputError
 from blindscore.registry import get_task
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER, as_prediction
@@ -75,6 +76,16 @@ def test_an_output_made_from_other_input_is_stale_until_it_runs_again(ranked):
     assert [one.status for one in ranked.standing(board="en-sense-open").unranked] == ["stale"]
     [new] = ranked.run("blind")
     assert [row.run for row in ranked.standing(board="en-sense-open").rows] == [new.id]
+    again = rescore(ranked.comp, ORGANIZER)
+    assert (again.stale, again.moves) == ([], [])
+
+
+def test_scores_of_two_versions_of_the_scorer_never_share_a_board(ranked):
+    ranked.comp.db.change("DROP TRIGGER judgements_are_not_updated")
+    ranked.comp.db.change("UPDATE judgements SET scorer_version = '0.0.1' WHERE run_id = 1")
+    assert ranked.ranks() == [(1, "b")]
+    assert rescore(ranked.comp, ORGANIZER).rescored == [1]
+    assert ranked.ranks() == [(1, "a"), (2, "b")]
 
 
 def test_hidden_answers_map_back_to_the_gold_even_after_it_is_renumbered(contest):
@@ -100,6 +111,7 @@ def test_leniency_rescues_an_output_with_one_stray_sense(contest):
     assert run.verdict == "invalid_output"
     assert run.problems[0].places[0].file == "output.json"
     contest.configure(f"boards.{BOARD}", lenient=True)
+    assert [one.status for one in contest.standing().unranked] == ["outdated"]
     [move] = rescore(contest.comp, ORGANIZER).moves
     assert (move.before.status, move.after.rank) == ("invalid_output", 1)
     assert move.after.score == 18 / (10 + len(contest.gold()))
@@ -167,6 +179,15 @@ def test_a_backup_taken_during_runs_restores_verifies_and_resumes(contest, name)
     assert "running" not in {view.state for view in list_runs(contest.comp, ORGANIZER)}
     contest.run("blind")
     assert contest.ranks() == expected
+
+
+def test_the_deepest_system_that_is_accepted_can_be_restored(contest):
+    folder = contest.system()
+    folder.joinpath(*"d" * MAX_DEPTH).mkdir(parents=True)
+    contest.submit("a", folder=folder)
+    write_backup(contest.comp, ORGANIZER, contest.root / "backup.tar")
+    restored = restore_backup(contest.root / "backup.tar", contest.root / "restored")
+    assert verify(restored, ORGANIZER).faults == []
 
 
 def test_a_cut_backup_is_refused_and_leaves_nothing(ranked):

@@ -77,6 +77,24 @@ def test_a_reopened_final_can_be_replaced_after_the_deadline_until_it_runs(conte
         contest.submit("a")
 
 
+def test_running_all_finals_leaves_a_team_its_extension(contest):
+    contest.submit("a")
+    contest.submit("b")
+    contest.configure("rules", deadline=in_hours(-1))
+    extend_deadline(contest.comp, ORGANIZER, "a", in_hours(1))
+    assert contest.queue("blind") == [None, 1]
+    contest.submit("a")
+    assert [run.version for run in contest.run("blind", team="a")] == [2]
+
+
+def test_a_release_closes_a_place_that_was_reopened_and_left_empty(contest):
+    contest.team("a")
+    reopen_final(contest.comp, ORGANIZER, "a", BOARD, "joined late")
+    release(contest.comp, ORGANIZER)
+    with pytest.raises(Refused, match="closed"):
+        contest.submit("a")
+
+
 def test_scores_are_not_released_while_a_team_may_still_submit(contest):
     contest.submit("a")
     contest.configure("rules", deadline=in_hours(-1))

@@ -29,7 +29,7 @@ def imported(comp, data):
         "Sign-ups;;\r\n;;\r\nName;Team Name;E-Mail\r\nx;=1+1;a@example.org\r\n;;\r\n"
         "y; Tübingen,  NLP ;\r\nz;北京;b@example.org\r\n".encode("utf-8-sig"),
         "TEAM\tContact\n=1+1\ta@example.org\nTübingen, NLP\n北京\tb@example.org\n".encode("utf-16"),
-        '```csv\nteam,email\n=1+1,a@example.org\n"Tübingen, NLP",\n北京,b@example.org\n```'.encode(),
+        '```\nteam,email\n=1+1,a@example.org\n"Tübingen, NLP",\n北京,b@example.org\n```'.encode(),
     ],
     ids=["clean", "excel", "unicode text", "pasted from a chat"],
 )

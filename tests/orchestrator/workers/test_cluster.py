@@ -123,6 +123,18 @@ def test_a_system_that_arrives_damaged_is_not_run(contest, cluster):
     assert "another digest" in run.attempts[0].outcome.detail
 
 
+def test_a_broken_worker_does_not_fail_the_queue_while_a_sound_one_is_busy(contest, cluster):
+    broken, _ = cluster.workers("broken", "sound")
+    (broken.folder / "blindrun-worker" / "inputs").write_text("not a folder")
+    for number in range(4):
+        contest.submit(f"t{number}", command=f"sleep 1.5; {COPY_ANSWERS}")
+    runs = [ended(contest, run_id) for run_id in contest.queue("dev")]
+    assert [run.verdict for run in runs] == ["ok"] * 4
+    tried = [[attempt.worker for attempt in run.attempts] for run in runs]
+    assert ["broken", "sound"] in tried
+    assert max(map(len, tried)) == 2
+
+
 def test_an_image_travels_to_a_worker(contest, cluster, docker_engine):
     base = built_base(docker_engine)
     cluster.workers("w", options=["--backend", "docker"])

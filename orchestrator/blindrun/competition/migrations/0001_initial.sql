@@ -176,6 +176,7 @@ CREATE TABLE attempts (
     log_digest TEXT
 );
 CREATE INDEX attempts_of_run ON attempts (run_id);
+CREATE INDEX attempts_of_worker ON attempts (worker_id);
 CREATE UNIQUE INDEX one_open_attempt ON attempts (run_id) WHERE ended IS NULL;
 CREATE UNIQUE INDEX one_result ON attempts (run_id) WHERE ending = 'finished';
 
@@ -227,9 +228,9 @@ FROM entries JOIN systems ON systems.id = entries.system_id JOIN teams ON teams.
 CREATE VIEW run_details AS
 SELECT runs.*, e.board, e.slot, e.command, e.team_id, e.team, e.system, e.version, e.kind,
     e.system_digest, e.frozen, e.host, datasets.name AS dataset, datasets.role, datasets.language,
-    a.id AS attempt_id, a.job_id, a.worker_id, a.isolated, a.output_digest, a.log_digest,
+    a.id AS attempt_id, a.job_id, a.isolated, a.output_digest, a.log_digest,
     inputs.digest AS input_digest, j.id AS judgement_id, j.gold_digest, j.metric, j.lenient,
-    j.value
+    j.scorer_version, j.value
 FROM runs
 JOIN entry_details AS e ON e.id = runs.entry_id
 JOIN datasets ON datasets.id = runs.dataset_id
