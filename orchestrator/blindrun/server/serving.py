@@ -8,8 +8,9 @@ from contextlib import AbstractContextManager
 import uvicorn
 
 from blindrun.competition.folder import Competition
+from blindrun.running.background import working
+from blindrun.running.runner import Runner
 from blindrun.server.app import create_app
-from blindrun.server.queue_thread import working
 from blindscore.problems import InputError
 
 _LET_REQUESTS_END = 20
@@ -58,7 +59,7 @@ def _running_the_queue(
     comp: Competition, jobs: int, broker: str | None
 ) -> AbstractContextManager[object]:
     if broker is None:
-        return working(comp, jobs)
+        return working(Runner(comp, jobs))
     from blindrun.workers.dispatcher import dispatching
 
     return dispatching(comp, broker)

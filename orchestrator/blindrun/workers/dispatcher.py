@@ -4,13 +4,13 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Event, Thread
 from typing import NamedTuple
 
 from blindrun.competition.folder import Competition
 from blindrun.competition.leases import SERVER_BACKENDS, expire_leases
 from blindrun.competition.queue import fair_order, set_obstacle
 from blindrun.competition.workers import Needs, Worker, failed_on, live_workers, needs_of
+from blindrun.running.background import working
 from blindrun.running.runner import Runner
 from blindrun.storage.database import Row
 from blindrun.storage.scratch import holding
@@ -104,27 +104,11 @@ class Dispatcher:
 @contextmanager
 def dispatching(comp: Competition, url: str) -> Iterator[None]:
     """Hand the queue to the workers for the length of a block."""
-    broker, stop = Broker(url), Event()
+    broker = Broker(url)
     broker.check()
     with holding(comp.dispatcher_lock) as held:
         if not held:
             raise InputError("another server is already handing this competition's runs to workers")
-        thread = Thread(target=_dispatch, args=(comp, Dispatcher(comp, broker), stop))
-        thread.start()
-        try:
+        runner = Runner(comp, _HOSTS_AT_ONCE, lambda run: run["backend"] in SERVER_BACKENDS)
+        with working(runner, Dispatcher(comp, broker).step):
             yield
-        finally:
-            stop.set()
-            thread.join()
-
-
-def _dispatch(comp: Competition, dispatcher: Dispatcher, stop: Event) -> None:
-    with Runner(comp, _HOSTS_AT_ONCE, lambda run: run["backend"] in SERVER_BACKENDS) as runner:
-        while not stop.is_set():
-            try:
-                dispatcher.step()
-                runner.step()
-                runner.pause()
-            except Exception:
-                _log.exception("dispatching failed, and will be tried again")
-                stop.wait(5)

@@ -58,5 +58,8 @@ def _queue(visit: Visit, request: RunRequest) -> Response:
     if not plan:
         text = f"There is already a result on {request.dataset}, so nothing was queued."
         return visit.done(text, then="/runs")
-    then = f"/runs/{plan[0].id}" if len(plan) == 1 else "/runs"
-    return visit.done(f"Queued {counted(len(plan), 'run')} on {request.dataset}.", then=then)
+    queued = [planned.id for planned in plan if planned.id]
+    text = f"Queued {counted(len(queued), 'run')} on {request.dataset}."
+    if left_out := len(plan) - len(queued):
+        text += f" Left out {counted(left_out, 'final')} of teams that may still submit."
+    return visit.done(text, then=f"/runs/{queued[0]}" if len(queued) == 1 else "/runs")

@@ -1,11 +1,10 @@
-"""Working through the queue beside the web server."""
+"""Working through the queue in a thread, beside a server."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from blindrun.competition.folder import Competition
 from blindrun.running.runner import Runner
 
 _log = logging.getLogger(__name__)
@@ -14,10 +13,13 @@ _LONGEST_REST = 30.0
 
 
 @contextmanager
-def working(comp: Competition, jobs: int) -> Iterator[None]:
-    """Leaving the block stops the running systems, and puts their runs back in the queue."""
+def working(runner: Runner, also: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Leaving the block stops the running systems, and puts their runs back in the queue.
+
+    `also` is called before each of the runner's steps. The thread outlasts any error of either.
+    """
     stop = Event()
-    thread = Thread(target=_work, args=(comp, jobs, stop), name="queue")
+    thread = Thread(target=_work, args=(runner, also, stop), name="queue")
     thread.start()
     try:
         yield
@@ -26,11 +28,12 @@ def working(comp: Competition, jobs: int) -> Iterator[None]:
         thread.join()
 
 
-def _work(comp: Competition, jobs: int, stop: Event) -> None:
+def _work(runner: Runner, also: Callable[[], None], stop: Event) -> None:
     rest = 0.5
-    with Runner(comp, jobs) as runner:
+    with runner:
         while not stop.is_set():
             try:
+                also()
                 runner.step()
             except Exception as error:
                 rest = min(2 * rest, _LONGEST_REST)
