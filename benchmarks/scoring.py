@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -129,8 +130,8 @@ def time_refusals(folder: Path) -> None:
     gold, (output,) = write_corpus(folder / "hundred", 100)
     line = output.read_bytes().splitlines(keepends=True)[0]
 
-    def refuse(what: str, limit: str) -> None:
-        cost = run_once([*BLINDRUN, "validate", path], refusal=f"the limit {limit}")
+    def refuse(what: str, limit: str, command: tuple = ("validate", path)) -> None:
+        cost = run_once([*BLINDRUN, *command], refusal=f"the limit {limit}")
         row(f"refusing {what}", cost, "", "2 s, 500 MB", cost.seconds < 2 and cost.megabytes < 500)
 
     def write(*runs: tuple[bytes, int], opener=open) -> None:
@@ -152,6 +153,14 @@ def time_refusals(folder: Path) -> None:
     refuse(f"{limits.records + 1:,} output lines", "records")
     write((gold.read_bytes(), limits.records // 100 + 1))
     refuse(f"{limits.records + 100:,} gold lines", "records")
+
+    competition = folder / "competition"
+    run_once([*BLINDRUN, "init", competition])
+    add = ("-C", competition, "dataset", "add", "large", path, "--role", "dev")
+    member = tarfile.TarInfo("relations.json")
+    member.size = limits.archive_size + 1
+    write((member.tobuf(), 1), (bytes(MB), 100), opener=gzip.open)
+    refuse("a tar.gz with a file past the archive limit", "archive_size", add)
 
 
 def main() -> None:

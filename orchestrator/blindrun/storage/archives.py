@@ -73,14 +73,20 @@ def is_archive(path: Path) -> bool:
 
 
 def unpack(
-    archive: Path, target: Path, limits: ReadLimits, *, label: str = "", exact: bool = False
+    archive: Path,
+    target: Path,
+    limits: ReadLimits,
+    *,
+    label: str = "",
+    is_data: bool = False,
+    exact: bool = False,
 ) -> None:
     """Unpack into the empty folder `target`. Unless `exact`, macOS litter is left out."""
     label = label or str(archive)
-    allowance = Allowance(label, limits)
+    allowance, declared = (Allowance(label, limits, is_data=is_data) for _ in range(2))
     links: dict[Path, str] = {}
     try:
-        for member in _members(archive, Allowance(label, limits)):
+        for member in _members(archive, declared):
             path = _destination(target, member.name, label)
             if not exact:
                 _refuse_long_name(member.name, label)

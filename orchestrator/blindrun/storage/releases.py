@@ -41,7 +41,7 @@ def import_release(
 
 def _unpacked(archive: Path, target: Path, reading: Reading) -> Path:
     target.mkdir()
-    unpack(archive, target, reading.limits)
+    unpack(archive, target, reading.limits, is_data=True)
     if links := links_leaving(target):
         raise InputError(f"{archive}: {links[0]} is a link to something outside the archive")
     while wrapper := only_folder(target):

@@ -17,23 +17,26 @@ MAX_DEPTH = 100
 class Allowance:
     """Counts what is copied or unpacked, and refuses as soon as a limit is passed."""
 
-    def __init__(self, name: str, limits: ReadLimits) -> None:
-        self.name, self.limits = name, limits
+    def __init__(self, name: str, limits: ReadLimits, *, is_data: bool = False) -> None:
+        """Each file of a dataset is also held to `file_size`; a system's model is not."""
+        self.name, self.limits, self.is_data = name, limits, is_data
         self.files = self.size = 0
 
     def spend(self, size: int) -> None:
         self.files += 1
         self.size += size
-        if self.size > self.limits.archive_size:
-            raise InputError(
-                f"{self.name} holds more than {format_size(self.limits.archive_size)}; "
-                "the limit is archive_size under [reading] in competition.toml"
-            )
-        if self.files > self.limits.archive_files:
-            raise InputError(
-                f"{self.name} holds more than {self.limits.archive_files:,} files; "
-                "the limit is archive_files under [reading] in competition.toml"
-            )
+        limits = self.limits
+        if self.size > limits.archive_size:
+            self._refuse(f"more than {format_size(limits.archive_size)}", "archive_size")
+        if self.files > limits.archive_files:
+            self._refuse(f"more than {limits.archive_files:,} files", "archive_files")
+        if self.is_data and size > limits.file_size:
+            self._refuse(f"a file of more than {format_size(limits.file_size)}", "file_size")
+
+    def _refuse(self, what: str, limit: str) -> None:
+        raise InputError(
+            f"{self.name} holds {what}; the limit {limit} is under [reading] in competition.toml"
+        )
 
 
 def walk(root: Path, below: PurePosixPath | None = None) -> Iterator[tuple[str, os.stat_result]]:

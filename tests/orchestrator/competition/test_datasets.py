@@ -55,6 +55,13 @@ def test_documents_shared_between_a_hidden_and_a_dev_set_get_a_warning_in_either
     assert "the hidden set 'blind' and the dev set 'leaking' share" in dev_last
 
 
+def test_a_file_past_the_size_limit_is_refused_before_it_is_unpacked(contest):
+    archive = shutil.make_archive(contest.root / "release", "gztar", contest.sources["blind"])
+    contest.configure("reading", file_size="10 kB")
+    with pytest.raises(InputError, match=r"release\.tar\.gz holds a file of more than 10 kB"):
+        add(contest, "large", contest.root / archive)
+
+
 def test_a_name_in_use_is_refused(contest):
     with pytest.raises(Refused, match="dataset update"):
         add(contest, "blind", contest.sources["blind"])
