@@ -1,11 +1,14 @@
 """Options and value types that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
+from blindrun.cli.output import warn
+from blindscore.problems import InputError
 from blindscore.quantities import parse_seconds, parse_size
 
 
@@ -42,3 +45,16 @@ boards_option = click.option(
 )
 time_limit_option = click.option("--time-limit", type=SECONDS, help='Such as 600 or "10 min".')
 memory_limit_option = click.option("--memory-limit", type=SIZE, help='Such as "4 GB".')
+
+
+@contextmanager
+def hinting_at_task(gold: Path) -> Iterator[None]:
+    """A file in another task's format gets baffling errors from the default task's reader."""
+    try:
+        yield
+    except InputError:
+        context = click.get_current_context()
+        defaulted = context.get_parameter_source("task") is click.core.ParameterSource.DEFAULT
+        if defaulted and gold.is_file() and gold.suffix not in (".json", ".gz", ".tgz", ".zip"):
+            warn(f"{gold} was read for the task {context.params['task']}; --task names another")
+        raise

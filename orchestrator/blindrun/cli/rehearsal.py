@@ -14,6 +14,7 @@ from blindrun.cli.context import local
 from blindrun.cli.options import (
     PATH,
     format_option,
+    hinting_at_task,
     language_option,
     memory_limit_option,
     task_option,
@@ -79,7 +80,7 @@ def try_system(
         log.append(decoder.decode(data))
         click.echo(printable(log[-1]), nl=False, err=True)
 
-    with interruptible():
+    with interruptible(), hinting_at_task(plan.dataset):
         result = rehearse(plan, on_log)
     show_warnings(result.warnings)
     show_problems(result.problems)

@@ -88,8 +88,8 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
             label = system_label(one.team, one.system, one.version)
             reason = f" ({one.reason})" if one.reason else ""
             _show_note(f"Not ranked: {label}: {one.status}{reason}")
-        if not (standing.rows or standing.unranked or standing.notes):
-            show("No entries.")
+        if standing.dataset and not (standing.rows or standing.unranked):
+            show("No results to show.")
         for note in (note for note in table.notes if note not in everywhere):
             _show_note(note)
         for breakdown in details.get(standing.board, []):

@@ -13,7 +13,7 @@ from blindrun.cli.options import (
     memory_limit_option,
     time_limit_option,
 )
-from blindrun.cli.output import show_done, show_json, show_table, tell
+from blindrun.cli.output import counted, show_done, show_json, show_table, tell, warn
 from blindrun.cli.runs import show_runs
 from blindrun.cli.waiting import UNFINISHED, interruptible, wait_for
 from blindrun.competition.entries import system_label
@@ -48,6 +48,11 @@ def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
     desk, request = open_desk(), RunRequest(**options)
     plan = desk.request_runs(request)
     faults = _refusals(plan)
+    if early := sum(planned.early for planned in plan):
+        does = "would fix" if request.dry_run else "fixes"
+        warn(
+            f"the deadline is still ahead, and this {does} {counted(early, 'final')}; see `reopen`"
+        )
     run_ids = {planned.id for planned in plan if planned.id}
     if request.dry_run:
         _show_plan(plan, as_json)
@@ -60,8 +65,8 @@ def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
         faults += _faults(desk, views)
     if not plan:
         tell(
-            "Nothing to run: every entry on this dataset's boards has a result, or there is none. "
-            "`systems` lists the entries, and --again repeats a run."
+            "Nothing to run: no latest entry (on dev data) or final (on hidden data) lacks a "
+            "result. `systems` shows which those are, and --again repeats a run."
         )
     if faults:
         raise InputError("\n".join(faults))

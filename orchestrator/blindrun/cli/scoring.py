@@ -8,7 +8,14 @@ from typing import Any
 
 import click
 
-from blindrun.cli.options import PATH, SIZE, format_option, language_option, task_option
+from blindrun.cli.options import (
+    PATH,
+    SIZE,
+    format_option,
+    hinting_at_task,
+    language_option,
+    task_option,
+)
 from blindrun.cli.output import show, show_json, show_problems, show_table
 from blindrun.cli.prototext import prototext
 from blindscore import api
@@ -209,7 +216,8 @@ def _read(
     context = click.get_current_context()
     context.call_on_close(gc.enable)
     context.call_on_close(gc.freeze)
-    read = api.read_pair(gold, output, task, language, reading)
+    with hinting_at_task(gold):
+        read = api.read_pair(gold, output, task, language, reading)
     show_problems(reading.problems)
     return read
 

@@ -1,6 +1,7 @@
 """Turning a request to run into queued runs."""
 
 import time
+from datetime import datetime
 
 import msgspec
 from msgspec import Struct
@@ -16,8 +17,8 @@ from blindrun.competition.entries import Entry, entries_by_slot, find_system
 from blindrun.competition.finals import finals_by_slot, fix_final, is_closed, is_fixed
 from blindrun.competition.folder import Competition
 from blindrun.competition.inputs import current_input
-from blindrun.competition.moments import format_moment
-from blindrun.competition.rules import charge, check_may_start, extension_running
+from blindrun.competition.moments import format_moment, utc
+from blindrun.competition.rules import charge, check_may_start, deadline_of
 from blindrun.competition.teams import find_team
 from blindrun.storage.database import Row
 from blindscore.problems import InputError
@@ -39,7 +40,10 @@ class RunRequest(Struct, frozen=True, kw_only=True):
 
 
 class Planned(Struct, frozen=True, kw_only=True):
-    """`id` is the run's, or None in a dry run or where `refused` says why there is none."""
+    """`id` is the run's, or None in a dry run or where `refused` says why there is none.
+
+    `early` means that it fixes a final which its team still had time to change.
+    """
 
     id: int | None
     team: str
@@ -48,6 +52,7 @@ class Planned(Struct, frozen=True, kw_only=True):
     board: str
     dataset: str
     refused: str | None = None
+    early: bool = False
 
 
 def request_runs(
@@ -71,8 +76,14 @@ def request_runs(
     with comp.db.transaction():
         for entry, earlier in _due(comp, actor, request, dataset, inputs):
             refused = obstacles.get(entry.id)
-            if dataset.hidden and actor.is_organizer and not (request.team or request.system):
-                refused = refused or _extension(comp, actor, entry)
+            until = _changeable_until(comp, actor, entry) if dataset.hidden else None
+            # Running everyone's finals must not take back the time that one team was given.
+            everyone = actor.is_organizer and not (request.team or request.system)
+            if until and everyone and until != comp.config.rules.deadline:
+                refused = refused or (
+                    f"its team may submit until {format_moment(until)}, and a hidden run would "
+                    "fix its final; wait, or name the team with --team"
+                )
             run_id = earlier["id"] if earlier and not refused else None
             if not (refused or request.dry_run):
                 run_id = _queue(comp, actor, request, dataset, entry, earlier)
@@ -85,6 +96,7 @@ def request_runs(
                     board=entry.board,
                     dataset=dataset.name,
                     refused=refused,
+                    early=bool(until and not refused),
                 )
             )
     return plan
@@ -153,15 +165,12 @@ def _entries(comp: Competition, actor: Actor, request: RunRequest, dataset: Data
     return sorted((slot[-1] for slot in slots), key=lambda entry: order.index(entry.board))
 
 
-def _extension(comp: Competition, actor: Actor, entry: Entry) -> str | None:
-    """Running everyone's finals must not take back the time that one team was given."""
-    until = extension_running(comp, find_team(comp, actor, entry.team))
-    if until is None or entry.baseline or is_fixed(comp, entry.slot):
+def _changeable_until(comp: Competition, actor: Actor, entry: Entry) -> datetime | None:
+    """The team's deadline, if that is still to come and the final is not yet fixed."""
+    until = deadline_of(comp, find_team(comp, actor, entry.team))
+    if until is None or until < utc(time.time()) or entry.baseline or is_fixed(comp, entry.slot):
         return None
-    return (
-        f"its team may submit until {format_moment(until)}, and a hidden run would fix its final; "
-        "wait, or name the team with --team"
-    )
+    return until
 
 
 def _obstacles(

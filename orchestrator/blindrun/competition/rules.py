@@ -53,16 +53,6 @@ def deadline_of(comp: Competition, team: Team) -> datetime | None:
     return deadline
 
 
-def extension_running(comp: Competition, team: Team) -> datetime | None:
-    """The team's own deadline, if it is later than everyone's and still to come."""
-    until = deadline_of(comp, team)
-    return (
-        until
-        if until != comp.config.rules.deadline and until and until >= utc(time.time())
-        else None
-    )
-
-
 def check_open(comp: Competition, team: Team, at: float | None = None) -> None:
     """`at` is when the request began, so that a slow upload is not late."""
     now, opens, deadline = utc(at or time.time()), comp.config.rules.opens, deadline_of(comp, team)

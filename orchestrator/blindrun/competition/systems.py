@@ -1,6 +1,7 @@
 """Submitting systems, entering them on boards, and listing them."""
 
 import os
+import re
 import time
 from collections import defaultdict
 from datetime import datetime
@@ -35,6 +36,8 @@ from blindrun.competition.teams import Team, find_team
 from blindrun.storage.store import stage
 from blindrun.storage.trees import tree_size
 from blindscore.problems import InputError
+
+_EMPTIED = re.compile(r'\S  |\S $|""|[ >"]/\w+\.\w+')
 
 
 class EntryRequest(Struct, frozen=True, kw_only=True):
@@ -259,6 +262,11 @@ def _submitted(
             warnings.append(
                 f"the final on {slot[1]} stays {final.entry.label}: it is {final.reason}"
             )
+    if "$" not in request.command and _EMPTIED.search(request.command):
+        warnings.append(
+            "the command looks as if your shell replaced its variables with nothing; "
+            "put it in single quotes"
+        )
     return Submitted(system, warnings)
 
 

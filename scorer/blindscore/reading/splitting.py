@@ -10,13 +10,16 @@ from blindscore.quantities import format_size
 from blindscore.reading.limits import ReadLimits
 from blindscore.reading.text import over_limit
 
+# Write a repeated group as (?>...)*+, never (?:...)*+. Before Python 3.11.5, and so on Debian 12,
+# the latter keeps what a failed repetition consumed (CPython's gh-106052).
+
 # Joined files leave byte order marks between records, and DOS programs a Ctrl-Z at the end.
-_GAP = re.compile(rb"(?:[\s,\x1a]++|\xef\xbb\xbf)*+")
+_GAP = re.compile(rb"(?>[\s,\x1a]++|\xef\xbb\xbf)*+")
 _JOINT = re.compile(rb"\}[\s,]*+\{")
-_STRING = rb'"(?:[^"\\\n]++|\\.?)*+"?'
+_STRING = rb'"(?>[^"\\\n]++|\\.?)*+"?'
 # A line that starts like a record ends the one before it, even if that one was cut short.
 _FLAT = rb"""[^"{}\n]++|%b|\n(?!\{["'])|(?<=:)\n""" % _STRING
-_UP_TO_BRACE = re.compile(rb"(?:%b|\{(?:%b)*+\})*+" % (_FLAT, _FLAT))
+_UP_TO_BRACE = re.compile(rb"(?>%b|\{(?>%b)*+\})*+" % (_FLAT, _FLAT))
 _STRINGS = re.compile(_STRING)
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))

@@ -7,7 +7,7 @@ import pytest
 
 from blindrun.cli.main import cli
 from blindscore.registry import get_task
-from support.command import blindrun, blindrun_json
+from support.command import BLINDRUN, blindrun, blindrun_json
 from support.contest import BOARD, COPY_ANSWERS
 from support.machine import PROJECT
 from support.server import serving
@@ -153,6 +153,30 @@ def test_with_a_server_named_no_command_acts_on_the_current_folder(contest):
         assert "-C DIR" in blindrun("release", status=2, **options).stderr
         listed = blindrun_json("dataset", "list", **options)
     assert {one["name"]: one["digest"] is None for one in listed} == {"dev": False, "blind": True}
+
+
+def test_likely_slips_get_a_warning(contest):
+    def warnings(*arguments, status=0):
+        return blindrun("-C", contest.folder, *arguments, status=status).stderr
+
+    assert "single quotes" in contest.submit("a", command="python3 parse.py  ").warnings[0]
+    assert contest.submit("a", command="python3 /opt/parser/parse.py").warnings == []
+    dry_run = ("run", "--dataset", "blind", "--dry-run")
+    assert warnings(*dry_run) == ""
+    contest.configure("rules", deadline="2999-01-01 UTC")
+    assert "would fix 1 final" in warnings(*dry_run)
+    (other := contest.root / "gold.xml").write_text("<copa-corpus/>")
+    assert "--task names another" in warnings("score", other, other, status=1)
+
+
+@pytest.mark.needs("bwrap")
+def test_the_readmes_tour_runs_as_written(tmp_path):
+    _set_up, *tour = re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / "README.md").read_text())
+    (tmp_path / "clone").mkdir()
+    script = f'blindrun() {{ {" ".join(BLINDRUN)} "$@"; }}\n{"".join(tour)}'
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path / "clone", check=True)
+    assert blindrun_json("-C", tmp_path / "tour/task", "runs")[0]["score"] > 0
+    assert (tmp_path / "tour/results/index.html").is_file()
 
 
 def test_bad_usage_gets_status_2(tmp_path):

@@ -70,7 +70,7 @@ def test_the_first_ok_run_ranks_unless_it_is_superseded(contest):
     [second] = contest.run("blind", again=True, time_limit=99)
     assert second.score > first.score
     [row] = contest.standing().rows
-    assert (row.score, row.marks) == (first.score, ())
+    assert (row.score, row.marks) == (first.score, ("ran before the resources last changed",))
 
     supersede_run(contest.comp, ORGANIZER, first.id, "a resource was missing")
     [row] = contest.standing().rows
