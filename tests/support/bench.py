@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 import tempfile
-import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,18 +12,11 @@ from threading import Event
 from blindrun.backends.interface import Job, Limits, Payload
 from blindrun.backends.process_tree import processes_where
 from blindscore.quantities import MB
+from support.waiting import until
 
 MISBEHAVING = Path(__file__).with_name("misbehaving")
 
 LIMITS = {"time": 100.0, "memory": 512 * MB, "disk": 64 * MB, "output": 4 * MB, "log": MB // 16}
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
 
 
 def folder_payload(path):
@@ -104,7 +96,7 @@ class Bench:
         with ThreadPoolExecutor(1) as pool:
             try:
                 future = pool.submit(self.run, job, stop)
-                wait_until(lambda: future.done() or "asleep" in log_of(job), 300)
+                until(lambda: future.done() or "asleep" in log_of(job), 300)
                 assert not future.done(), future.result()
                 yield future, stop
             finally:

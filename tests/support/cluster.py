@@ -10,7 +10,8 @@ import psutil
 from blindrun.competition.workers import add_worker, list_workers
 from support.command import BLINDRUN
 from support.contest import ORGANIZER
-from support.server import serving, until
+from support.server import serving
+from support.waiting import until
 
 PASSWORD = "broker-password"
 

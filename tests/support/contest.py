@@ -13,7 +13,7 @@ from blindrun.competition.planning import RunRequest, request_runs
 from blindrun.competition.runs import list_runs, show_run
 from blindrun.competition.standings import standings
 from blindrun.desk import LocalDesk
-from support.server import until
+from support.waiting import until
 
 ORGANIZER = Actor(role="organizer", name="tester")
 BOARD = "en-main-open"

@@ -8,7 +8,8 @@ from threading import Event
 
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
-from support.bench import log_of, wait_until
+from support.bench import log_of
+from support.waiting import until
 
 
 def start(backend, job, settings=None):
@@ -27,7 +28,7 @@ def start(backend, job, settings=None):
 def killed_while_asleep(backend, job, settings=None):
     with start(backend, job, settings) as process:
         try:
-            wait_until(lambda: "asleep" in log_of(job) or process.poll() is not None, 300)
+            until(lambda: "asleep" in log_of(job) or process.poll() is not None, 300)
             assert process.poll() is None
         finally:
             process.kill()

@@ -9,7 +9,7 @@ import httpx
 from blindrun.competition.runs import show_run
 from blindrun.desk import LocalDesk
 from support.served import BOARD, COMMAND, ORGANIZER, zipped
-from support.server import until
+from support.waiting import until
 
 
 class _InProcess(httpx.BaseTransport):

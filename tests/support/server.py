@@ -4,21 +4,12 @@ import os
 import re
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 
 import httpx
 
 from support.command import BLINDRUN
-
-
-def until(condition, seconds=90):
-    """Wait for a condition, and give its value."""
-    give_up = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < give_up, "the condition never held"
-        time.sleep(0.05)
-    return value
+from support.waiting import until
 
 
 class Server:

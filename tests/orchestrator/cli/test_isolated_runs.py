@@ -9,9 +9,10 @@ import uuid
 import pytest
 
 from blindrun.images.recipes import recipe
-from support.bench import MISBEHAVING, processes_naming, wait_until
+from support.bench import MISBEHAVING, processes_naming
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.images import building, built_base
+from support.waiting import until
 
 ANSWER = """\
 import json, os
@@ -142,7 +143,7 @@ def test_after_a_fault_on_docker_the_next_run_resumes_and_leaves_nothing(
                     return job
             return None
 
-        jobs.append(wait_until(started))
+        jobs.append(until(started))
         return f"blindrun-{jobs[-1]}"
 
     def let_it_finish(process):
@@ -161,7 +162,7 @@ def test_after_a_fault_on_docker_the_next_run_resumes_and_leaves_nothing(
         finally:
             first.kill()
     if fault != "stopped container":
-        wait_until(lambda: not processes_naming(mark))
+        until(lambda: not processes_naming(mark))
         with subprocess.Popen(command) as second:
             try:
                 let_it_finish(second)

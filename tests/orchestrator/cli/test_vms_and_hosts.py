@@ -12,12 +12,12 @@ import pytest
 
 from blindrun.backends.vm.qemu import CAGE
 from blindrun.images.vm import build_vm_image
-from support.bench import wait_until
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.images import built_base
 from support.ssh_host import new_key, ssh_machine
 from support.two_choice import items, written
 from support.vms import PROGRAMS, SETTINGS, processes_in, qemus_in, reaches, ssh
+from support.waiting import until
 
 pytestmark = pytest.mark.needs(*PROGRAMS, "sshd", "bwrap")
 
@@ -76,7 +76,7 @@ class Organizer:
                     return log.parent
             return None
 
-        return wait_until(found, 600)
+        return until(found, 600)
 
     def assert_clean(self):
         assert processes_in(self.folder / "work") == []
@@ -214,7 +214,7 @@ def test_a_blind_copa_run_outlasts_a_vm_that_dies_and_a_killed_orchestrator(
         first = organizer.wait_for_log("asleep", run)
         qemus_in(first)[0].terminate()
         second = organizer.wait_for_log("asleep", run, after=first)
-    wait_until(lambda: not processes_in(second))
+    until(lambda: not processes_in(second))
     assert list(second.glob("vm/*.qcow2"))
 
     organizer("run", "--dataset", "blind", "--backend", "vm")

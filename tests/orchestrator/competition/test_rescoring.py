@@ -15,7 +15,7 @@ from blindrun.storage.trees import MAX_DEPTH
 from blindscore import InputError
 from blindscore.registry import get_task
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER, as_prediction
-from support.server import until
+from support.waiting import until
 
 
 def relabel_the_first_five(gold):

@@ -12,7 +12,7 @@ from blindrun.competition.runs import list_runs, read_log, show_run
 from blindrun.competition.verification import verify
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER
-from support.server import until
+from support.waiting import until
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from blindrun.competition.queue import set_obstacle
 from blindrun.competition.runs import list_runs, show_run
 from support.command import BLINDRUN, blindrun
 from support.served import COMMAND, ORGANIZER, set_up, upload
-from support.server import serving, until
+from support.server import serving
+from support.waiting import until
 
 pytestmark = pytest.mark.needs("bwrap")
 

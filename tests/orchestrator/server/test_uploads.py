@@ -11,7 +11,7 @@ import pytest
 
 from blindrun.server.submissions import UPLOADS_PER_TOKEN
 from support.served import ANSWER, BOARD, COMMAND, upload, zipped
-from support.server import until
+from support.waiting import until
 
 NO_DEADLINE = '# deadline = "2027-04-24 23:59 AoE"'
 

@@ -14,9 +14,9 @@ from support.cluster import PASSWORD, running_cluster, running_redis
 from support.command import blindrun, blindrun_json
 from support.contest import COPY_ANSWERS, ORGANIZER
 from support.images import built_base
-from support.server import until
 from support.ssh_host import new_key
 from support.vms import PROGRAMS, SETTINGS
+from support.waiting import until
 
 pytestmark = pytest.mark.needs("redis-server")
 

@@ -8,7 +8,7 @@ from blindrun.competition.verification import verify
 from support.cluster import running_cluster, without
 from support.command import BLINDRUN
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER
-from support.server import until
+from support.waiting import until
 
 pytestmark = pytest.mark.needs("redis-server")
 

@@ -13,9 +13,10 @@ from blindrun.backends.sandbox.backend import SandboxBackend
 from blindrun.backends.sandbox.settings import SandboxSettings
 from blindscore.quantities import MB
 from support.backend_checks import IsolationChecks, VerdictChecks
-from support.bench import Bench, log_of, output_of, processes_naming, wait_until
+from support.bench import Bench, log_of, output_of, processes_naming
 from support.images import built_base, leftovers_of
 from support.orchestrator_process import killed_while_asleep
+from support.waiting import until
 
 pytestmark = pytest.mark.needs("mmdebstrap")
 
@@ -96,7 +97,7 @@ def test_the_system_dies_with_a_killed_orchestrator_and_a_new_one_cleans_up(benc
     job = bench.job("python3 leaves_daemon.py JOB; sh sleeps.sh JOB")
     try:
         killed_while_asleep("docker", job)
-        wait_until(lambda: not processes_naming(job.id), 60)
+        until(lambda: not processes_naming(job.id), 60)
         assert len(bench.leftovers(job)) == 2
     finally:
         monkeypatch.setenv("DOCKER_HOST", f"unix://{bench.private}/another-engine")

@@ -16,8 +16,9 @@ from blindrun.backends.ssh.hosts import Hosts
 from blindrun.backends.ssh.login import Login, parse_login
 from blindrun.backends.ssh.settings import SshSettings
 from blindscore.problems import InputError
-from support.bench import MISBEHAVING, Bench, log_of, output_of, processes_naming, wait_until
+from support.bench import MISBEHAVING, Bench, log_of, output_of, processes_naming
 from support.ssh_host import PORT, USER, new_key, ssh_machine
+from support.waiting import until
 
 pytestmark = pytest.mark.needs("sshd", "bwrap")
 
@@ -166,7 +167,7 @@ def test_without_a_restore_a_run_leaves_nothing_and_spares_other_processes(
     ssh = ["ssh", "-F", "none", "-o", f"UserKnownHostsFile={known}", "-i", identity]
     teams_own = f"nohup sh sleeps.sh {mark} >/dev/null 2>&1 &"
     subprocess.run([*ssh, f"ssh://{machine.login}", teams_own], check=True, timeout=60)
-    wait_until(lambda: processes_naming(mark))
+    until(lambda: processes_naming(mark))
 
     time = 2.0 if verdict == "time_limit" else 100.0
     assert bench.outcome(command, hidden=False, time=time).verdict == verdict
@@ -188,7 +189,7 @@ def test_a_host_that_goes_down_is_our_fault_and_is_cleaned_when_it_is_back(machi
     job = site.bench.job("sh sleeps.sh JOB", hidden=False)
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(site.backend.run, job, Event())
-        wait_until(lambda: "asleep" in log_of(job))
+        until(lambda: "asleep" in log_of(job))
         machine.stop()
         with pytest.raises(BackendError, match="broke off"):
             future.result(60)

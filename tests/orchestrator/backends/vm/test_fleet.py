@@ -16,9 +16,10 @@ from blindrun.backends.vm.backend import VmBackend
 from blindrun.backends.vm.fleet import Fleet
 from blindrun.images.vm import vm_image_path
 from blindscore.problems import InputError
-from support.bench import Bench, log_of, wait_until
+from support.bench import Bench, log_of
 from support.ssh_host import new_key
 from support.vms import PROGRAMS, processes_in, reaches, ssh, vm_leftovers, vm_settings
+from support.waiting import until
 
 pytestmark = [pytest.mark.needs(*PROGRAMS), pytest.mark.usefixtures("base")]
 
@@ -106,7 +107,7 @@ def test_a_vm_with_internet_reaches_other_machines_but_not_this_one(home, key):
         targets = [(theirs, 80), on_link.getsockname(), ("10.0.3.2", port), ("10.0.2.2", port)]
         assert reaches(vm, key, targets) == [(theirs, 80)]
     fleet.delete("box")
-    wait_until(lambda: not processes_in(home))
+    until(lambda: not processes_in(home))
 
 
 def test_what_stands_in_a_vm_s_way_is_named_and_nothing_is_left(home, key):
