@@ -208,7 +208,7 @@ class Fleet:
         try:
             _await_login(folder, record, settings.boot_time)
         except Gone:
-            reason = messages(folder) or "it shut itself down"
+            reason = messages(folder) or "QEMU has exited"
             raise BackendError(f"the VM {name!r} did not start: {reason}") from None
         except Lost as error:
             raise BackendError(f"the VM {name!r} {error}") from None
@@ -238,9 +238,12 @@ def _await_login(folder: Path, record: _Record, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     patience = 2.0
     with open_monitor(folder) as monitor:
+        # If QEMU ended with a guest that powers off while booting, so would the console.
+        monitor.call("set-action", {"shutdown": "pause"})
         while not monitor.has_halted() and time.monotonic() < deadline:
             # The port accepts before the guest is up, and such a connection stays silent.
             with suppress(Lost), _logged_in(record, patience):
+                monitor.call("set-action", {"shutdown": "poweroff"})
                 return
             patience = min(patience + 0.2, _SECONDS_TO_ANSWER)
             time.sleep(0.3)

@@ -72,7 +72,7 @@ class Guest:
         assert self.monitor
         try:
             if self.monitor.has_halted():
-                raise Lost("halted")
+                raise Lost("halted or restarted")
             devices = self.monitor.call("query-chardev")
         except Gone:
             raise self.why_gone() from None
@@ -81,15 +81,12 @@ class Guest:
             raise Lost("halted, or ended its SSH server")
         self._port_was_open = is_open
 
-    def why_gone(self) -> Exception:
+    def why_gone(self) -> BackendError:
         try:
             status = self._process.wait(10)
         except subprocess.TimeoutExpired:
             return BackendError("QEMU does not answer")
         said = messages(self._folder)
-        # QEMU also exits with 0 when it is told to end.
-        if status == 0 and "terminating on signal" not in said:
-            return Lost("halted or restarted")
         return BackendError(f"the VM died: {said or f'QEMU ended with status {status}'}")
 
 
@@ -176,7 +173,9 @@ def _start(
         disks=disks,
         boot=image.boot,
         options=[
-            *("-no-reboot", "-nic", "none", "-chardev", f"socket,id=ssh,fd={link.fileno()}"),
+            # QEMU outlives a guest that powers off or restarts, so its console can still be read.
+            *("-no-reboot", "-no-shutdown"),
+            *("-nic", "none", "-chardev", f"socket,id=ssh,fd={link.fileno()}"),
             *("-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=ssh"),
         ],
     )

@@ -49,9 +49,10 @@ class Monitor:
         return self.console
 
     def has_halted(self) -> bool:
-        if self.call("query-status")["status"] == "io-error":
+        status = self.call("query-status")["status"]
+        if status == "io-error":
             raise full_disk()
-        return bool(_LAST_WORDS.search(self.read_console()))
+        return bool(_LAST_WORDS.search(self.read_console())) or status == "shutdown"
 
     def _line(self) -> bytes:
         while b"\n" not in self._unread:

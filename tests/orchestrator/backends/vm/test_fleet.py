@@ -52,7 +52,10 @@ def test_a_vm_outlives_the_cache_changes_its_key_and_answers_for_its_own_boot(
     new = new_key(tmp_path / "new")
     fleet.set_key("box", public(new))
     ssh(vm, key, "true", status=255)
-    ssh(vm, new, "rm /usr/sbin/sshd")
+    ssh(vm, new, "rm /usr/sbin/sshd && poweroff", status=None)
+    until(lambda: not fleet.get("box").running)
+    with pytest.raises(BackendError, match=r"its last words: .*sshd: not found"):
+        fleet.start("box", {})
     assert not fleet.stop("box").running
 
     frozen = tmp_path / "frozen"

@@ -48,10 +48,13 @@ class TestVm(VerdictChecks, IsolationChecks):
         assert "symbolic link" in outcome.detail
 
 
-def test_a_guest_that_halts_itself_has_crashed(bench):
-    # Unlike poweroff, this leaves QEMU running.
-    outcome = bench.outcome("sh answers.sh; test -e /etc/blindrun-boot && halt -f")
-    assert (outcome.verdict, outcome.detail) == ("crashed", "the VM halted")
+@pytest.mark.parametrize("way", ["halt", "poweroff", "reboot"])
+def test_a_guest_that_ends_itself_has_crashed_and_its_last_words_are_kept(bench, way):
+    last_words = "echo farewell >/dev/console"
+    job = bench.job(f"sh answers.sh; test -e /etc/blindrun-boot && {last_words} && {way} -f")
+    outcome = bench.run(job)
+    assert (outcome.verdict, outcome.detail) == ("crashed", "the VM halted or restarted")
+    assert "farewell" in log_of(job)
 
 
 def test_root_that_leaves_its_cgroup_and_its_folders_still_meets_the_disk_limit(bench):
