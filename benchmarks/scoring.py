@@ -1,6 +1,8 @@
 """Time `score` and `compare` as whole processes, beside one that only calls json.loads.
 
 python benchmarks/scoring.py [--repeats N] [--peer "COMMAND {gold} {output}"]
+
+The last refusal needs 20 GB free in the temporary folder.
 """
 
 import argparse
@@ -161,6 +163,12 @@ def time_refusals(folder: Path) -> None:
     member.size = limits.archive_size + 1
     write((member.tobuf(), 1), (bytes(MB), 100), opener=gzip.open)
     refuse("a tar.gz with a file past the archive limit", "archive_size", add)
+    member.size, zeros, pieces = limits.file_size, gzip.compress(bytes(MB)), []
+    for number in range(limits.archive_size // member.size + 1):
+        member.name = f"raw/{number}"
+        pieces += [(gzip.compress(member.tobuf()), 1), (zeros, member.size // MB)]
+    write(*pieces)
+    refuse("a tar.gz whose files pass it only together", "archive_size", add)
 
 
 def main() -> None:
