@@ -8,6 +8,7 @@ import re
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -75,12 +76,12 @@ def started(job: Job, machine: Machine, stop: Event) -> Iterator[Sandbox]:
         cgroups.create(own, job.limits, job.limits.processes + OWN_PROCESSES)
         channel, far_end = map(stack.enter_context, socket.socketpair())
         channel.settimeout(0.05)
-        files = {"--info-fd": closed_later(_memory_file(b""))}
+        files = {"--info-fd": closed_later(_unnamed_file(b""))}
         if program := system_call_filter():
-            files["--seccomp"] = closed_later(_memory_file(program))
+            files["--seccomp"] = closed_later(_unnamed_file(program))
         options = _options(job, machine) + [str(part) for item in files.items() for part in item]
         # Not on the command line, which the sandbox and every user of this machine can read.
-        hidden = closed_later(_memory_file(b"".join(os.fsencode(o) + b"\0" for o in options)))
+        hidden = closed_later(_unnamed_file(b"".join(os.fsencode(o) + b"\0" for o in options)))
         title = remains.process_title(job.id)
         process = stack.enter_context(
             subprocess.Popen(
@@ -156,10 +157,11 @@ def _user_for(job_id: str) -> int:
     return _UNUSED_LOW_ID
 
 
-def _memory_file(content: bytes) -> int:
-    descriptor = os.memfd_create("blindrun")
-    os.pwrite(descriptor, content, 0)
-    return descriptor
+def _unnamed_file(content: bytes) -> int:
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        return os.dup(file.fileno())
 
 
 def _send(channel: socket.socket, data: bytes) -> None:

@@ -68,6 +68,13 @@ def test_only_the_runs_own_folders_are_writable(bench):
     assert log_of(job).split() == [".", "/tmp", "/dev/shm"]
 
 
+def test_no_process_in_the_sandbox_holds_a_file_of_the_host_open(bench):
+    job = bench.job("exec 7>/tmp/own; stat -L -c '%F %n' /proc/[0-9]*/fd/* 2>/dev/null")
+    bench.run(job)
+    files = [line for line in log_of(job).splitlines() if line.startswith(("regular", "directory"))]
+    assert {line.rpartition("/")[2] for line in files} == {"7"}
+
+
 def test_the_system_is_not_root_on_this_machine(bench):
     job = bench.job("sh sleeps.sh JOB")
     with bench.asleep(job):
