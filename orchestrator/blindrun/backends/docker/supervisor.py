@@ -91,6 +91,9 @@ class Attachment:
             self._socket.sendall(b"\n")
 
     def close(self) -> None:
+        # The SDK's response reads from this socket. Left to close later, it prints a traceback.
+        if (response := getattr(self._connection, "_response", None)) is not None:
+            response.close()
         self._connection.close()
         self._socket.close()
 
