@@ -1,4 +1,4 @@
-"""Sizes and durations, as people write and read them."""
+"""Sizes, durations and counts, as people write and read them."""
 
 import re
 from typing import Annotated
@@ -53,3 +53,7 @@ def format_seconds(seconds: float) -> str:
         if seconds >= 2 * unit or seconds == unit:
             return f"{round(seconds / unit, 1):g} {name}"
     return f"{round(seconds, 1):g} s"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

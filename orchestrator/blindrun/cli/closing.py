@@ -4,10 +4,11 @@ import click
 
 from blindrun.cli.context import local
 from blindrun.cli.options import boards_option, format_option
-from blindrun.cli.output import counted, figure, show, show_json, show_table, warn
+from blindrun.cli.output import figure, show, show_json, show_table, warn
 from blindrun.competition import release as releasing
 from blindrun.competition import rescoring
 from blindrun.competition.entries import system_label
+from blindscore.quantities import counted
 
 
 @click.command()

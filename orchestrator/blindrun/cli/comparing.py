@@ -11,10 +11,12 @@ from msgspec.structs import replace
 from blindrun.cli.options import PATH, format_option, language_option, task_option
 from blindrun.cli.output import show, show_json, show_problems, show_table, warn
 from blindrun.cli.scoring import read_limit_options
+from blindrun.report.tables import written
 from blindscore import comparison
 from blindscore.comparison import Comparison, Estimate, Gap
 from blindscore.counts import rounded
 from blindscore.problems import Reading
+from blindscore.quantities import counted
 from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task, task_names
 
@@ -106,7 +108,7 @@ def gap(
         from blindrun.cli.results import show_gaps
 
         _refuse_options(ctx)
-        show_gaps(ctx, as_json)
+        show_gaps(as_json)
         return
     if len(files) != 4:
         raise click.UsageError("give four files: GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
@@ -150,8 +152,8 @@ def _show_comparison(result: Comparison) -> None:
                 names[pair.a],
                 names[pair.b],
                 f"{rounded(pair.difference):+}",
-                _p(pair.p),
-                _p(pair.p_adjusted),
+                written(pair.p, "p"),
+                written(pair.p_adjusted, "p"),
                 "yes" if pair.significant else "no",
             ]
             for pair in result.pairs
@@ -166,7 +168,8 @@ def _show_gap(result: Gap, golds: Sequence[Path]) -> None:
         "Variant", [replace(e, name=f"{e.name} ({gold.name})") for e, gold in estimates]
     )
     verdict = "significant" if result.significant else "not significant"
-    show(f"\nGap {rounded(result.difference):+}, p = {_p(result.p)}: {verdict}\n{_method(result)}")
+    show(f"\nGap {rounded(result.difference):+}, p = {written(result.p, 'p')}: {verdict}")
+    show(_method(result))
 
 
 def _show_estimates(heading: str, estimates: Sequence[Estimate]) -> None:
@@ -184,15 +187,11 @@ def _show_note(note: str | None, as_json: bool) -> None:
 
 
 def _method(result: Comparison | Gap) -> str:
-    units = f"{result.units:,} {result.unit}{'s' * (result.units != 1)}"
+    units = counted(result.units, result.unit)
     return (
         f"Approximate randomization over {units}: {result.shuffles:,} shuffles, "
         f"seed {result.seed}, level {float(comparison.ALPHA)}"
     )
-
-
-def _p(p: float) -> str:
-    return str(rounded(p)) if p >= 0.0001 else f"{p:.1e}"
 
 
 def _short_names(paths: Sequence[str]) -> dict[str, str]:

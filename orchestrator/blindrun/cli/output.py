@@ -65,10 +65,6 @@ def figure(value: float | None) -> str:
     return "" if value is None else str(rounded(value))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns that are never cut or wrapped. A heading that starts with > aligns right."""
     body = [["" if cell is None else _one_line(str(cell)) for cell in row] for row in rows]

@@ -57,7 +57,7 @@ def report(out: Path, boards: tuple[str, ...], as_json: bool) -> None:
     show_done(as_json, reported, f"Report: {reported.index}")
 
 
-def show_gaps(_context: click.Context, as_json: bool) -> None:
+def show_gaps(as_json: bool) -> None:
     found = measure_gaps(detailed_standings(*local()))
     if not found:
         raise InputError("this competition has no two boards that differ only in their variant")

@@ -13,7 +13,7 @@ from blindrun.cli.options import (
     memory_limit_option,
     time_limit_option,
 )
-from blindrun.cli.output import counted, show_done, show_json, show_table, tell, warn
+from blindrun.cli.output import show_done, show_json, show_table, tell, warn
 from blindrun.cli.runs import show_runs
 from blindrun.cli.waiting import UNFINISHED, interruptible, wait_for
 from blindrun.competition.entries import system_label
@@ -21,6 +21,7 @@ from blindrun.competition.planning import Planned, RunRequest
 from blindrun.competition.runs import RunFilter, RunView
 from blindrun.desk import Desk
 from blindscore.problems import InputError
+from blindscore.quantities import counted
 
 _CANCEL_WAIT = 20.0
 

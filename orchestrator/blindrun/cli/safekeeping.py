@@ -6,12 +6,13 @@ import click
 
 from blindrun.cli.context import local
 from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import counted, show_done, show_json, show_table, show_warnings
+from blindrun.cli.output import show_done, show_json, show_table, show_warnings
 from blindrun.competition import verification
 from blindrun.competition.audit import list_events
 from blindrun.competition.backups import restore_backup, write_backup
 from blindrun.competition.moments import format_moment
 from blindscore.problems import InputError
+from blindscore.quantities import counted
 
 
 @click.command()

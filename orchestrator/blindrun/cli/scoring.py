@@ -21,7 +21,7 @@ from blindrun.cli.prototext import prototext
 from blindscore import api
 from blindscore.counts import Formula, Scores, Tally, figures, rounded
 from blindscore.problems import InputError, Reading
-from blindscore.quantities import format_size
+from blindscore.quantities import counted, format_size
 from blindscore.reading.folders import find_file
 from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
@@ -93,11 +93,7 @@ def validate(
     if as_json:
         show_json({"valid": not errors, "problems": problems})
     else:
-        found = [
-            f"{n:,} {what}{'s' * (n > 1)}"
-            for n, what in ((errors, "error"), (warnings, "warning"))
-            if n
-        ]
+        found = [counted(n, what) for n, what in ((errors, "error"), (warnings, "warning")) if n]
         verdict = "is not valid" if errors else "is valid"
         show(f"{output} {verdict}{': ' if found else ''}{', '.join(found)}")
     if errors:

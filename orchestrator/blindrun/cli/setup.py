@@ -6,11 +6,12 @@ import click
 
 from blindrun.cli.context import local
 from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import counted, show_done, show_json, show_table, tell
+from blindrun.cli.output import show_done, show_json, show_table, tell
 from blindrun.competition import tokens
 from blindrun.competition.config import CONFIG_FILE
 from blindrun.competition.folder import create_competition
 from blindrun.competition.moments import format_moment
+from blindscore.quantities import counted
 
 
 @click.command()

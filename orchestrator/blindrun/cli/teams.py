@@ -6,11 +6,12 @@ import click
 
 from blindrun.cli.context import local
 from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import counted, show_done, show_json, show_table, show_warnings, tell
+from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
 from blindrun.cli.setup import show_token
 from blindrun.competition import rules, teams
 from blindrun.competition.moments import format_moment
 from blindrun.competition.team_import import import_teams
+from blindscore.quantities import counted
 
 _reason_option = click.option("--reason", required=True, help="It goes on record.")
 

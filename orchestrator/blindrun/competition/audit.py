@@ -18,7 +18,7 @@ class Event(Struct, frozen=True):
 
 
 def record(comp: Competition, actor: Actor, action: str, detail: str) -> None:
-    """Call this inside the transaction that makes the change."""
+    """If the change is to the database, call this inside its transaction."""
     comp.db.insert("audit", at=time.time(), actor=str(actor), action=action, detail=detail)
 
 

@@ -1,14 +1,12 @@
 """What a reader must know beside a score: marks on a row, and notes under a board."""
 
-import msgspec
-
-from blindrun.backends.interface import Limits
 from blindrun.competition.config import Board
 from blindrun.competition.datasets import Dataset
 from blindrun.competition.entries import Entry
 from blindrun.competition.folder import Competition
 from blindrun.competition.resources import resources_digest
 from blindrun.competition.results import Result, basis_of, current_basis
+from blindrun.competition.run_limits import limits_of
 from blindrun.storage.database import Row
 from blindscore.counts import Scores
 
@@ -39,9 +37,7 @@ def marks_on(
 ) -> tuple[str, ...]:
     given = comp.db.value("SELECT resources_digest FROM attempts WHERE id = ?", run["attempt_id"])
     marks = {
-        "ran with other limits than the board's": (
-            msgspec.json.decode(run["limits"], type=Limits) != board.limits
-        ),
+        "ran with other limits than the board's": limits_of(run) != board.limits,
         "ran without isolation": not run["isolated"],
         "ran before the resources last changed": given != resources_digest(comp, board.language),
         "not frozen: it ran from a host that its team could change": not entry.frozen,

@@ -18,7 +18,6 @@ Reason = Literal["fixed", "named", "latest with an ok dev run", "latest"]
 class Final(Struct, frozen=True):
     entry: Entry
     reason: Reason
-    passed_dev: bool
 
 
 def finals_by_slot(
@@ -43,7 +42,7 @@ def finals_by_slot(
             reason = "latest with an ok dev run"
         else:
             candidates, reason = entries, "latest"
-        finals[slot] = Final(candidates[-1], reason, candidates[-1].id in passed)
+        finals[slot] = Final(candidates[-1], reason)
     return finals
 
 

@@ -46,7 +46,7 @@ def freeze(
         from blindrun.backends.docker.freezing import freeze_image
 
         source = Path(origin.where) if Path(origin.where).is_file() else origin.where
-        freeze_image(source, target, settings.docker, comp.config.reading)
+        freeze_image(source, target, comp.config.reading)
         return Frozen(target)
     if origin.kind == "vm":
         from blindrun.backends.vm.fleet import Fleet

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from blindrun.backends.interface import Limits
 from blindrun.competition.datasets import load_gold
 from blindrun.competition.folder import Competition
+from blindrun.competition.run_limits import limits_of
 from blindrun.running.assessment import Assessment, assess, output_limits
 from blindrun.storage.database import Row
 from blindrun.storage.store import Staged, stage
@@ -48,7 +48,7 @@ class Judgement(Struct, frozen=True):
 def current_terms(comp: Competition, run: Row, input_id: int) -> Terms:
     """The board's terms or, if it has since left competition.toml, the task's defaults."""
     board = comp.config.boards.get(run["board"])
-    limits = msgspec.json.decode(run["limits"], type=Limits)
+    limits = limits_of(run)
     read_limits = output_limits(comp.config.reading, limits.output)
     if board is None or board.task != run["task"]:
         return Terms(input_id, get_task(run["task"]).metrics[0], False, read_limits)

@@ -11,10 +11,10 @@ from typing import Literal
 
 import msgspec
 
-from blindrun.backends.interface import Limits
 from blindrun.competition.access import Actor, Forbidden, NotFound, Refused
 from blindrun.competition.folder import Competition
 from blindrun.competition.queue import claim, end_attempt, open_attempt, should_go_on
+from blindrun.competition.run_limits import limits_of
 from blindrun.competition.workers import live_workers, needs_of, queue_of
 from blindrun.running.assignment import Assignment, fault
 from blindrun.storage.database import Row
@@ -80,7 +80,7 @@ def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part) -> Pat
 
 
 def output_allowance(comp: Competition, actor: Actor, job_id: str) -> int:
-    return _limits(_held(comp, actor, job_id)[1]).output
+    return limits_of(_held(comp, actor, job_id)[1]).output
 
 
 def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -> None:
@@ -90,7 +90,7 @@ def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -
 
 def receive_log(comp: Competition, actor: Actor, job_id: str, offset: int, data: bytes) -> None:
     """Write at an offset, so that sending a piece twice does no harm."""
-    room = _limits(_held(comp, actor, job_id)[1]).log + _LOG_NOTICES - offset
+    room = limits_of(_held(comp, actor, job_id)[1]).log + _LOG_NOTICES - offset
     if offset < 0 or room < 0:
         raise InputError("the offset lies outside the log")
     path = _inbox(comp, job_id) / "log"
@@ -146,10 +146,6 @@ def _held(comp: Competition, actor: Actor, job_id: str) -> tuple[Row, Row]:
     if not attempt or not run or (attempt["worker_id"], run["job_id"]) != (worker_id, job_id):
         raise NotFound("this worker does not hold that job")
     return attempt, run
-
-
-def _limits(run: Row) -> Limits:
-    return msgspec.json.decode(run["limits"], type=Limits)
 
 
 def _inbox(comp: Competition, job_id: str) -> Path:

@@ -24,7 +24,7 @@ from blindscore.problems import did_you_mean
 def create_vm(comp: Competition, actor: Actor, name: str, team: str, public_key: str) -> Vm:
     require_organizer(actor, "create VMs")
     vm = _fleet(comp).create(name, find_team(comp, actor, team).name, public_key)
-    _record(comp, actor, "created VM", f"{name} for {vm.team}")
+    audit.record(comp, actor, "created VM", f"{name} for {vm.team}")
     return vm
 
 
@@ -38,19 +38,19 @@ def start_vm(comp: Competition, actor: Actor, name: str) -> Vm:
     if not actor.is_organizer and find_team(comp, actor, None).disqualified:
         raise Refused("the team is disqualified, so only the organizer may start its VM")
     vm = _fleet(comp).start(name, dev_folders(comp, actor, owner))
-    _record(comp, actor, "started VM", name)
+    audit.record(comp, actor, "started VM", name)
     return vm
 
 
 def stop_vm(comp: Competition, actor: Actor, name: str) -> Vm:
     vm = _fleet(comp).stop(_find_vm(comp, actor, name).name)
-    _record(comp, actor, "stopped VM", name)
+    audit.record(comp, actor, "stopped VM", name)
     return vm
 
 
 def set_vm_key(comp: Competition, actor: Actor, name: str, public_key: str) -> Vm:
     vm = _fleet(comp).set_key(_find_vm(comp, actor, name).name, public_key)
-    _record(comp, actor, "replaced the key of VM", name)
+    audit.record(comp, actor, "replaced the key of VM", name)
     return vm
 
 
@@ -58,7 +58,7 @@ def delete_vm(comp: Competition, actor: Actor, name: str) -> None:
     """What was submitted from it stays, and can still be run."""
     require_organizer(actor, "delete VMs")
     _fleet(comp).delete(name)
-    _record(comp, actor, "deleted VM", name)
+    audit.record(comp, actor, "deleted VM", name)
 
 
 def add_host(
@@ -74,7 +74,9 @@ def add_host(
     require_organizer(actor, "add hosts")
     owner = find_team(comp, actor, team).name if team is not None else None
     host = _hosts(comp).add(name, owner, login, identity, host_key)
-    _record(comp, actor, "added host", f"{name} at {host.login} for {owner or 'folder systems'}")
+    audit.record(
+        comp, actor, "added host", f"{name} at {host.login} for {owner or 'folder systems'}"
+    )
     return host
 
 
@@ -88,13 +90,13 @@ def list_hosts(comp: Competition, actor: Actor) -> list[Host]:
 def remove_host(comp: Competition, actor: Actor, name: str) -> None:
     require_organizer(actor, "remove hosts")
     _hosts(comp).remove(name)
-    _record(comp, actor, "removed host", name)
+    audit.record(comp, actor, "removed host", name)
 
 
 def restore_host(comp: Competition, actor: Actor, name: str, *, by_hand: bool = False) -> Host:
     require_organizer(actor, "lift a quarantine")
     host = _hosts(comp).lift_quarantine(name, by_hand=by_hand)
-    _record(comp, actor, "lifted quarantine", f"{name}, restored by hand" if by_hand else name)
+    audit.record(comp, actor, "lifted quarantine", f"{name}, restored by hand" if by_hand else name)
     return host
 
 
@@ -122,11 +124,6 @@ def _find_vm(comp: Competition, actor: Actor, name: str) -> Vm:
 
 def _is_theirs(actor: Actor, team: str | None) -> bool:
     return actor.is_organizer or team == actor.name
-
-
-def _record(comp: Competition, actor: Actor, action: str, detail: str) -> None:
-    with comp.db.transaction():
-        audit.record(comp, actor, action, detail)
 
 
 def _fleet(comp: Competition) -> Fleet:

@@ -19,6 +19,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.inputs import current_input
 from blindrun.competition.moments import format_moment, utc
 from blindrun.competition.rules import charge, check_may_start, deadline_of
+from blindrun.competition.run_limits import limits_of
 from blindrun.competition.teams import find_team
 from blindrun.storage.database import Row
 from blindscore.problems import InputError
@@ -205,7 +206,7 @@ def _queue(
     board = comp.config.board(entry.board)
     if earlier:
         # It keeps what it was queued with, except for what the organizer now asks for.
-        limits = msgspec.json.decode(earlier["limits"], type=Limits)
+        limits = limits_of(earlier)
         comp.db.change(
             "UPDATE runs SET backend = ?, limits = ?, allow_unisolated = ?, not_before = 0,"
             " obstacle = NULL WHERE id = ? AND state = 'queued'",

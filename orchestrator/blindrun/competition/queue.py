@@ -6,13 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from blindrun.backends.interface import Limits, Outcome
+from blindrun.backends.interface import Outcome
 from blindrun.competition.admission import must_isolate
 from blindrun.competition.datasets import dataset_by_id
 from blindrun.competition.folder import Competition
 from blindrun.competition.inputs import current_input
 from blindrun.competition.judging import current_terms, judge, record_judgement
 from blindrun.competition.resources import resources_digest
+from blindrun.competition.run_limits import limits_of
 from blindrun.running.assignment import Assignment, Ending, fault
 from blindrun.storage.database import Row
 from blindrun.storage.store import Staged, stage
@@ -101,7 +102,7 @@ def claim(
         task=run["task"],
         language=dataset.language,
         output_names=get_task(run["task"]).output_names,
-        limits=msgspec.json.decode(run["limits"], type=Limits),
+        limits=limits_of(run),
         hidden=dataset.hidden,
         must_isolate=must_isolate(comp, run["allow_unisolated"]),
     )

@@ -20,6 +20,7 @@ from blindrun.competition.inputs import current_input
 from blindrun.competition.judging import stored_scores
 from blindrun.competition.moments import utc
 from blindrun.competition.queue import fair_order, host_is_busy
+from blindrun.competition.run_limits import limits_of
 from blindrun.competition.teams import find_team
 from blindrun.running.assignment import Ending
 from blindrun.storage.database import Row
@@ -130,7 +131,7 @@ def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
     return msgspec.structs.replace(
         detail,
         backend=run["backend"],
-        limits=msgspec.json.decode(run["limits"], type=Limits),
+        limits=limits_of(run),
         attempts=_attempts(comp, actor, run),
         judgements=[
             JudgementView(

@@ -13,6 +13,7 @@ from blindrun.competition.access import Actor, NotFound, require_organizer
 from blindrun.competition.admission import must_isolate
 from blindrun.competition.folder import Competition
 from blindrun.competition.moments import utc
+from blindrun.competition.run_limits import limits_of
 from blindrun.competition.tokens import NewToken, hashed, issue_token, revoke_token
 from blindrun.storage.database import Row
 from blindrun.workers.protocol import Offer, heartbeat_interval
@@ -90,7 +91,7 @@ def needs_of(comp: Competition, run: Row) -> Needs:
     return Needs(
         backend=run["backend"],
         kind=run["kind"],
-        limits=msgspec.json.decode(run["limits"], type=Limits),
+        limits=limits_of(run),
         hidden=run["role"] != "dev",
         isolation=must_isolate(comp, run["allow_unisolated"]),
     )
@@ -129,7 +130,7 @@ def live_workers(comp: Competition) -> list[Worker]:
             id=row["id"],
             queue=queue_of(comp, row["id"]),
             offer=offer,
-            held=[msgspec.json.decode(run["limits"], type=Limits) for run in held],
+            held=[limits_of(run) for run in held],
             resting=_is_resting(comp, row["id"]),
         )
         for row, offer, held in _workers(comp)

@@ -8,3 +8,8 @@ def recipe(name: str) -> Path:
     package = Path(__file__).resolve().parents[1]
     installed = package / "vm_images"
     return (installed if installed.is_dir() else package.parents[1] / "vm_images") / name
+
+
+def listed_packages(name: str) -> list[str]:
+    lines = recipe(name).read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from blindrun.backends.interface import BackendError
 from blindrun.images.cache import build_once, cache_folder
-from blindrun.images.recipes import recipe
+from blindrun.images.recipes import listed_packages, recipe
 from blindscore.problems import InputError
 
 SUITE = "bookworm"
@@ -63,8 +63,7 @@ def unpacked_rootfs(packages: Iterable[str]) -> Path:
 
 
 def _with_base(packages: Iterable[str]) -> list[str]:
-    lines = recipe("base/packages.txt").read_text().splitlines()
-    names = {*packages, *(line for line in lines if line and not line.startswith("#"))}
+    names = {*packages, *listed_packages("base/packages.txt")}
     for name in names:
         if not _PACKAGE_NAME.fullmatch(name):
             raise InputError(f"{name!r} is not the name of a Debian package")

@@ -12,7 +12,7 @@ from blindrun.backends.interface import BackendError
 from blindrun.backends.vm.disks import make_file_system
 from blindrun.backends.vm.programs import run_program
 from blindrun.images.cache import build_once, cache_folder
-from blindrun.images.recipes import recipe
+from blindrun.images.recipes import listed_packages, recipe
 from blindrun.images.rootfs import build_rootfs, rootfs_name
 from blindscore.quantities import GB
 
@@ -47,8 +47,7 @@ def initramfs(root: Path, script: str) -> bytes:
 
 
 def _with_vm_packages(packages: Iterable[str]) -> list[str]:
-    lines = recipe("vm/packages.txt").read_text().splitlines()
-    return sorted({*packages, *(line for line in lines if line and not line.startswith("#"))})
+    return sorted({*packages, *listed_packages("vm/packages.txt")})
 
 
 def _build(archive: Path, target: Path) -> None:

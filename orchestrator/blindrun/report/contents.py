@@ -12,6 +12,7 @@ from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, figure_name
 from blindrun.report.gaps import gap_table, measure_gaps
 from blindrun.report.tables import Cell, Column, Table
+from blindscore.quantities import counted
 
 
 class Section(Struct, frozen=True, kw_only=True):
@@ -104,8 +105,8 @@ def _method(standing: Standing) -> list[str]:
     if tested is None:
         return []
     return [
-        f"{rankings.LIKE}: {rankings.LIKE_MEANS} ({tested.units:,} {tested.unit}"
-        f"{'s' * (tested.units != 1)}, {tested.shuffles:,} shuffles, seed {tested.seed}).",
+        f"{rankings.LIKE}: {rankings.LIKE_MEANS} ({counted(tested.units, tested.unit)}, "
+        f"{tested.shuffles:,} shuffles, seed {tested.seed}).",
         f"Signature: {standing.signature}",
     ]
 

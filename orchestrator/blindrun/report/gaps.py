@@ -4,6 +4,7 @@ from itertools import combinations
 
 from msgspec import Struct
 
+from blindrun.competition.entries import system_label
 from blindrun.competition.standings import Detailed, Standing
 from blindrun.report.tables import SYSTEM_COLUMNS, Column, Table, system_cells
 from blindscore.comparison import Gap, measure_gap
@@ -90,7 +91,7 @@ def _between(a: Detailed, b: Detailed) -> BoardGaps:
             continue
         systems.append(SystemGap(team=team, system=system, version=version, gap=gap))
         if gap.note:
-            notes.append(f"{team}/{system}@{version}: {gap.note}.")
+            notes.append(f"{system_label(*key)}: {gap.note}.")
     if alone := len(on_a.keys() ^ on_b.keys()):
         notes.append(f"Systems with a score on only one of the boards, and so no gap: {alone}.")
     elif not on_a:

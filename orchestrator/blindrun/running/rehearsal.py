@@ -126,12 +126,7 @@ def _freeze(plan: Rehearsal, target: Path) -> Payload:
         from blindrun.backends.docker.freezing import freeze_image
 
         source = Path(plan.image or "")
-        freeze_image(
-            source if source.is_file() else plan.image or "",
-            target,
-            plan.settings.docker,
-            ReadLimits(),
-        )
+        freeze_image(source if source.is_file() else plan.image or "", target, ReadLimits())
     normalize_modes(target)
     return Payload(
         kind="folder" if plan.folder else "image", digest=tree_digest(target), path=target

@@ -86,6 +86,12 @@ async def form_fields(request: Request) -> FormFields:
 Fields = Annotated[FormFields, Depends(form_fields)]
 
 
+def lines_of(fields: FormFields, name: str) -> tuple[str, ...]:
+    """The values of a repeated field, or the lines of a long one."""
+    lines = (line.strip() for value in fields.getlist(name) for line in value.splitlines())
+    return tuple(filter(None, lines))
+
+
 def _text(data: bytes | bytearray) -> str:
     try:
         return data.decode()

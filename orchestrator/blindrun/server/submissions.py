@@ -22,7 +22,7 @@ from blindrun.competition.freezing import Origin
 from blindrun.competition.rules import check_storage
 from blindrun.competition.systems import EntryRequest, Submitted
 from blindrun.server.callers import competition_of
-from blindrun.server.forms import FormFields, read_form
+from blindrun.server.forms import FormFields, lines_of, read_form
 from blindrun.server.guard import too_large
 from blindrun.server.uploads import received
 from blindscore.problems import InputError
@@ -85,9 +85,7 @@ class Intake:
 def parse_submission(fields: FormFields) -> SubmissionForm:
     """A list may be given as a repeated field, or as the lines of one."""
     given: dict[str, object] = {name: value for name, value in fields.items() if value}
-    for name in _LISTS:
-        lines = (line.strip() for value in fields.getlist(name) for line in value.splitlines())
-        given[name] = [line for line in lines if line]
+    given |= {name: lines_of(fields, name) for name in _LISTS}
     try:
         return msgspec.convert(given, SubmissionForm, strict=False)
     except msgspec.ValidationError as error:

@@ -9,6 +9,7 @@ from blindscore.conll16.relations import Gold, Predictions
 from blindscore.conll16.scorer2016 import parser_outcomes, senses_seen
 from blindscore.conll16.senses import INVENTORY
 from blindscore.counts import Scores, Tally, rounded, value_of
+from blindscore.quantities import counted
 
 _REASONS = {
     "connective": "accepts a wrong connective",
@@ -48,7 +49,7 @@ def differences(gold: Gold, predictions: Predictions, scores: Scores) -> list[st
     ]
     for reason, text in _REASONS.items():
         if count := reasons[reason]:
-            lines.append(f"  {text} ({count:,} {'time' if count == 1 else 'times'})")
+            lines.append(f"  {text} ({counted(count, 'time')})")
     if not tally.predicted or not tally.gold:
         lines.append("  gives precision 1 to no predictions, and recall 1 to no gold")
     if len(lines) == 1:

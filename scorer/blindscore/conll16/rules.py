@@ -1,7 +1,7 @@
 """The metric `rules`: the task's definition, with one-to-one maximum matching."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from operator import attrgetter
 
@@ -112,20 +112,6 @@ def align(gold: list[Relation], predicted: list[Relation], language: str) -> Ali
         else:
             alignment.leftovers.append((first, rivals[0]))
     return alignment
-
-
-def confusion(alignments: Iterable[Alignment]) -> Counter[tuple[str | None, str | None]]:
-    """Counts by gold sense and predicted sense, None standing for no relation."""
-    cells: Counter[tuple[str | None, str | None]] = Counter()
-    for alignment in alignments:
-        cells.update((p.senses[0], p.senses[0]) for _, p in alignment.correct)
-        cells.update((g.senses[0], None) for g in alignment.missed)
-        cells.update((None, p.senses[0]) for p in alignment.spurious)
-        for gold, predicted in alignment.leftovers:
-            wanted, given = gold.senses[0], predicted.senses[0]
-            # The diagonal is for correct pairs, which one with a wrong connective is not.
-            cells.update([(wanted, given)] if wanted != given else [(wanted, None), (None, given)])
-    return cells
 
 
 def _agree(gold: Relation, predicted: Relation, inventory: frozenset[str]) -> bool:

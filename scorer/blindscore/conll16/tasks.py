@@ -13,7 +13,7 @@ from blindscore.conll16.sense_output import Answers, SenseOutline, as_relations
 from blindscore.conll16.senses import checked_language
 from blindscore.counts import Counts, Scores
 from blindscore.problems import InputError, Reading
-from blindscore.quantities import TB
+from blindscore.quantities import TB, counted
 from blindscore.reading.folders import find_file
 from blindscore.reading.limits import ReadLimits
 from blindscore.reading.records import path_of, source_name
@@ -49,9 +49,8 @@ class _DiscourseTask(Task[Gold, Outline, Read]):
         reading.check()
         release.write_dataset(dataset, target)
         write_relations_without_senses(dataset.records, target, Blinding())
-        contents = (
-            f"{_some(len(dataset.parses), 'document')}, {_some(len(dataset.records), 'relation')}"
-        )
+        documents, relations = len(dataset.parses), len(dataset.records)
+        contents = f"{counted(documents, 'document')}, {counted(relations, 'relation')}"
         return DatasetSummary(language=dataset.gold.language, contents=contents)
 
     def load_gold(self, source: Source, language: str | None, reading: Reading) -> Gold:
@@ -76,7 +75,7 @@ class _DiscourseTask(Task[Gold, Outline, Read]):
         shared = [
             d for d in hidden.documents if d in dev.documents or _fingerprint(hidden, d) in prints
         ]
-        return f"share {_some(len(shared), 'document')}" if shared else None
+        return f"share {counted(len(shared), 'document')}" if shared else None
 
     def examples(self) -> tuple[Example, ...]:
         from blindscore.conll16.preset import examples
@@ -200,7 +199,3 @@ def _fingerprint(gold: Gold, doc: str) -> object:
     """None for a document so small that another could have the same by chance."""
     spans = frozenset((relation.arg1, relation.arg2) for relation in gold.documents[doc])
     return (gold.sizes.get(doc), spans) if len(spans) >= 3 else None
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

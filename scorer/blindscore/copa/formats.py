@@ -13,9 +13,17 @@ from msgspec import Struct
 from blindscore.copa.items import CATEGORIES
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading import tables
-from blindscore.reading.records import decode_object, path_of, read_objects, shown, source_name
-from blindscore.reading.splitting import check_record, split_records
-from blindscore.reading.text import over_limit, read_chunks, read_text
+from blindscore.reading.records import (
+    decode_object,
+    path_of,
+    read_objects,
+    shown,
+    source_name,
+    too_many_records,
+    within_limits,
+)
+from blindscore.reading.splitting import split_records
+from blindscore.reading.text import read_chunks, read_text
 from blindscore.task import Source
 
 COLUMNS: tables.Columns = {
@@ -83,9 +91,7 @@ def _starts_as_json(path: Path, reading: Reading) -> bool:
 def _piped(text: str, file: str, reading: Reading) -> Iterator[Numbered]:
     """JSON that cannot be read a second time."""
     records = split_records([text.encode()], file, reading.limits)
-    for count, (line, record) in enumerate(records):
-        _check_count(count, file, reading)
-        check_record(record, file, line, reading.limits)
+    for line, record in within_limits(records, file, reading.limits):
         if (value := decode_object(record, file, line, reading)) is not None:
             yield line, value
 
@@ -136,7 +142,8 @@ def _choices(text: str, file: str, reading: Reading) -> Iterator[Numbered]:
     width = 2 if widths[2] > widths[3] else 3
     started = False
     for count, (line, content) in enumerate(_content(text)):
-        _check_count(count, file, reading)
+        if count == reading.limits.records:
+            raise too_many_records(file, reading.limits)
         cells = _CELL.findall(content)
         started = started or bool(_NUMBERS.fullmatch(content))
         if started and len(cells) == width:
@@ -148,8 +155,3 @@ def _choices(text: str, file: str, reading: Reading) -> Iterator[Numbered]:
             reading.error("not a choice line", Place(message, file, line))
         else:
             reading.warn("title", Place(f"{shown(content.strip())} is skipped", file, line))
-
-
-def _check_count(count: int, file: str, reading: Reading) -> None:
-    if count == reading.limits.records:
-        raise over_limit(Place(f"holds more than {count:,} records", file), "records")

@@ -3,6 +3,7 @@
 from math import sqrt
 
 from blindscore.copa.items import Item
+from blindscore.quantities import counted
 
 # Each threshold makes a coincidence between unrelated sets unlikely.
 _FEWEST_IN_A_TWIN = 5
@@ -22,7 +23,7 @@ def describe_overlap(hidden: tuple[Item, ...], dev: tuple[Item, ...]) -> str | N
 
     dev_texts = {item.text.wording for item in dev if item.text.premise}
     if repeated := sum(item.text.wording in dev_texts for item in hidden):
-        return f"share the text of {repeated:,} item{'s' * (repeated > 1)}"
+        return f"share the text of {counted(repeated, 'item')}"
 
     short, long = sorted((hidden, dev), key=len)
     if len(short) >= _FEWEST_IN_A_RUN and _is_run_of(short, long):

@@ -46,12 +46,12 @@ def read_records(source: Source, reading: Reading) -> Iterator[tuple[int, bytes]
     """Each record's line number and undecoded JSON. Input past a limit raises InputError."""
     limits, file = reading.limits, source_name(source)
     if not isinstance(source, str | PathLike):
-        return _within_limits(_encoded(source, reading), file, limits)
+        return within_limits(_encoded(source, reading), file, limits)
 
     def records() -> Iterator[tuple[int, bytes]]:
         return split_records(read_chunks(Path(source), limits), file, limits)
 
-    checked = _within_limits(records(), file, limits)
+    checked = within_limits(records(), file, limits)
     if not Path(source).is_file():
         return checked
     _check_line_count(Path(source), limits)
@@ -134,19 +134,19 @@ def _check_line_count(path: Path, limits: ReadLimits) -> None:
         joints += chunk.count(b"}\n{") + (b"}\n{" in tail + chunk[:2])
         tail = chunk[-2:]
         if joints >= limits.records:
-            raise _too_many(str(path), limits)
+            raise too_many_records(str(path), limits)
 
 
-def _too_many(file: str, limits: ReadLimits) -> InputError:
+def too_many_records(file: str, limits: ReadLimits) -> InputError:
     return over_limit(Place(f"holds more than {limits.records:,} records", file), "records")
 
 
-def _within_limits(
+def within_limits(
     records: Iterable[tuple[int, bytes]], file: str, limits: ReadLimits
 ) -> Iterator[tuple[int, bytes]]:
     for count, (line, record) in enumerate(records):
         if count == limits.records:
-            raise _too_many(file, limits)
+            raise too_many_records(file, limits)
         check_record(record, file, line, limits)
         yield line, record
 

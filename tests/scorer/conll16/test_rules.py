@@ -1,5 +1,6 @@
 """Properties of `rules`, and its agreement with a search of every pairing."""
 
+from collections import Counter
 from fractions import Fraction
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import blindscore
-from blindscore.conll16.rules import align_documents, confusion
+from blindscore.conll16.analysis.diagnosis import NONE, diagnose_parsing
 from blindscore.counts import figures
 from blindscore.registry import get_task
 from support.conll_records import (
@@ -170,10 +171,11 @@ def test_only_a_wrong_sense_on_equal_arguments_is_off_the_confusion_matrix_diago
         task.load_gold(as_gold(gold), "en", reading),
         task.read_output(output, "en", None, reading),
     )
-    assert confusion(align_documents(*sides).values()) == {
+    [cases] = diagnose_parsing(*sides).values()
+    assert Counter(cell for case in cases for cell in case.cells) == {
         (CONTRAST, RESULT): 1,
-        (CONTRAST, None): 1,
-        (None, CONTRAST): 1,
+        (CONTRAST, NONE): 1,
+        (NONE, CONTRAST): 1,
         (REASON, REASON): 1,
     }
     assert counts(gold, output).labels["all"] == {

@@ -21,7 +21,6 @@ from typing import IO, Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.tar_stream import ChunkReader
 from blindscore.problems import InputError
 from blindscore.quantities import MB, format_size
@@ -77,9 +76,7 @@ class ImageConfig(Struct):
     config: Startup | None = None
 
 
-def freeze_image(
-    source: str | Path, target: Path, settings: DockerSettings, limits: ReadLimits
-) -> None:
+def freeze_image(source: str | Path, target: Path, limits: ReadLimits) -> None:
     """Fill the empty folder `target` from an image's name or an untrusted `docker save` file."""
     if isinstance(source, Path):
         with source.open("rb") as file:

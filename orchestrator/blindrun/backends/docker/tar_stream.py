@@ -10,6 +10,7 @@ from threading import Event
 from typing import Any
 
 from blindrun.backends.interface import Stopped
+from blindrun.storage.trees import plain_mode
 from blindscore.quantities import MB
 
 
@@ -32,7 +33,7 @@ def tree(path: Path, name: str, owner: int = 0) -> Iterator[bytes]:
     elif stat.S_ISLNK(status.st_mode):
         yield header(name, tarfile.SYMTYPE, 0o777, owner, linkname=os.readlink(path))
     elif stat.S_ISREG(status.st_mode):
-        mode = 0o755 if status.st_mode & 0o100 else 0o644
+        mode = plain_mode(status.st_mode)
         yield header(name, tarfile.REGTYPE, mode, owner, size=status.st_size, mtime=mtime)
         with path.open("rb") as file:
             while chunk := file.read(MB):

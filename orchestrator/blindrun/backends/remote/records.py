@@ -83,7 +83,7 @@ class Records(Generic[Record]):
     def add(self, name: str, fill: Callable[[Path], Record]) -> None:
         """The record is written last, so a folder without one is what a failed attempt left."""
         folder = self.folder(name)
-        with self.locked(name):
+        with self._locked(name):
             if (folder / _RECORD).exists():
                 raise InputError(f"there is already a {self._noun} {name!r}")
             shutil.rmtree(folder, ignore_errors=True)
@@ -99,8 +99,14 @@ class Records(Generic[Record]):
         shutil.rmtree(self.folder(name))
 
     @contextmanager
-    def locked(self, name: str, waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+    def holding(self, name: str, waiting: Callable[[], None] = lambda: None) -> Iterator[Record]:
         """Exclude other threads and processes. `waiting` may raise, to give up."""
+        self.get(name)  # An unknown name gets no lock file.
+        with self._locked(name, waiting):
+            yield self.get(name)
+
+    @contextmanager
+    def _locked(self, name: str, waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
         lock = self._root / f".{self.folder(name).name}.lock"
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         with lock.open("a") as file:

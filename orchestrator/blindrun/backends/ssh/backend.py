@@ -87,7 +87,7 @@ class SshBackend:
                 f"the host {name!r} takes no hidden data without `seal` and `restore` commands "
                 "under [backends.ssh]"
             )
-        with self._hosts.holding(name, check):
+        with self._hosts.records.holding(name, check):
             self.guarantees(job.system)
             self._end_visit(name)
             record = self._hosts.records.get(name)
@@ -115,7 +115,7 @@ class SshBackend:
 
             with suppress(_NoLongerOurs):
                 require_ours()
-                with self._hosts.holding(name, require_ours):
+                with records.holding(name, require_ours):
                     require_ours()
                     self._end_visit(name)
 

@@ -2,7 +2,7 @@
 
 import secrets
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -174,17 +174,11 @@ class Hosts:
         self.records.put(name, replace(record, visit=None, quarantine=None))
 
     @contextmanager
-    def holding(self, name: str, waiting: Callable[[], None]) -> Iterator[HostRecord]:
-        self.records.get(name)
-        with self.records.locked(name, waiting):
-            yield self.records.get(name)
-
-    @contextmanager
     def _idle(self, name: str) -> Iterator[HostRecord]:
         def refuse() -> None:
             raise InputError(f"the host {name!r} is in use; try again later")
 
-        with self.holding(name, refuse) as record:
+        with self.records.holding(name, refuse) as record:
             yield record
 
 

@@ -108,7 +108,7 @@ class Fleet:
 
     def start(self, name: str, dev_data: Mapping[str, Path]) -> Vm:
         """Return once the team can log in. Each folder appears read-only as /data/ITS_NAME."""
-        with self._holding(name) as record:
+        with self._records.holding(name) as record:
             if not self._is_running(name):
                 record = replace(record, reached_at=local_address(self._settings))
                 self._records.put(name, record)
@@ -121,7 +121,7 @@ class Fleet:
 
     def stop(self, name: str) -> Vm:
         """Shut it down or, if it does not comply, cut its power."""
-        with self._holding(name) as record:
+        with self._records.holding(name) as record:
             if self._is_running(name):
                 with suppress(Lost), _logged_in(record) as shell:
                     shell.require("sync", _SECONDS_TO_SYNC)
@@ -136,7 +136,7 @@ class Fleet:
     def set_key(self, name: str, public_key: str) -> Vm:
         """Replace the team's keys, at once if the VM is running."""
         team_keys = read_public_keys(public_key)
-        with self._holding(name) as record:
+        with self._records.holding(name) as record:
             self._records.put(name, replace(record, team_keys=team_keys))
             if self._is_running(name):
                 script = f"printf '%s\\n' {shlex.join(team_keys)} >/run/blindrun/team_keys"
@@ -144,13 +144,13 @@ class Fleet:
         return self.get(name)
 
     def delete(self, name: str) -> None:
-        with self._holding(name):
+        with self._records.holding(name):
             kill_qemu(self._records.folder(name))
             self._records.delete(name)
 
     def freeze(self, name: str, target: Path) -> None:
         """Fill the empty folder `target` with a system that needs nothing outside it."""
-        with self._holding(name) as record:
+        with self._records.holding(name) as record:
             folder = self._records.folder(name)
             image = open_image(folder)
             if self._is_running(name):
@@ -159,12 +159,6 @@ class Fleet:
             else:
                 copy_disk(image.disk, target / DISK_FILE)
             describe_image(image, target)
-
-    @contextmanager
-    def _holding(self, name: str) -> Iterator[_Record]:
-        self._records.get(name)
-        with self._records.locked(name):
-            yield self._records.get(name)
 
     def _is_running(self, name: str) -> bool:
         return running_pid(self._records.folder(name)) is not None

@@ -42,7 +42,6 @@ class Hardware(Struct, frozen=True, kw_only=True):
     cpus: int
     disks: Sequence[Disk]
     boot: Path | None
-    kernel_options: str = "quiet"
     options: Sequence[str] = ()
 
 
@@ -151,7 +150,7 @@ def _machine_options(hardware: Hardware) -> list[str]:
     if boot := hardware.boot:
         options += ["-kernel", str(boot.absolute() / "kernel")]
         options += ["-initrd", str(boot.absolute() / "initrd")]
-        options += ["-append", f"console=ttyS0 cryptomgr.notests {hardware.kernel_options}"]
+        options += ["-append", "console=ttyS0 cryptomgr.notests quiet"]
     for number, disk in enumerate(hardware.disks):
         options += ["-blockdev", json.dumps({"node-name": f"disk{number}", **_block_node(disk)})]
         options += ["-device", f"virtio-blk-pci,drive=disk{number},bootindex={number + 1}"]

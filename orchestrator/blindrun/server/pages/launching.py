@@ -3,7 +3,6 @@
 from fastapi import Response
 from msgspec.structs import replace
 
-from blindrun.cli.output import counted
 from blindrun.competition.datasets import find_dataset
 from blindrun.competition.entries import system_label
 from blindrun.competition.planning import RunRequest, request_runs
@@ -11,6 +10,7 @@ from blindrun.competition.readiness import readiness_grid
 from blindrun.competition.release import open_until
 from blindrun.competition.runs import show_run
 from blindrun.server.pages.visit import Visit
+from blindscore.quantities import counted
 
 
 def run_system(visit: Visit) -> Response:

@@ -2,7 +2,6 @@
 
 from fastapi import Response
 
-from blindrun.cli.output import counted
 from blindrun.competition import release as releasing
 from blindrun.competition.access import NotFound
 from blindrun.competition.overview import BoardOverview, board_overviews
@@ -10,6 +9,7 @@ from blindrun.competition.readiness import hidden_progress
 from blindrun.competition.standings import Standing, standings
 from blindrun.server.pages.visit import Visit
 from blindscore.problems import InputError
+from blindscore.quantities import counted
 
 
 def leaderboard(visit: Visit) -> Response:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from blindrun.competition.access import Actor, NotFound
 from blindrun.competition.folder import Competition
 from blindrun.server.callers import competition_of, csrf_token
-from blindrun.server.forms import FormFields
+from blindrun.server.forms import FormFields, lines_of
 from blindrun.server.pages.notices import Notice, clear_notices, leave_notices, waiting_notices
 from blindrun.server.pages.rendering import render
 from blindscore.problems import InputError
@@ -116,9 +116,7 @@ class Visit(Frame, frozen=True, kw_only=True):
         return self.typed.get(field, "").replace("\r\n", "\n")
 
     def texts(self, field: str) -> tuple[str, ...]:
-        """The values of a repeated field, or the lines of a long one."""
-        lines = (line.strip() for value in self.typed.getlist(field) for line in value.splitlines())
-        return tuple(filter(None, lines))
+        return lines_of(self.typed, field)
 
     def count(self, field: str) -> int:
         text = self.text(field).strip() or "0"

@@ -6,7 +6,6 @@ import json
 import pytest
 
 from blindrun.backends.docker.freezing import freeze_image
-from blindrun.backends.docker.settings import DockerSettings
 from blindscore.problems import InputError
 from blindscore.quantities import MB
 from blindscore.reading.limits import ReadLimits
@@ -23,9 +22,7 @@ def freeze(tmp_path_factory, monkeypatch):
         monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/no-engine")
         (folder / "image.tar").write_bytes(content)
         (folder / "frozen").mkdir()
-        freeze_image(
-            folder / "image.tar", folder / "frozen", DockerSettings(), ReadLimits(**limits)
-        )
+        freeze_image(folder / "image.tar", folder / "frozen", ReadLimits(**limits))
         assert {path.name for path in folder.iterdir()} == {"image.tar", "frozen"}
         return {path.name: path.read_bytes() for path in (folder / "frozen").iterdir()}
 

@@ -34,7 +34,7 @@ def bench(tmp_path, docker_engine):
 
 def frozen(source, folder):
     folder.mkdir()
-    freeze_image(source, folder, DockerSettings(), ReadLimits())
+    freeze_image(source, folder, ReadLimits())
     return Payload(kind="image", digest=uuid.uuid4().hex, path=folder)
 
 
