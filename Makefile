@@ -18,7 +18,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --no-namespace-packages scorer/blindscore/*/examples/*/*.py
+	$(BIN)/mypy --no-namespace-packages scorer/blindscore/tasks/*/examples/*/*.py
 
 setup: .venv/installed sandbox
 
@@ -45,4 +45,4 @@ pins:
 		--no-header --no-annotate $(UPGRADE) --output-file constraints.txt
 
 schemas: .venv/installed
-	$(BIN)/python -m blindrun.competition.config_schema > schemas/competition.schema.json
+	$(BIN)/python -m blindrun.competition.config.schema > schemas/competition.schema.json

@@ -17,15 +17,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
 
+from blindrun.backends.images.build import build_image
+from blindrun.backends.images.docker import base_tag
 from blindrun.backends.interface import Backend, Job, Limits, Payload
 from blindrun.backends.registry import BACKEND_NAMES, open_backend
 from blindrun.backends.settings import BackendSettings
 from blindrun.backends.ssh.hosts import Hosts
 from blindrun.backends.ssh.settings import SshSettings
-from blindrun.images.building import build_image
-from blindrun.images.container import base_tag
 from blindscore.problems import InputError
-from blindscore.quantities import GB, MB
+from blindscore.units import GB, MB
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.ssh_host import ssh_machine

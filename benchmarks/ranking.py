@@ -16,15 +16,15 @@ from pathlib import Path
 from random import Random
 
 from blindrun.backends.interface import Outcome
-from blindrun.competition import queue
 from blindrun.competition.access import local_organizer
+from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
-from blindrun.competition.freezing import Origin
-from blindrun.competition.importing import add_dataset
-from blindrun.competition.planning import RunRequest, request_runs
-from blindrun.competition.systems import EntryRequest, submit
-from blindrun.competition.teams import add_team
-from blindscore.conll16.senses import SENSES
+from blindrun.competition.runs import queue
+from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.teams.teams import add_team
+from blindscore.tasks.conll16.senses import SENSES
 
 TEAMS, DOCUMENTS, RELATIONS_PER_DOCUMENT = 25, 70, 17
 TARGET = 3.0

@@ -25,13 +25,13 @@ from pathlib import Path
 import httpx
 
 from blindrun.competition.access import local_organizer
+from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
-from blindrun.competition.importing import add_dataset
-from blindrun.competition.runs import list_runs
-from blindrun.competition.systems import list_systems
-from blindrun.competition.teams import add_team
+from blindrun.competition.runs.views import list_runs
+from blindrun.competition.submissions.systems import list_systems
+from blindrun.competition.teams.teams import add_team
 from blindrun.storage.store import digest_of
-from blindscore.quantities import GB, MB
+from blindscore.units import GB, MB
 
 BLINDRUN = [sys.executable, "-m", "blindrun"]
 BOARD, ITEMS = "copa-en", 500

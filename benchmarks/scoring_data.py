@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from random import Random
 
-from blindscore.conll16.senses import SENSES
+from blindscore.tasks.conll16.senses import SENSES
 
 RELATIONS_PER_DOCUMENT = 19
 _CONNECTIVES = ["but", "and", "because", "However", "as a result", "two weeks after", "even if"]

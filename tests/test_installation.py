@@ -15,7 +15,7 @@ from support.machine import PROJECT
 OFFLINE = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
 INSTALLED_FILES = """
 from importlib.resources import files
-from blindrun.images.recipes import recipe
+from blindrun.backends.images.recipes import recipe
 print(files("blindrun"))
 assert (files("blindscore") / "schemas" / "competition.schema.json").is_file()
 assert (files("blindscore") / "py.typed").is_file()

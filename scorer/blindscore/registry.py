@@ -10,10 +10,10 @@ ENTRY_POINT_GROUP = "blindscore.tasks"
 
 # Listed here, not as entry points: scanning installed packages takes longer than scoring does.
 _BUILT_IN = {
-    "conll16": "blindscore.conll16.tasks:ParsingTask",
-    "conll16-sense": "blindscore.conll16.tasks:SenseTask",
-    "copa": "blindscore.copa.tasks:CopaTask",
-    "copal-id": "blindscore.copa.tasks:CopalTask",
+    "conll16": "blindscore.tasks.conll16.tasks:ParsingTask",
+    "conll16-sense": "blindscore.tasks.conll16.tasks:SenseTask",
+    "copa": "blindscore.tasks.copa.tasks:CopaTask",
+    "copal-id": "blindscore.tasks.copa.tasks:CopalTask",
 }
 
 

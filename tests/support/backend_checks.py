@@ -12,7 +12,7 @@ import uuid
 import pytest
 
 from blindrun.backends.interface import Limits, Stopped
-from blindscore.quantities import MB
+from blindscore.units import MB
 from support.bench import log_of, output_of
 
 EVERYWHERE = '. "$HOME" "$TMPDIR" /var/tmp /dev/shm "$resources" "$inputDataset" /usr /'

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
+from blindrun.backends.common.processes import processes_where
 from blindrun.backends.interface import Job, Limits, Payload
-from blindrun.backends.process_tree import processes_where
-from blindscore.quantities import MB
+from blindscore.units import MB
 from support.waiting import until
 
 MISBEHAVING = Path(__file__).with_name("misbehaving")

@@ -5,13 +5,13 @@ import shutil
 import struct
 from pathlib import Path
 
+from blindrun.backends.images.cache import build_once, cache_folder
+from blindrun.backends.images.recipes import recipe
+from blindrun.backends.images.rootfs import build_rootfs
+from blindrun.backends.images.vm import initramfs
 from blindrun.backends.vm.disks import Disk, copy_disk, make_file_system
 from blindrun.backends.vm.programs import run_program
-from blindrun.images.cache import build_once, cache_folder
-from blindrun.images.recipes import recipe
-from blindrun.images.rootfs import build_rootfs
-from blindrun.images.vm import initramfs
-from blindscore.quantities import MB
+from blindscore.units import MB
 
 PACKAGES = (
     *("cloud-init", "systemd-sysv", "udev", "ifupdown", "openssh-server"),

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-from blindrun.competition.workers import add_worker, list_workers
+from blindrun.competition.runs.workers import add_worker, list_workers
 from support.command import BLINDRUN
 from support.contest import ORGANIZER
 from support.server import serving

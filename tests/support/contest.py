@@ -4,15 +4,16 @@ import json
 import re
 import shutil
 
-from blindrun.competition import systems, teams
+from blindrun.cli.connection import LocalDesk
 from blindrun.competition.access import Actor
+from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition, preset_named
-from blindrun.competition.freezing import Origin
-from blindrun.competition.importing import add_dataset
-from blindrun.competition.planning import RunRequest, request_runs
-from blindrun.competition.runs import list_runs, show_run
-from blindrun.competition.standings import standings
-from blindrun.desk import LocalDesk
+from blindrun.competition.rankings.standings import standings
+from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.views import list_runs, show_run
+from blindrun.competition.submissions import systems
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.teams import teams
 from support.waiting import until
 
 ORGANIZER = Actor(role="organizer", name="tester")

@@ -3,16 +3,17 @@
 import json
 import shutil
 
-from blindrun.competition import runs, systems
+from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
-from blindrun.competition.freezing import Origin
-from blindrun.competition.importing import add_dataset
-from blindrun.competition.planning import RunRequest, request_runs
-from blindrun.competition.release import release
-from blindrun.competition.sessions import open_session
-from blindrun.competition.tokens import authenticate
-from blindrun.running.runner import Runner
-from blindscore.conll16.samples.release import write_release
+from blindrun.competition.rankings.release import release
+from blindrun.competition.runs import views
+from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.submissions import systems
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.teams.sessions import open_session
+from blindrun.competition.teams.tokens import authenticate
+from blindrun.workers.local import Runner
+from blindscore.tasks.conll16.samples.release import write_release
 from support.served import ORGANIZER, Served, issue_tokens
 
 MARKER = "Zq7Hidden0"
@@ -114,7 +115,7 @@ def _work_off(comp, run_ids):
     with Runner(comp, 3, lambda run: run["id"] in run_ids) as runner:
         while left := [
             view
-            for view in runs.list_runs(comp, ORGANIZER)
+            for view in views.list_runs(comp, ORGANIZER)
             if view.id in run_ids and view.state != "finished"
         ]:
             assert not any(view.blocked for view in left), left

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 
 import docker
 
-from blindrun.images.container import base_image, base_tag
-from blindrun.images.rootfs import build_rootfs
+from blindrun.backends.images.docker import base_image, base_tag
+from blindrun.backends.images.rootfs import build_rootfs
 
 
 def built_base(client):

@@ -6,8 +6,8 @@ import re
 
 import httpx
 
-from blindrun.competition.runs import show_run
-from blindrun.desk import LocalDesk
+from blindrun.cli.connection import LocalDesk
+from blindrun.competition.runs.views import show_run
 from support.served import BOARD, COMMAND, ORGANIZER, zipped
 from support.waiting import until
 

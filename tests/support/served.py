@@ -5,10 +5,10 @@ import zipfile
 from typing import NamedTuple
 
 from blindrun.competition.access import local_organizer
+from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
-from blindrun.competition.importing import add_dataset
-from blindrun.competition.teams import add_team
-from blindrun.competition.tokens import issue_token
+from blindrun.competition.teams.teams import add_team
+from blindrun.competition.teams.tokens import issue_token
 from support.two_choice import items, written
 
 ORGANIZER = local_organizer()

@@ -3,9 +3,9 @@
 import shlex
 import subprocess
 
-from blindrun.backends.process_tree import processes_where
+from blindrun.backends.common.processes import processes_where
 from blindrun.backends.vm.settings import VmSettings
-from blindscore.quantities import GB, MB
+from blindscore.units import GB, MB
 
 PROGRAMS = ("qemu-system-x86_64", "qemu-img", "mmdebstrap", "mke2fs", "genisoimage", "ssh")
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Protocol
 from msgspec import Meta, Struct
 
 from blindscore.problems import InputError
-from blindscore.quantities import GB, MB, Seconds, Size
+from blindscore.units import GB, MB, Seconds, Size
 
 SystemKind = Literal["folder", "image", "vm", "host"]
 

@@ -15,9 +15,18 @@ from threading import Event
 import psutil
 from msgspec.structs import replace
 
-from blindrun.backends.capped_log import CappedLog
-from blindrun.backends.collecting import Collected, collect_from_folder
-from blindrun.backends.environment import SEARCH_PATH, Places, environment
+from blindrun.backends.common.environment import SEARCH_PATH, Places, environment
+from blindrun.backends.common.log import CappedLog
+from blindrun.backends.common.output import Collected, collect_from_folder
+from blindrun.backends.common.processes import (
+    family,
+    kill_all,
+    memory_of,
+    processes_where,
+    threads_of,
+)
+from blindrun.backends.common.verdicts import Usage, conclude
+from blindrun.backends.common.watch import drain, watch
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,
@@ -27,15 +36,6 @@ from blindrun.backends.interface import (
     Payload,
     SystemKind,
 )
-from blindrun.backends.process_tree import (
-    family,
-    kill_all,
-    memory_of,
-    processes_where,
-    threads_of,
-)
-from blindrun.backends.verdicts import Usage, conclude
-from blindrun.backends.watching import drain, watch
 
 # Inherited by all that a system starts, so that a daemon can be found after its parent is gone.
 _MARK = "BLINDRUN_JOB"

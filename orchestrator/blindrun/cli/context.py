@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from blindrun.cli.connection import Desk, LocalDesk
 from blindrun.competition.access import Actor, local_organizer
-from blindrun.competition.config import CONFIG_FILE
+from blindrun.competition.config.settings import CONFIG_FILE
 from blindrun.competition.folder import Competition
-from blindrun.desk import Desk, LocalDesk
 
 
 def local() -> tuple[Competition, Actor]:
@@ -29,7 +29,7 @@ def open_desk() -> Desk:
     """In order: -C, BLINDRUN_SERVER, the current folder, the server of `blindrun login`."""
     given = click.get_current_context().obj
     if given is None and (os.environ.get("BLINDRUN_SERVER") or _folder() is None):
-        from blindrun.remote.desk import remote_desk
+        from blindrun.cli.http_connection import remote_desk
 
         if desk := remote_desk():
             return desk

@@ -7,9 +7,9 @@ import click
 from blindrun.cli.context import local, open_desk
 from blindrun.cli.options import PATH, format_option, language_option
 from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
-from blindrun.competition import importing
-from blindrun.competition.datasets import DatasetRole
-from blindrun.competition.inputs import export_input
+from blindrun.competition.data import importing
+from blindrun.competition.data.datasets import DatasetRole
+from blindrun.competition.data.inputs import export_input
 
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
 

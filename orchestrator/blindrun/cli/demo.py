@@ -6,16 +6,16 @@ from pathlib import Path
 
 import click
 
+from blindrun.cli.connection import LocalDesk
+from blindrun.cli.demo_setup import set_up_demo
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import show, show_json, tell
-from blindrun.cli.rehearsal import sandbox_if_possible
-from blindrun.cli.results import show_standings
-from blindrun.cli.waiting import interruptible, wait_for
+from blindrun.cli.progress import interruptible, wait_for
+from blindrun.cli.rank import show_standings
+from blindrun.cli.try_system import sandbox_if_possible
 from blindrun.competition.access import local_organizer
-from blindrun.competition.datasets import all_datasets
-from blindrun.competition.planning import RunRequest
-from blindrun.demo import set_up_demo
-from blindrun.desk import LocalDesk
+from blindrun.competition.data.datasets import all_datasets
+from blindrun.competition.runs.requests import RunRequest
 from blindscore.problems import InputError
 
 

@@ -34,7 +34,7 @@ def add(
     name: str, login: str, team: str | None, identity: Path, host_key: Path | None, as_json: bool
 ) -> None:
     """Log in to a machine once, and remember it."""
-    from blindrun.competition.machines import add_host
+    from blindrun.competition.submissions.machines import add_host
 
     added = add_host(
         *local(),
@@ -53,7 +53,7 @@ def add(
 @format_option
 def list_(as_json: bool) -> None:
     """List the hosts, and say why any is quarantined."""
-    from blindrun.competition.machines import list_hosts
+    from blindrun.competition.submissions.machines import list_hosts
 
     found = list_hosts(*local())
     if as_json:
@@ -74,7 +74,7 @@ def list_(as_json: bool) -> None:
 @format_option
 def restore(name: str, by_hand: bool, as_json: bool) -> None:
     """Run the restore command again and, if it succeeds, lift the quarantine."""
-    from blindrun.competition.machines import restore_host
+    from blindrun.competition.submissions.machines import restore_host
 
     restored = restore_host(*local(), name, by_hand=by_hand)
     show_done(as_json, restored, f"{name} takes runs again.")
@@ -85,7 +85,7 @@ def restore(name: str, by_hand: bool, as_json: bool) -> None:
 @format_option
 def remove(name: str, as_json: bool) -> None:
     """Forget a host. The systems submitted from it can no longer run."""
-    from blindrun.competition.machines import remove_host
+    from blindrun.competition.submissions.machines import remove_host
 
     remove_host(*local(), name)
     show_done(as_json, {"name": name}, f"Removed {name}.")

@@ -30,7 +30,7 @@ def build(competition: Path | None, kind: str, packages: tuple[str, ...], as_jso
 
     The docker image also serves the sandbox, which needs no Docker engine for that.
     """
-    from blindrun.images.building import build_image, configured_packages
+    from blindrun.backends.images.build import build_image, configured_packages
 
     configured = configured_packages(competition, kind)
     tell(f"Building the {kind} base image. The first time, this downloads Debian's packages.")

@@ -15,10 +15,10 @@ from blindscore.problems import InputError
 @format_option
 def login(url: str, token: str | None, as_json: bool) -> None:
     """Use the server at URL from now on, with your token."""
-    from blindrun.competition.moments import format_moment
-    from blindrun.remote.client import Client, is_exposed, server_url
-    from blindrun.remote.logins import Login, login_from_environment, save_login
-    from blindrun.remote.protocol import Identity
+    from blindrun.client.credentials import Login, login_from_environment, save_login
+    from blindrun.client.http import Client, is_exposed, server_url
+    from blindrun.client.protocol import Identity
+    from blindrun.competition.config.datetimes import format_moment
 
     server = server_url(url)
     preset_server, preset_token = login_from_environment()
@@ -40,7 +40,7 @@ def login(url: str, token: str | None, as_json: bool) -> None:
 @format_option
 def logout(as_json: bool) -> None:
     """Delete the saved token from this machine."""
-    from blindrun.remote.logins import forget_login
+    from blindrun.client.credentials import forget_login
 
     forgotten = forget_login()
     sentence = "Logged out." if forgotten else "No login was saved."

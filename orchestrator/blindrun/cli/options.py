@@ -9,7 +9,7 @@ import click
 
 from blindrun.cli.output import warn
 from blindscore.problems import InputError
-from blindscore.quantities import parse_seconds, parse_size
+from blindscore.units import parse_seconds, parse_size
 
 
 class _Quantity(click.ParamType[float]):

@@ -7,8 +7,8 @@ import click
 from blindrun.cli.context import local
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import show_done, show_json, show_table
-from blindrun.competition import resources
-from blindscore.quantities import format_size
+from blindrun.competition.data import resources
+from blindscore.units import format_size
 
 
 @click.group()

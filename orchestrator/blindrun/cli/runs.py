@@ -12,13 +12,13 @@ from blindrun.cli import output
 from blindrun.cli.context import local, open_desk
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import figure, show_done, show_json, show_problems, show_table
-from blindrun.cli.scoring import show_scores
-from blindrun.cli.waiting import UNFINISHED
-from blindrun.competition.entries import system_label
-from blindrun.competition.interventions import send_note, supersede_run
-from blindrun.competition.moments import format_moment
-from blindrun.competition.runs import RunDetail, RunFilter, RunView, output_file
-from blindscore.quantities import format_seconds, format_size
+from blindrun.cli.progress import UNFINISHED
+from blindrun.cli.score import show_scores
+from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.runs.actions import send_note, supersede_run
+from blindrun.competition.runs.views import RunDetail, RunFilter, RunView, output_file
+from blindrun.competition.submissions.entries import system_label
+from blindscore.units import format_seconds, format_size
 
 _run_argument = click.argument("run_id", metavar="RUN", type=int)
 

@@ -9,10 +9,10 @@ from blindrun.backends.interface import SystemKind
 from blindrun.cli.context import local, open_desk
 from blindrun.cli.options import boards_option, format_option
 from blindrun.cli.output import show_done, show_json, show_table, show_warnings
-from blindrun.competition.finals import reopen_final
-from blindrun.competition.freezing import Origin
-from blindrun.competition.systems import EntryRequest, Submitted
-from blindscore.quantities import format_size
+from blindrun.competition.submissions.finals import reopen_final
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.systems import EntryRequest, Submitted
+from blindscore.units import format_size
 
 
 def _entry_options(command: Callable[..., None]) -> Callable[..., None]:

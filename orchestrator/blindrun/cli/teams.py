@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 from blindrun.cli.context import local
+from blindrun.cli.init import show_token
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
-from blindrun.cli.setup import show_token
-from blindrun.competition import rules, teams
-from blindrun.competition.moments import format_moment
-from blindrun.competition.team_import import import_teams
-from blindscore.quantities import counted
+from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.submissions import rules
+from blindrun.competition.teams import teams
+from blindrun.competition.teams.csv_import import import_teams
+from blindscore.units import counted
 
 _reason_option = click.option("--reason", required=True, help="It goes on record.")
 

@@ -12,7 +12,7 @@ from blindscore.problems import Reading
 from blindscore.reading.text import read_text
 
 if TYPE_CHECKING:
-    from blindrun.backends.vm.fleet import Vm
+    from blindrun.backends.vm.team_vms import Vm
 
 _key_option = click.option(
     "--key", type=PATH, required=True, metavar="FILE", help="The team's public SSH key, or several."
@@ -31,7 +31,7 @@ def vm() -> None:
 @format_option
 def create(name: str, team: str, key: Path, as_json: bool) -> None:
     """Make a VM from the base image. `vm start` boots it."""
-    from blindrun.competition.machines import create_vm
+    from blindrun.competition.submissions.machines import create_vm
 
     made = create_vm(*local(), name, team, read_text(key, Reading()))
     show_done(as_json, made, f"Created {name}. After `vm start {name}`, {_how_to_log_in(made)}")
@@ -42,7 +42,7 @@ def create(name: str, team: str, key: Path, as_json: bool) -> None:
 @format_option
 def start(name: str, as_json: bool) -> None:
     """Boot a VM, with the current dev data in /data."""
-    from blindrun.competition.machines import start_vm
+    from blindrun.competition.submissions.machines import start_vm
 
     comp, actor = local()
     tell(f"Waiting for {name} to boot.")
@@ -55,7 +55,7 @@ def start(name: str, as_json: bool) -> None:
 @format_option
 def stop(name: str, as_json: bool) -> None:
     """Shut a VM down. Its disk is kept."""
-    from blindrun.competition.machines import stop_vm
+    from blindrun.competition.submissions.machines import stop_vm
 
     show_done(as_json, stop_vm(*local(), name), f"{name} is stopped.")
 
@@ -64,7 +64,7 @@ def stop(name: str, as_json: bool) -> None:
 @format_option
 def list_(as_json: bool) -> None:
     """List the VMs, with the command that logs in to each."""
-    from blindrun.competition.machines import list_vms
+    from blindrun.competition.submissions.machines import list_vms
 
     found = list_vms(*local())
     if as_json:
@@ -83,7 +83,7 @@ def list_(as_json: bool) -> None:
 @format_option
 def set_key(name: str, key: Path, as_json: bool) -> None:
     """Replace the keys that a VM was created with."""
-    from blindrun.competition.machines import set_vm_key
+    from blindrun.competition.submissions.machines import set_vm_key
 
     changed = set_vm_key(*local(), name, read_text(key, Reading()))
     show_done(as_json, changed, f"Replaced the team's key of {name}.")
@@ -94,7 +94,7 @@ def set_key(name: str, key: Path, as_json: bool) -> None:
 @format_option
 def delete(name: str, as_json: bool) -> None:
     """Destroy a VM and its disk. What was submitted from it stays."""
-    from blindrun.competition.machines import delete_vm
+    from blindrun.competition.submissions.machines import delete_vm
 
     delete_vm(*local(), name)
     show_done(as_json, {"name": name}, f"Deleted {name}.")

@@ -7,14 +7,14 @@ from typing import Any
 import click
 
 from blindrun.cli.context import local
+from blindrun.cli.init import show_token
 from blindrun.cli.options import PATH, SIZE, format_option
 from blindrun.cli.output import show_done, show_json, show_table
-from blindrun.cli.setup import show_token
-from blindrun.cli.waiting import interruptible
-from blindrun.competition import workers
-from blindrun.competition.moments import format_moment
-from blindrun.workers.protocol import Offer
-from blindscore.quantities import format_size
+from blindrun.cli.progress import interruptible
+from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.runs import workers
+from blindrun.jobs.messages import Offer
+from blindscore.units import format_size
 
 
 @click.group()

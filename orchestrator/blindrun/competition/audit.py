@@ -6,8 +6,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.config.datetimes import utc
 from blindrun.competition.folder import Competition
-from blindrun.competition.moments import utc
 
 
 class Event(Struct, frozen=True):

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from blindrun.competition.config import CONFIG_FILE, Config, load_config, refuse_newer
-from blindrun.competition.config_template import config_text
+from blindrun.competition.config.settings import CONFIG_FILE, Config, load_config, refuse_newer
+from blindrun.competition.config.template import config_text
 from blindrun.storage.database import Database
+from blindrun.storage.folders import remove
 from blindrun.storage.scratch import ScratchSpace
 from blindrun.storage.store import Staged, Store
-from blindrun.storage.trees import remove
 from blindscore.problems import InputError, did_you_mean
 from blindscore.registry import get_task, task_names
 from blindscore.task import Preset
 
 DATABASE_FILE = "competition.sqlite"
-MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+MIGRATIONS = sorted((Path(__file__).parent / "records" / "migrations").glob("*.sql"))
 
 _REFERENCES = """
     SELECT digest FROM dataset_versions UNION SELECT digest FROM inputs

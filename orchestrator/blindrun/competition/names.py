@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from blindrun.competition.config import PLAIN_NAME
+from blindrun.competition.config.settings import PLAIN_NAME
 from blindscore.problems import InputError
 
 

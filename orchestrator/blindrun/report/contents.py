@@ -4,15 +4,15 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from blindrun.competition.access import Actor
-from blindrun.competition.datasets import all_datasets
+from blindrun.competition.data.datasets import all_datasets
+from blindrun.competition.data.resources import list_resources
 from blindrun.competition.folder import Competition
-from blindrun.competition.resources import list_resources
-from blindrun.competition.standings import Detailed, Standing, detailed_standings
+from blindrun.competition.rankings.standings import Detailed, Standing, detailed_standings
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, figure_name
 from blindrun.report.gaps import gap_table, measure_gaps
 from blindrun.report.tables import Cell, Column, Table
-from blindscore.quantities import counted
+from blindscore.units import counted
 
 
 class Section(Struct, frozen=True, kw_only=True):

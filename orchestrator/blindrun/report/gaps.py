@@ -4,8 +4,8 @@ from itertools import combinations
 
 from msgspec import Struct
 
-from blindrun.competition.entries import system_label
-from blindrun.competition.standings import Detailed, Standing
+from blindrun.competition.rankings.standings import Detailed, Standing
+from blindrun.competition.submissions.entries import system_label
 from blindrun.report.tables import SYSTEM_COLUMNS, Column, Table, system_cells
 from blindscore.comparison import Gap, measure_gap
 from blindscore.counts import Scores

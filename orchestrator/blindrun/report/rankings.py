@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from blindrun.competition.standings import Placing, Standing
+from blindrun.competition.rankings.standings import Placing, Standing
 from blindrun.report.tables import SYSTEM_COLUMNS, Cell, Column, Table, system_cells, written
 
 NOT_RANKING = "Not ranking"

@@ -6,19 +6,21 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 
-from blindrun.competition import datasets, interventions, planning, runs, systems
-from blindrun.competition.datasets import DatasetView
-from blindrun.competition.planning import Planned, RunRequest
-from blindrun.competition.rules import deadline_of
-from blindrun.competition.runs import RunDetail, RunFilter, RunView
-from blindrun.competition.standings import Standing, standings
-from blindrun.competition.systems import EntryRequest, Submitted, SystemView
-from blindrun.competition.teams import find_team
-from blindrun.remote.protocol import API, FinalChoice, Identity, NewEntry
-from blindrun.server.callers import Comp, Member
-from blindrun.server.description import BYTES, FORM, described
+from blindrun.client.protocol import API, FinalChoice, Identity, NewEntry
+from blindrun.competition.data import datasets
+from blindrun.competition.data.datasets import DatasetView
+from blindrun.competition.rankings.standings import Standing, standings
+from blindrun.competition.runs import actions, requests, views
+from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
+from blindrun.competition.submissions import systems
+from blindrun.competition.submissions.rules import deadline_of
+from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
+from blindrun.competition.teams.teams import find_team
+from blindrun.server.auth import Comp, Member
 from blindrun.server.forms import Fields
 from blindrun.server.json_bodies import JsonResponse, json_body
+from blindrun.server.openapi import BYTES, FORM, described
 from blindrun.server.submissions import SubmissionForm, check_form, parse_submission, submit_form
 
 router = APIRouter(
@@ -91,7 +93,7 @@ def request_runs(
     comp: Comp, actor: Member, request: Annotated[RunRequest, json_body(RunRequest)]
 ) -> Response:
     """Queue the entries that have no result on a dataset yet."""
-    return JsonResponse(planning.request_runs(comp, actor, request))
+    return JsonResponse(requests.request_runs(comp, actor, request))
 
 
 @router.get("/runs", **described(gives=list[RunView]))
@@ -104,25 +106,25 @@ def list_runs(
 ) -> Response:
     """The caller's runs, with their places in the queue."""
     only = RunFilter(team=team, board=board, dataset=dataset)
-    return JsonResponse(runs.list_runs(comp, actor, only))
+    return JsonResponse(views.list_runs(comp, actor, only))
 
 
 @router.get("/runs/{run_id}", **described(gives=RunDetail))
 def show_run(comp: Comp, actor: Member, run_id: int) -> Response:
     """A run's verdict, attempts, messages and counts."""
-    return JsonResponse(runs.show_run(comp, actor, run_id))
+    return JsonResponse(views.show_run(comp, actor, run_id))
 
 
 @router.get("/runs/{run_id}/log", **described(gives=bytes))
 def read_log(comp: Comp, actor: Member, run_id: int, offset: int = 0) -> Response:
     """What a run has written to stdout and stderr, from the byte `offset` on."""
-    return Response(runs.read_log(comp, actor, run_id, offset), media_type=BYTES)
+    return Response(views.read_log(comp, actor, run_id, offset), media_type=BYTES)
 
 
 @router.post("/runs/{run_id}/cancel", **described())
 def cancel_run(comp: Comp, actor: Member, run_id: int) -> None:
     """Stop a queued or running run."""
-    interventions.cancel_run(comp, actor, run_id)
+    actions.cancel_run(comp, actor, run_id)
 
 
 @router.get("/standings", **described(gives=list[Standing]))

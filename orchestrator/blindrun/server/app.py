@@ -5,13 +5,13 @@ from functools import cache
 from anyio import CapacityLimiter
 from fastapi import FastAPI, Response
 
+from blindrun.client.protocol import API
 from blindrun.competition.folder import Competition
-from blindrun.remote.protocol import API
-from blindrun.server import api, pages, worker_routes
-from blindrun.server.description import describe
+from blindrun.server import api, pages, worker_api
 from blindrun.server.errors import handle_errors
-from blindrun.server.guard import Guard
 from blindrun.server.json_bodies import JsonResponse
+from blindrun.server.middleware import Guard
+from blindrun.server.openapi import describe
 from blindrun.server.submissions import Intake
 from blindrun.server.throttle import Throttle
 from blindscore.version import __version__
@@ -27,7 +27,7 @@ def create_app(comp: Competition) -> FastAPI:
     app.add_middleware(Guard)
     handle_errors(app)
     app.include_router(api.router)
-    app.include_router(worker_routes.router)
+    app.include_router(worker_api.router)
     pages.install(app)
     description = cache(lambda: describe(app))
 

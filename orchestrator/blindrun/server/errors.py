@@ -9,10 +9,10 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from blindrun.images.cache import cache_folder
-from blindrun.remote.protocol import STATUS_OF, Failure
-from blindrun.server.guard import SECURITY_HEADERS
+from blindrun.backends.images.cache import cache_folder
+from blindrun.client.protocol import STATUS_OF, Failure
 from blindrun.server.json_bodies import JsonResponse
+from blindrun.server.middleware import SECURITY_HEADERS
 from blindscore.problems import InputError
 
 ErrorPage = Callable[[Request, int, str], Response]

@@ -14,7 +14,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.datastructures import ImmutableMultiDict
 
-from blindrun.server.guard import BODY_LIMIT, allow_body, too_large
+from blindrun.server.middleware import BODY_LIMIT, allow_body, too_large
 from blindscore.problems import InputError
 
 FormFields = ImmutableMultiDict[str, str]

@@ -15,15 +15,15 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from blindrun.backends.interface import SystemKind
-from blindrun.competition import systems
 from blindrun.competition.access import Actor
 from blindrun.competition.folder import Competition
-from blindrun.competition.freezing import Origin
-from blindrun.competition.rules import check_storage
-from blindrun.competition.systems import EntryRequest, Submitted
-from blindrun.server.callers import competition_of
+from blindrun.competition.submissions import systems
+from blindrun.competition.submissions.rules import check_storage
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.systems import EntryRequest, Submitted
+from blindrun.server.auth import competition_of
 from blindrun.server.forms import FormFields, lines_of, read_form
-from blindrun.server.guard import too_large
+from blindrun.server.middleware import too_large
 from blindrun.server.uploads import received
 from blindscore.problems import InputError
 

@@ -11,11 +11,11 @@ from anyio import CancelScope, to_thread
 from fastapi import Request
 
 from blindrun.competition.folder import Competition
-from blindrun.server.callers import competition_of
+from blindrun.server.auth import competition_of
 from blindrun.server.forms import read_form
-from blindrun.server.guard import BODY_LIMIT, allow_body, too_large
+from blindrun.server.middleware import BODY_LIMIT, allow_body, too_large
 from blindscore.problems import InputError
-from blindscore.quantities import KB
+from blindscore.units import KB
 
 _WRITE_AT = 512 * KB
 

@@ -17,10 +17,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Literal, NamedTuple, cast
 
-from blindrun.storage.trees import MAX_DEPTH, Allowance, plain_mode, walk
+from blindrun.storage.folders import MAX_DEPTH, Allowance, plain_mode, walk
 from blindscore.problems import InputError
-from blindscore.quantities import MB
 from blindscore.reading.limits import ReadLimits
+from blindscore.units import MB
 
 _OPENERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,

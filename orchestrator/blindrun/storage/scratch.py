@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from blindrun.storage.trees import remove
+from blindrun.storage.folders import remove
 
 
 class Scratch:

@@ -5,8 +5,8 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from blindrun.storage.folders import file_digest, normalize_modes, tree_digest, walk
 from blindrun.storage.scratch import ScratchSpace
-from blindrun.storage.trees import file_digest, normalize_modes, tree_digest, walk
 
 # Past this many files, one sync of everything is quicker than one for each.
 _SYNC_SINGLY = 200

@@ -1,1 +1,1 @@
-"""Spreading runs over machines. Only `broker` needs Celery, and only when it is used."""
+"""Working through the queue, here or on other machines. Only `broker` needs Celery."""

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 
+from blindrun.storage.folders import tree_size
 from blindrun.storage.store import Store, stage
-from blindrun.storage.trees import tree_size
 
 
 class Cache:

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from blindrun.competition.folder import Competition
-from blindrun.competition.leases import SERVER_BACKENDS, expire_leases
-from blindrun.competition.queue import fair_order, set_obstacle
-from blindrun.competition.workers import Needs, Worker, failed_on, live_workers, needs_of
-from blindrun.running.background import working
-from blindrun.running.runner import Runner
+from blindrun.competition.runs.leases import SERVER_BACKENDS, expire_leases
+from blindrun.competition.runs.queue import fair_order, set_obstacle
+from blindrun.competition.runs.workers import Needs, Worker, failed_on, live_workers, needs_of
 from blindrun.storage.database import Row
 from blindrun.storage.scratch import holding
+from blindrun.workers.background import working
 from blindrun.workers.broker import Broker, BrokerDown
+from blindrun.workers.local import Runner
 from blindscore.problems import InputError
 
 _log = logging.getLogger(__name__)

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from blindrun.competition.settings_file import convert, read_toml
-from blindrun.competition.tokens import hashed
-from blindrun.images.cache import cache_folder
-from blindrun.remote.client import Client, is_exposed
+from blindrun.backends.images.cache import cache_folder
+from blindrun.client.http import Client, is_exposed
+from blindrun.competition.config.parsing import convert, read_toml
+from blindrun.competition.teams.tokens import hashed
+from blindrun.jobs.messages import Offer
 from blindrun.storage.scratch import holding
-from blindrun.workers.agent import Agent
 from blindrun.workers.broker import Broker
 from blindrun.workers.cache import Cache
-from blindrun.workers.offering import WorkerSettings, offered_backends, total_memory, usable_cpus
-from blindrun.workers.protocol import Offer
+from blindrun.workers.offer import WorkerSettings, offered_backends, total_memory, usable_cpus
+from blindrun.workers.worker import Agent
 from blindscore.problems import InputError
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from blindscore.quantities import GB, MB, Size
+from blindscore.units import GB, MB, Size
 
 
 class ReadLimits(Struct, frozen=True, kw_only=True):

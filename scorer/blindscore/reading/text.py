@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 
 from blindscore.problems import InputError, Place, Reading
-from blindscore.quantities import MB, format_size
 from blindscore.reading.limits import ReadLimits
+from blindscore.units import MB, format_size
 
 _CHUNK = MB // 4
 _GZIP = b"\x1f\x8b"

@@ -1,7 +1,7 @@
 import shlex
 
-from blindscore.conll16.preset import write_samples
 from blindscore.registry import get_task, task_names
+from blindscore.tasks.conll16.presets import write_samples
 from support.command import blindrun, blindrun_json
 from support.example_runs import run_example
 

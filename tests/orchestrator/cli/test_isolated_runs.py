@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from blindrun.images.recipes import recipe
+from blindrun.backends.images.recipes import recipe
 from support.bench import MISBEHAVING, processes_naming
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.images import building, built_base

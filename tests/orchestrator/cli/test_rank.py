@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from blindrun.competition import teams
+from blindrun.competition.teams import teams
 from support.command import blindrun, blindrun_json
 from support.contest import BOARD, ORGANIZER, Contest, as_prediction
 from support.reports import Quiz, files_in

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from blindrun.backends.images.vm import build_vm_image
 from blindrun.backends.vm.qemu import CAGE
-from blindrun.images.vm import build_vm_image
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.images import built_base
 from support.ssh_host import new_key, ssh_machine

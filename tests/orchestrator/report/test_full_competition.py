@@ -6,16 +6,16 @@ import shutil
 
 import pytest
 
-from blindrun.competition import teams
 from blindrun.competition.access import Refused
+from blindrun.competition.data.importing import add_dataset, update_dataset
+from blindrun.competition.data.resources import add_resource
 from blindrun.competition.folder import create_competition
-from blindrun.competition.freezing import Origin
-from blindrun.competition.importing import add_dataset, update_dataset
-from blindrun.competition.release import release
-from blindrun.competition.rescoring import rescore
-from blindrun.competition.resources import add_resource
-from blindrun.competition.standings import standings
-from blindrun.competition.systems import EntryRequest, submit
+from blindrun.competition.rankings.release import release
+from blindrun.competition.rankings.rescoring import rescore
+from blindrun.competition.rankings.standings import standings
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.teams import teams
 from support.command import blindrun, blindrun_json
 from support.contest import ORGANIZER, read_lines, write_lines
 from support.full_field import COMMAND, HOSTILE, TEAMS, Sheet, place, read_gold

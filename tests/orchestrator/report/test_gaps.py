@@ -4,11 +4,11 @@ from math import comb
 
 import pytest
 
+from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import create_competition
-from blindrun.competition.freezing import Origin
-from blindrun.competition.importing import add_dataset
-from blindrun.competition.systems import EntryRequest, submit
-from blindrun.competition.teams import add_team
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.teams.teams import add_team
 from support.command import blindrun, blindrun_json
 from support.contest import ORGANIZER
 from support.reports import read_csv

@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from blindrun.competition import teams
 from blindrun.competition.access import Forbidden
-from blindrun.competition.importing import update_dataset
-from blindrun.competition.resources import add_resource
+from blindrun.competition.data.importing import update_dataset
+from blindrun.competition.data.resources import add_resource
+from blindrun.competition.teams import teams
 from blindrun.report.site import write_report
 from support.browser import chromium
 from support.command import blindrun

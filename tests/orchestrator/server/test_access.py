@@ -3,10 +3,10 @@ import time
 
 import pytest
 
-from blindrun.competition import sessions
-from blindrun.competition.tokens import authenticate, issue_token, revoke_token
+from blindrun.competition.teams import sessions
+from blindrun.competition.teams.tokens import authenticate, issue_token, revoke_token
 from blindrun.server import throttle
-from blindrun.server.callers import COOKIE
+from blindrun.server.auth import COOKIE
 from support.served import ORGANIZER, upload
 
 

@@ -1,7 +1,7 @@
 import jsonschema
 import pytest
 
-from blindrun.competition.teams import disqualify, reinstate
+from blindrun.competition.teams.teams import disqualify, reinstate
 from support.served import BOARD, COMMAND, ORGANIZER, upload
 
 

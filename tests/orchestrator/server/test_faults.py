@@ -7,9 +7,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from blindrun.server import guard
+from blindrun.server import middleware
 from blindrun.server.app import create_app
-from blindrun.server.callers import Member
+from blindrun.server.auth import Member
 from blindscore.problems import InputError
 from support.served import BOARD, COMMAND
 
@@ -63,7 +63,7 @@ def test_a_fault_gets_its_status_and_the_headers_but_no_detail(served, fail, sta
 
 
 def test_a_stalled_upload_is_dropped_and_leaves_nothing(served, monkeypatch):
-    monkeypatch.setattr(guard, "STALL_LIMIT", 0.1)
+    monkeypatch.setattr(middleware, "STALL_LIMIT", 0.1)
     fields = {"name": "stalls", "boards": BOARD, "command": COMMAND}
     form = httpx.Request("POST", "/", data=fields, files={"file": ("a.zip", bytes(9000))})
 

@@ -12,9 +12,9 @@ from sqlite3 import connect
 import pytest
 from fastapi import Response
 
-from blindrun.competition import runs
+from blindrun.competition.runs import views as runs
 from blindrun.server.app import create_app
-from blindrun.server.callers import COOKIE, Comp, Member
+from blindrun.server.auth import COOKIE, Comp, Member
 from blindrun.server.throttle import Throttle
 from support.hidden_fates import BOARDS, DEV_RUN, HIDDEN_RUNS, MARKER, PRIVATE, QUEUED_RUN, Fates
 from support.route_walk import calls, description_of, send

@@ -7,8 +7,8 @@ import subprocess
 import psutil
 import pytest
 
-from blindrun.competition.queue import set_obstacle
-from blindrun.competition.runs import list_runs, show_run
+from blindrun.competition.runs.queue import set_obstacle
+from blindrun.competition.runs.views import list_runs, show_run
 from support.command import BLINDRUN, blindrun
 from support.served import COMMAND, ORGANIZER, set_up, upload
 from support.server import serving

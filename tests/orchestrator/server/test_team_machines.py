@@ -2,9 +2,9 @@
 
 import pytest
 
-from blindrun.competition import machines
-from blindrun.competition.systems import list_systems
-from blindrun.images.vm import build_vm_image
+from blindrun.backends.images.vm import build_vm_image
+from blindrun.competition.submissions import machines
+from blindrun.competition.submissions.systems import list_systems
 from blindrun.server.app import create_app
 from support.command import blindrun, blindrun_json
 from support.page_reader import Reader

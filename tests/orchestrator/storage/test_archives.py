@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from blindrun.storage.archives import is_archive, stream_tree, unpack
-from blindrun.storage.system_folders import copy_system
-from blindrun.storage.trees import tree_digest, walk
+from blindrun.storage.folders import tree_digest, walk
+from blindrun.storage.import_system import copy_system
 from blindscore import InputError, ReadLimits
 
 

@@ -6,9 +6,9 @@ import sys
 import pytest
 import redis as redis_client
 
-from blindrun.competition.resources import add_resource
-from blindrun.competition.runs import read_log, show_run
-from blindrun.competition.workers import remove_worker
+from blindrun.competition.data.resources import add_resource
+from blindrun.competition.runs.views import read_log, show_run
+from blindrun.competition.runs.workers import remove_worker
 from blindrun.workers.broker import Broker, BrokerDown
 from support.cluster import PASSWORD, running_cluster, running_redis
 from support.command import blindrun, blindrun_json

@@ -3,14 +3,14 @@ import time
 import pytest
 
 from blindrun.backends.interface import Outcome
-from blindrun.competition import leases
 from blindrun.competition.access import Forbidden, NotFound
-from blindrun.competition.runs import show_run
-from blindrun.competition.tokens import authenticate
-from blindrun.competition.workers import add_worker
+from blindrun.competition.runs import leases
+from blindrun.competition.runs.views import show_run
+from blindrun.competition.runs.workers import add_worker
+from blindrun.competition.teams.tokens import authenticate
+from blindrun.jobs.messages import CheckIn, HandIn, Offer, OfferedBackend
 from blindrun.storage.scratch import holding
 from blindrun.workers.cache import Cache
-from blindrun.workers.protocol import CheckIn, HandIn, Offer, OfferedBackend
 from blindscore import InputError, __version__
 from support.contest import ORGANIZER
 

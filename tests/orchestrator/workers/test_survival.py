@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from blindrun.competition.backups import restore_backup, write_backup
-from blindrun.competition.runs import show_run
-from blindrun.competition.verification import verify
+from blindrun.competition.maintenance.backups import restore_backup, write_backup
+from blindrun.competition.maintenance.verify import verify
+from blindrun.competition.runs.views import show_run
 from support.cluster import running_cluster, without
 from support.command import BLINDRUN
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER

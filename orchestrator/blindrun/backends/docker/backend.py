@@ -7,13 +7,16 @@ from typing import Any
 
 import msgspec
 
-from blindrun.backends.capped_log import CappedLog
-from blindrun.backends.collecting import Collected, collect
+from blindrun.backends.common.log import CappedLog
+from blindrun.backends.common.output import Collected, collect
+from blindrun.backends.common.verdicts import conclude
 from blindrun.backends.docker import container
 from blindrun.backends.docker.engine import current_address, engine, find_image
-from blindrun.backends.docker.running import ended
+from blindrun.backends.docker.run import ended
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.system_images import system_image
+from blindrun.backends.images.docker import base_tag
+from blindrun.backends.images.rootfs import require_rootfs
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,
@@ -24,9 +27,6 @@ from blindrun.backends.interface import (
     Stopped,
     SystemKind,
 )
-from blindrun.backends.verdicts import conclude
-from blindrun.images.container import base_tag
-from blindrun.images.rootfs import require_rootfs
 
 # Written before a job makes anything, since whoever cleans up may have another DOCKER_HOST.
 _ADDRESS = "docker-engine.json"

@@ -13,15 +13,15 @@ import docker
 from docker.errors import APIError, NotFound
 from docker.types import DeviceRequest, DriverConfig, LogConfig, Mount, Ulimit
 
-from blindrun.backends.collecting import require_regular
+from blindrun.backends.common.disk_space import OUTPUT_FILES, SCRATCH_FILES, SLACK
+from blindrun.backends.common.environment import Places, environment
+from blindrun.backends.common.output import require_regular
 from blindrun.backends.docker import supervisor
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.system_images import USER, SystemImage, builder_name
 from blindrun.backends.docker.tar_stream import ChunkReader, archive, header, tree
-from blindrun.backends.environment import Places, environment
 from blindrun.backends.interface import BackendError, Job
-from blindrun.backends.room import OUTPUT_FILES, SCRATCH_FILES, SLACK
-from blindscore.quantities import MB
+from blindscore.units import MB
 
 JOB_LABEL = "blindrun.job"
 SCRATCH = (Places().temp, Places().home, "/dev/shm")

@@ -13,9 +13,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from blindrun.backends.capped_log import CappedLog
-from blindrun.backends.room import Room
-from blindscore.quantities import KB
+from blindrun.backends.common.disk_space import Room
+from blindrun.backends.common.log import CappedLog
+from blindscore.units import KB
 
 # The supervisor and the process that listens for us.
 OWN_PROCESSES = 2

@@ -15,14 +15,20 @@ import msgspec
 from docker.errors import APIError
 from msgspec import Struct
 
+from blindrun.backends.common.environment import Places
 from blindrun.backends.docker.engine import engine, find_image
-from blindrun.backends.docker.freezing import CACHE_LABEL, CONFIG, ImageConfig, Startup, layer_file
+from blindrun.backends.docker.image_import import (
+    CACHE_LABEL,
+    CONFIG,
+    ImageConfig,
+    Startup,
+    layer_file,
+)
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.tar_stream import archive, header, tree
-from blindrun.backends.environment import Places
+from blindrun.backends.images.docker import base_image
+from blindrun.backends.images.rootfs import rootfs_name
 from blindrun.backends.interface import BackendError, Job, Stopped
-from blindrun.images.container import base_image
-from blindrun.images.rootfs import rootfs_name
 
 REPOSITORY = "blindrun-system"
 

@@ -10,8 +10,8 @@ from threading import Event
 from typing import Any
 
 from blindrun.backends.interface import Stopped
-from blindrun.storage.trees import plain_mode
-from blindscore.quantities import MB
+from blindrun.storage.folders import plain_mode
+from blindscore.units import MB
 
 
 def header(name: str, kind: bytes, mode: int, owner: int = 0, **fields: Any) -> bytes:

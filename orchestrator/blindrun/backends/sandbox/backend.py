@@ -11,8 +11,10 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from blindrun.backends.capped_log import CappedLog
-from blindrun.backends.collecting import collect_from_folder
+from blindrun.backends.common.log import CappedLog
+from blindrun.backends.common.output import collect_from_folder
+from blindrun.backends.common.verdicts import conclude
+from blindrun.backends.common.watch import drain, watch
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,
@@ -23,13 +25,11 @@ from blindrun.backends.interface import (
     Payload,
     SystemKind,
 )
-from blindrun.backends.sandbox import cgroups, diagnosis, remains
-from blindrun.backends.sandbox.file_system import file_system
-from blindrun.backends.sandbox.metering import Meter
+from blindrun.backends.sandbox import cgroups, cleanup, diagnosis
+from blindrun.backends.sandbox.mounts import file_system
 from blindrun.backends.sandbox.settings import SandboxSettings
-from blindrun.backends.sandbox.starting import Machine, counts_processes_apart, started
-from blindrun.backends.verdicts import conclude
-from blindrun.backends.watching import drain, watch
+from blindrun.backends.sandbox.start import Machine, counts_processes_apart, started
+from blindrun.backends.sandbox.usage import Meter
 
 COPY_METHODS = ("overlay", "metacopy", "copy")
 
@@ -51,7 +51,7 @@ class SandboxBackend:
         with CappedLog(job.log_file, job.limits.log) as log, started(job, machine, stop) as sandbox:
             meter = Meter(sandbox, job.limits)
             ending = watch(sandbox.process, log, job.limits.time, stop, meter.over_limit)
-            remains.kill_init(job.workspace)
+            cleanup.kill_init(job.workspace)
             drain(sandbox.process, log)
             usage = meter.final_usage()
             # A system's death by signal comes as 128 + N. This is bubblewrap's own.
@@ -67,7 +67,7 @@ class SandboxBackend:
 
     def clean_up(self, job_id: str, workspace: Path) -> None:
         if sys.platform == "linux":
-            remains.remove_remains(job_id, workspace, self._parents.child(job_id).paths)
+            cleanup.remove_remains(job_id, workspace, self._parents.child(job_id).paths)
 
     @cached_property
     def _parents(self) -> cgroups.Cgroups:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from blindrun.backends.sandbox.seccomp import system_call_filter
-from blindrun.backends.sandbox.starting import Machine
+from blindrun.backends.sandbox.start import Machine
 
 INSTALL = (
     "the sandbox needs bubblewrap: run `sudo apt-get install bubblewrap` or "

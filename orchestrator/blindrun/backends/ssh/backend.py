@@ -10,7 +10,10 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from blindrun.backends.environment import Places, environment
+from blindrun.backends.common.environment import Places, environment
+from blindrun.backends.common.ssh_connection import Lost, Shell
+from blindrun.backends.common.ssh_job import GRACE, fetch_output, send, supervise
+from blindrun.backends.common.verdicts import conclude
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,
@@ -21,14 +24,11 @@ from blindrun.backends.interface import (
     Stopped,
     SystemKind,
 )
-from blindrun.backends.remote.exchange import GRACE, fetch_output, send, supervise
-from blindrun.backends.remote.shell import Lost, Shell
 from blindrun.backends.ssh import supervisor
 from blindrun.backends.ssh.commands import run_step
 from blindrun.backends.ssh.hosts import HostRecord, Hosts, Visit, quarantined, read_host_system
 from blindrun.backends.ssh.login import SECONDS_TO_ANSWER, logged_in
 from blindrun.backends.ssh.settings import SshSettings
-from blindrun.backends.verdicts import conclude
 from blindscore.problems import InputError
 
 # An answer after the deadline is not taken, and no more than the limit is read. The rest is

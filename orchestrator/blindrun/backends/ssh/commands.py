@@ -10,7 +10,7 @@ from typing import IO, Literal
 from blindrun.backends.interface import BackendError
 from blindrun.backends.ssh.login import Login
 from blindrun.backends.ssh.settings import SshSettings
-from blindscore.quantities import format_seconds
+from blindscore.units import format_seconds
 
 Step = Literal["seal", "restore", "snapshot"]
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from blindrun.backends.common.machine_store import Records, read_record, write_record
+from blindrun.backends.common.ssh_connection import Lost
+from blindrun.backends.common.ssh_keys import fingerprint, load_private_key, read_public_keys
 from blindrun.backends.interface import BackendError
-from blindrun.backends.remote.keys import fingerprint, load_private_key, read_public_keys
-from blindrun.backends.remote.records import Records, read_record, write_record
-from blindrun.backends.remote.shell import Lost
 from blindrun.backends.ssh.commands import run_step
 from blindrun.backends.ssh.login import SECONDS_TO_ANSWER, Login, logged_in, parse_login
 from blindrun.backends.ssh.settings import SshSettings

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 from msgspec import Struct
 
-from blindrun.backends.remote.keys import load_private_key
-from blindrun.backends.remote.shell import Lost, Shell
+from blindrun.backends.common.ssh_connection import Lost, Shell
+from blindrun.backends.common.ssh_keys import load_private_key
 from blindscore.problems import InputError
 
 SECONDS_TO_ANSWER = 60

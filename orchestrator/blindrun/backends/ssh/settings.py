@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from blindscore.quantities import Seconds
+from blindscore.units import Seconds
 
 
 class SshSettings(Struct, frozen=True, kw_only=True):

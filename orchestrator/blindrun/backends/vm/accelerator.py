@@ -12,13 +12,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from blindrun.backends.images.cache import cache_folder
 from blindrun.backends.vm.disks import make_overlay
 from blindrun.backends.vm.image import Image
-from blindrun.backends.vm.monitor import Gone, open_monitor
 from blindrun.backends.vm.qemu import Hardware, dying_with_us, end_process, start_qemu
+from blindrun.backends.vm.qmp import Gone, open_monitor
 from blindrun.backends.vm.settings import VmSettings
-from blindrun.images.cache import cache_folder
-from blindscore.quantities import MB
+from blindscore.units import MB
 
 ACCELERATOR_NAMES = {"kvm": "KVM", "tcg": "software emulation"}
 

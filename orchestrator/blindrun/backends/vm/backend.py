@@ -7,7 +7,10 @@ import time
 from pathlib import Path
 from threading import Event
 
-from blindrun.backends.environment import Places, environment
+from blindrun.backends.common.environment import Places, environment
+from blindrun.backends.common.ssh_connection import Lost, Shell
+from blindrun.backends.common.ssh_job import GRACE, fetch_output, send, supervise
+from blindrun.backends.common.verdicts import Ending, Usage, conclude
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,
@@ -18,9 +21,6 @@ from blindrun.backends.interface import (
     Stopped,
     SystemKind,
 )
-from blindrun.backends.remote.exchange import GRACE, fetch_output, send, supervise
-from blindrun.backends.remote.shell import Lost, Shell
-from blindrun.backends.verdicts import Ending, Usage, conclude
 from blindrun.backends.vm.accelerator import ACCELERATOR_NAMES, choose_accelerator, may_have_kvm
 from blindrun.backends.vm.guest import DiskFull, Guest, booted, guest_folder
 from blindrun.backends.vm.image import Image, base_image, open_image

@@ -11,11 +11,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from blindrun.backends.images.cache import build_once
 from blindrun.backends.interface import BackendError
 from blindrun.backends.vm.programs import run_program
-from blindrun.images.cache import build_once
-from blindrun.storage.trees import tree_size, walk
-from blindscore.quantities import KB, MB
+from blindrun.storage.folders import tree_size, walk
+from blindscore.units import KB, MB
 
 _WORTH_KEEPING = 64 * MB
 _SECONDS_KEPT = 2 * 24 * 3600

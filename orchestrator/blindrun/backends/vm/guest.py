@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
+from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
+from blindrun.backends.common.ssh_keys import load_private_key, new_private_key, public_half
 from blindrun.backends.interface import BackendError, Job, Stopped
-from blindrun.backends.remote.keys import load_private_key, new_private_key, public_half
-from blindrun.backends.remote.shell import Lost, Overdue, Shell
 from blindrun.backends.vm.disks import (
     Disk,
     folder_disk,
@@ -20,7 +20,6 @@ from blindrun.backends.vm.disks import (
     space_used,
 )
 from blindrun.backends.vm.image import Image
-from blindrun.backends.vm.monitor import Gone, Monitor, open_monitor
 from blindrun.backends.vm.programs import find_program
 from blindrun.backends.vm.qemu import (
     Hardware,
@@ -30,10 +29,11 @@ from blindrun.backends.vm.qemu import (
     messages,
     start_qemu,
 )
+from blindrun.backends.vm.qmp import Gone, Monitor, open_monitor
 from blindrun.backends.vm.seed import guest_script, make_seed
 from blindrun.backends.vm.settings import VmSettings
-from blindrun.storage.trees import tree_size
-from blindscore.quantities import MB, format_seconds
+from blindrun.storage.folders import tree_size
+from blindscore.units import MB, format_seconds
 
 # What the guest's own kernel and services get on top of the run's limits.
 _MEMORY_FOR_BASE, _MEMORY_FOR_CLOUD = 160 * MB, 320 * MB

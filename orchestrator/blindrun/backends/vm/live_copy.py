@@ -7,8 +7,8 @@ from pathlib import Path
 
 from blindrun.backends.interface import BackendError
 from blindrun.backends.vm.image import DISK_FILE, virtual_size
-from blindrun.backends.vm.monitor import Monitor, open_monitor
 from blindrun.backends.vm.programs import run_program
+from blindrun.backends.vm.qmp import Monitor, open_monitor
 
 _NAME = "copy"
 

@@ -20,7 +20,7 @@ from msgspec import Struct
 from blindrun.backends.interface import BackendError
 from blindrun.backends.vm.disks import Disk
 from blindrun.backends.vm.programs import QEMU, find_program, run_program, search_path
-from blindscore.quantities import MB
+from blindscore.units import MB
 
 MONITOR_SOCKET = "monitor"
 CAGE = "cage"

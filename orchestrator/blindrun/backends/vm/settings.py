@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from blindscore.quantities import GB, Seconds, Size
+from blindscore.units import GB, Seconds, Size
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
 

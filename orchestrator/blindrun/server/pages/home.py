@@ -3,11 +3,11 @@
 from fastapi import Response
 from fastapi.responses import RedirectResponse, StreamingResponse
 
-from blindrun.competition.datasets import dev_data, list_datasets, may_read_dev_data
-from blindrun.competition.overview import board_overviews, team_overview
-from blindrun.competition.readiness import readiness_grid
-from blindrun.competition.resources import list_resources
-from blindrun.server.pages.visit import Visit
+from blindrun.competition.dashboard.overview import board_overviews, team_overview
+from blindrun.competition.dashboard.readiness import readiness_grid
+from blindrun.competition.data.datasets import dev_data, list_datasets, may_read_dev_data
+from blindrun.competition.data.resources import list_resources
+from blindrun.server.pages.context import Visit
 from blindrun.storage.archives import stream_tree
 
 

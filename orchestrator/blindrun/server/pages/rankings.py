@@ -2,14 +2,14 @@
 
 from fastapi import Response
 
-from blindrun.competition import release as releasing
 from blindrun.competition.access import NotFound
-from blindrun.competition.overview import BoardOverview, board_overviews
-from blindrun.competition.readiness import hidden_progress
-from blindrun.competition.standings import Standing, standings
-from blindrun.server.pages.visit import Visit
+from blindrun.competition.dashboard.overview import BoardOverview, board_overviews
+from blindrun.competition.dashboard.readiness import hidden_progress
+from blindrun.competition.rankings import release as releasing
+from blindrun.competition.rankings.standings import Standing, standings
+from blindrun.server.pages.context import Visit
 from blindscore.problems import InputError
-from blindscore.quantities import counted
+from blindscore.units import counted
 
 
 def leaderboard(visit: Visit) -> Response:

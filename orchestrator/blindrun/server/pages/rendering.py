@@ -6,10 +6,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from blindrun.cli.output import figure
-from blindrun.competition.moments import format_moment
-from blindrun.competition.runs import RunView
-from blindrun.server.callers import CSRF_FIELD
-from blindscore.quantities import counted, format_seconds, format_size
+from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.runs.views import RunView
+from blindrun.server.auth import CSRF_FIELD
+from blindscore.units import counted, format_seconds, format_size
 from blindscore.version import __version__
 
 

@@ -10,13 +10,13 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
 from blindrun.competition.access import Actor, require_organizer
-from blindrun.competition.teams import as_team, team_by_id
-from blindrun.server.callers import Member, Organizer
+from blindrun.competition.teams.teams import as_team, team_by_id
+from blindrun.server.auth import Member, Organizer
 from blindrun.server.errors import explain, set_error_page
 from blindrun.server.forms import Fields, FormFields
-from blindrun.server.pages import signing_in, systems
-from blindrun.server.pages.site_map import FORMS, ORGANIZERS, PAGES, Handler
-from blindrun.server.pages.visit import Visit
+from blindrun.server.pages import login, systems
+from blindrun.server.pages.context import Visit
+from blindrun.server.pages.urls import FORMS, ORGANIZERS, PAGES, Handler
 from blindrun.server.submissions import submit_form
 from blindscore.problems import InputError
 
@@ -36,12 +36,12 @@ def install(app: FastAPI) -> None:
         threads = vm_threads if page_path == "/vms" else None
         router.post(path)(_form_route(action, page_path, threads))
     router.post("/submit")(_submit)
-    router.get("/sign-in")(signing_in.sign_in_page)
-    router.post("/sign-in")(signing_in.sign_in)
-    router.post("/sign-out")(signing_in.sign_out)
+    router.get("/sign-in")(login.sign_in_page)
+    router.post("/sign-in")(login.sign_in)
+    router.post("/sign-out")(login.sign_out)
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent.parent / "static"))
-    set_error_page(app, signing_in.error_page)
+    set_error_page(app, login.error_page)
 
 
 def _visit(request: Request, actor: Actor, page: str, typed: FormFields) -> Visit:

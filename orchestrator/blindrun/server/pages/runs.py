@@ -8,11 +8,11 @@ from fastapi import Response
 from fastapi.responses import FileResponse, HTMLResponse
 from msgspec import Struct
 
-from blindrun.competition import interventions, runs
-from blindrun.competition.datasets import list_datasets, may_read_dev_data
-from blindrun.competition.runs import RunDetail, RunFilter
-from blindrun.competition.teams import list_teams
-from blindrun.server.pages.visit import Visit
+from blindrun.competition.data.datasets import list_datasets, may_read_dev_data
+from blindrun.competition.runs import actions, views
+from blindrun.competition.runs.views import RunDetail, RunFilter
+from blindrun.competition.teams.teams import list_teams
+from blindrun.server.pages.context import Visit
 from blindscore.registry import get_task
 from blindscore.task import Task
 
@@ -35,7 +35,7 @@ def runs_page(visit: Visit) -> Response:
     )
     return visit.show(
         "runs.html",
-        paging=visit.newest_first(runs.list_runs(comp, actor, only)),
+        paging=visit.newest_first(views.list_runs(comp, actor, only)),
         only=only,
         teams=list_teams(comp, actor),
         boards=list(comp.config.boards),
@@ -44,7 +44,7 @@ def runs_page(visit: Visit) -> Response:
 
 
 def run_page(visit: Visit) -> Response:
-    run = runs.show_run(visit.comp, visit.actor, visit.id("run_id"))
+    run = views.show_run(visit.comp, visit.actor, visit.id("run_id"))
     sealed = run.hidden and not visit.actor.is_organizer
     return visit.show(
         "run.html",
@@ -57,14 +57,14 @@ def run_page(visit: Visit) -> Response:
 
 def log(visit: Visit) -> Response:
     comp, actor, run_id = visit.comp, visit.actor, visit.id("run_id")
-    data = runs.read_log(comp, actor, run_id, visit.count("offset"))
-    attempt = str(len(runs.show_run(comp, actor, run_id).attempts))
+    data = views.read_log(comp, actor, run_id, visit.count("offset"))
+    attempt = str(len(views.show_run(comp, actor, run_id).attempts))
     return Response(data, media_type="text/plain; charset=utf-8", headers={"x-attempt": attempt})
 
 
 def output(visit: Visit) -> Response:
     run_id = visit.id("run_id")
-    path = runs.output_file(visit.comp, visit.actor, run_id)
+    path = views.output_file(visit.comp, visit.actor, run_id)
     return FileResponse(path, media_type="application/octet-stream", filename=f"run-{run_id}.json")
 
 
@@ -73,7 +73,7 @@ def errors(visit: Visit) -> Response:
 
     The sandbox gives it an origin of its own, with no reach to the session.
     """
-    page = runs.error_analysis(visit.comp, visit.actor, visit.id("run_id"))
+    page = views.error_analysis(visit.comp, visit.actor, visit.id("run_id"))
     found = _OWN_POLICY.search(page.partition("</head>")[0])
     policy = html.unescape(found[1]) if found else "default-src 'none'; style-src 'unsafe-inline'"
     header = f"{policy}; frame-ancestors 'none'; sandbox allow-scripts"
@@ -82,22 +82,22 @@ def errors(visit: Visit) -> Response:
 
 
 def cancel(visit: Visit) -> Response:
-    interventions.cancel_run(visit.comp, visit.actor, visit.id("run_id"))
+    actions.cancel_run(visit.comp, visit.actor, visit.id("run_id"))
     return visit.done("The run is being cancelled.")
 
 
 def send_note(visit: Visit) -> Response:
-    interventions.send_note(visit.comp, visit.actor, visit.id("run_id"), visit.text("note"))
+    actions.send_note(visit.comp, visit.actor, visit.id("run_id"), visit.text("note"))
     return visit.done("The team now sees your note.")
 
 
 def supersede(visit: Visit) -> Response:
-    interventions.supersede_run(visit.comp, visit.actor, visit.id("run_id"), visit.text("reason"))
+    actions.supersede_run(visit.comp, visit.actor, visit.id("run_id"), visit.text("reason"))
     return visit.done("This run no longer ranks.")
 
 
 def _log_so_far(visit: Visit, run_id: int) -> _LogSoFar:
-    data = runs.read_log(visit.comp, visit.actor, run_id)
+    data = views.read_log(visit.comp, visit.actor, run_id)
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     text = decoder.decode(data)
     return _LogSoFar(text, len(data) - len(decoder.getstate()[0]))

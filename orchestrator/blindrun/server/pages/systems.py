@@ -2,12 +2,12 @@
 
 from fastapi import Response
 
-from blindrun.competition import machines, systems
 from blindrun.competition.access import Forbidden, NotFound
-from blindrun.competition.overview import board_overviews, team_overview
-from blindrun.competition.readiness import readiness_grid
-from blindrun.competition.systems import EntryRequest, Submitted, SystemView
-from blindrun.server.pages.visit import Visit
+from blindrun.competition.dashboard.overview import board_overviews, team_overview
+from blindrun.competition.dashboard.readiness import readiness_grid
+from blindrun.competition.submissions import machines, systems
+from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
+from blindrun.server.pages.context import Visit
 
 
 def submit_page(visit: Visit) -> Response:

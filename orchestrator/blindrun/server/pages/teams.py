@@ -2,13 +2,14 @@
 
 from fastapi import Response
 
-from blindrun.competition import finals, rules, teams
-from blindrun.competition.moments import format_moment
-from blindrun.competition.overview import team_overview
-from blindrun.competition.readiness import readiness_grid
-from blindrun.competition.tokens import list_tokens
+from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.dashboard.overview import team_overview
+from blindrun.competition.dashboard.readiness import readiness_grid
+from blindrun.competition.submissions import finals, rules
+from blindrun.competition.teams import teams
+from blindrun.competition.teams.tokens import list_tokens
+from blindrun.server.pages.context import Visit
 from blindrun.server.pages.tokens import show_once
-from blindrun.server.pages.visit import Visit
 
 
 def teams_page(visit: Visit) -> Response:

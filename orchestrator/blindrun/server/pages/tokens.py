@@ -3,8 +3,8 @@
 from fastapi import Response
 
 from blindrun.competition.access import Role
-from blindrun.competition.tokens import NewToken, issue_token, list_tokens, revoke_token
-from blindrun.server.pages.visit import Visit
+from blindrun.competition.teams.tokens import NewToken, issue_token, list_tokens, revoke_token
+from blindrun.server.pages.context import Visit
 
 
 def tokens_page(visit: Visit) -> Response:

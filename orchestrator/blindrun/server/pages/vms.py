@@ -2,8 +2,8 @@
 
 from fastapi import Response
 
-from blindrun.competition import machines
-from blindrun.server.pages.visit import Visit
+from blindrun.competition.submissions import machines
+from blindrun.server.pages.context import Visit
 
 
 def vms_page(visit: Visit) -> Response:

@@ -11,7 +11,7 @@ from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.interface import BackendError
 from blindrun.backends.sandbox.backend import SandboxBackend
 from blindrun.backends.sandbox.settings import SandboxSettings
-from blindscore.quantities import MB
+from blindscore.units import MB
 from support.backend_checks import IsolationChecks, VerdictChecks
 from support.bench import Bench, log_of, output_of, processes_naming
 from support.images import built_base, leftovers_of

@@ -9,7 +9,7 @@ import uuid
 import pytest
 
 from blindrun.backends.docker.backend import DockerBackend
-from blindrun.backends.docker.freezing import freeze_image, save_image
+from blindrun.backends.docker.image_import import freeze_image, save_image
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.interface import Payload
 from blindscore.problems import InputError

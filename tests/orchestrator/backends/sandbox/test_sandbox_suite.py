@@ -10,7 +10,7 @@ from blindrun.backends.interface import BackendError
 from blindrun.backends.sandbox import cgroups
 from blindrun.backends.sandbox.backend import SandboxBackend
 from blindrun.backends.sandbox.settings import SandboxSettings
-from blindscore.quantities import MB
+from blindscore.units import MB
 from support.backend_checks import IsolationChecks, VerdictChecks
 from support.bench import Bench, log_of, output_of, processes_naming
 from support.orchestrator_process import killed_while_asleep

@@ -9,8 +9,8 @@ from threading import Event
 
 import pytest
 
+from blindrun.backends.common.ssh_keys import fingerprint
 from blindrun.backends.interface import BackendError, Payload, Stopped
-from blindrun.backends.remote.keys import fingerprint
 from blindrun.backends.ssh.backend import SshBackend
 from blindrun.backends.ssh.hosts import Hosts
 from blindrun.backends.ssh.login import Login, parse_login

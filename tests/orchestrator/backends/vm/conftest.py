@@ -1,6 +1,6 @@
 import pytest
 
-from blindrun.images.vm import build_vm_image
+from blindrun.backends.images.vm import build_vm_image
 from support.vms import processes_in
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from blindrun.backends.interface import BackendError, Payload
 from blindrun.backends.vm.backend import VmBackend
-from blindrun.backends.vm.fleet import Fleet
+from blindrun.backends.vm.team_vms import Fleet
 from support.bench import Bench, log_of, output_of
 from support.cloud_image import cloud_image
 from support.ssh_host import new_key

@@ -4,7 +4,7 @@ import pytest
 
 from blindrun.backends.vm.disks import folder_disk
 from blindrun.backends.vm.programs import run_program
-from blindscore.quantities import MB
+from blindscore.units import MB
 
 pytestmark = pytest.mark.needs("mke2fs", "debugfs")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from blindrun.backends.vm.backend import VmBackend
-from blindscore.quantities import MB
+from blindscore.units import MB
 from support.backend_checks import IsolationChecks, VerdictChecks
 from support.bench import Bench, log_of, output_of
 from support.vms import PROGRAMS, vm_leftovers, vm_settings

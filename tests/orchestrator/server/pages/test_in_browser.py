@@ -9,9 +9,9 @@ import tarfile
 import pytest
 from playwright.sync_api import expect
 
-from blindrun.competition.teams import add_team
-from blindrun.competition.tokens import issue_token
-from blindrun.server.pages.site_map import PAGES
+from blindrun.competition.teams.teams import add_team
+from blindrun.competition.teams.tokens import issue_token
+from blindrun.server.pages.urls import PAGES
 from blindscore.registry import get_task
 from support.browser import chromium
 from support.browsing import Person

@@ -3,16 +3,16 @@ from urllib.parse import urlencode
 
 import pytest
 
-from blindrun.competition import leases
 from blindrun.competition.audit import list_events
-from blindrun.competition.planning import RunRequest, request_runs
-from blindrun.competition.release import scores_released
-from blindrun.competition.runs import list_runs
-from blindrun.competition.tokens import authenticate
-from blindrun.server.pages.site_map import FORMS, ORGANIZERS, PAGES
+from blindrun.competition.rankings.release import scores_released
+from blindrun.competition.runs import leases
+from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.views import list_runs
+from blindrun.competition.teams.tokens import authenticate
+from blindrun.jobs.messages import CheckIn, Offer, OfferedBackend
+from blindrun.server.pages.urls import FORMS, ORGANIZERS, PAGES
 from blindrun.storage.scratch import holding
-from blindrun.workers.protocol import CheckIn, Offer, OfferedBackend
-from blindscore.quantities import GB
+from blindscore.units import GB
 from blindscore.version import __version__
 from support.page_reader import Reader, finish, submit, words
 from support.served import BOARD, ORGANIZER

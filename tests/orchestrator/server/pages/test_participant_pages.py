@@ -4,11 +4,11 @@ import tarfile
 
 import pytest
 
-from blindrun.competition.interventions import cancel_run
-from blindrun.competition.planning import RunRequest, request_runs
-from blindrun.competition.rules import grant
-from blindrun.competition.runs import list_runs
-from blindrun.competition.systems import list_systems
+from blindrun.competition.runs.actions import cancel_run
+from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.views import list_runs
+from blindrun.competition.submissions.rules import grant
+from blindrun.competition.submissions.systems import list_systems
 from support.images import saved_files, tar_of
 from support.page_reader import client_of, finish, submit, words
 from support.served import BOARD, ORGANIZER

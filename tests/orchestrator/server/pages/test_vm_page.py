@@ -3,9 +3,9 @@ import subprocess
 import pytest
 from msgspec.structs import asdict
 
-from blindrun.competition import machines
-from blindrun.competition.systems import list_systems
-from blindrun.images.vm import build_vm_image
+from blindrun.backends.images.vm import build_vm_image
+from blindrun.competition.submissions import machines
+from blindrun.competition.submissions.systems import list_systems
 from support.served import BOARD, ORGANIZER
 from support.vms import PROGRAMS, SETTINGS, ssh
 

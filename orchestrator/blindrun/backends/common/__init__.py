@@ -1,0 +1,1 @@
+"""What several backends share: paths, logs, verdicts, processes and SSH."""

@@ -1,0 +1,152 @@
+"""The three steps of a job on another machine: send its files, watch it, take its output.
+
+Nothing that the machine says is trusted. All deadlines and caps are kept on this side.
+"""
+
+import io
+import shlex
+import stat
+import tarfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from blindrun.backends.common.log import CappedLog
+from blindrun.backends.common.output import Collected, UnusableError, collect, require_regular
+from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
+from blindrun.backends.common.verdicts import Ending, Usage
+from blindrun.backends.interface import Job
+from blindrun.storage.folders import tree_size
+from blindscore.units import KB, MB, TB
+
+GRACE = 60.0
+"""Seconds for sending the input, and for taking the output, beyond what their size needs."""
+
+_SLOWEST_SENDING = 500 * KB
+
+_Bytes = Annotated[int, Meta(ge=0, le=1024 * TB)]
+
+# The exit statuses of _FETCH. A FIFO is never opened, as that would wait for a writer.
+_MISSING, _UNREADABLE = 10, 11
+_KINDS = {12: stat.S_IFLNK, 13: stat.S_IFIFO, 14: stat.S_IFDIR, 15: stat.S_IFCHR}
+_FETCH = """
+[ -L "$folder" ] && exit 10; [ -L "$file" ] && exit 12; [ -e "$file" ] || exit 10
+[ -p "$file" ] && exit 13; [ -d "$file" ] && exit 14; [ -f "$file" ] || exit 15
+[ -r "$file" ] || exit 11
+exec head -c "$most" "$file"
+"""
+
+
+class _Report(Struct, frozen=True, kw_only=True):
+    """A line that the supervising script prints on its stderr. The last one is `final`."""
+
+    final: bool = False
+    exit_code: Annotated[int, Meta(ge=0, le=255)] | None = None
+    peak_memory: _Bytes = 0
+    files_in_memory: _Bytes = 0
+    out_of_memory: bool = False
+    out_of_processes: bool = False
+    output_full: bool = False
+    disk_full: bool = False
+
+
+class _Reports:
+    def __init__(self) -> None:
+        self.latest = _Report()
+        self._partial = b""
+
+    def read(self, data: bytes) -> None:
+        *lines, self._partial = (self._partial[-KB:] + data).split(b"\n")
+        for line in lines:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                self.latest = msgspec.json.decode(line, type=_Report)
+
+
+def send(shell: Shell, script: str, folders: Mapping[str, Path], texts: Mapping[str, str]) -> None:
+    """Run a script that unpacks, from its standard input, a tar of these folders and files."""
+
+    def pack(channel: IO[bytes]) -> None:
+        with tarfile.open(fileobj=channel, mode="w|", bufsize=32 * KB) as archive:
+            for name, text in texts.items():
+                content = text.encode()
+                entry = tarfile.TarInfo(name)
+                entry.size = len(content)
+                archive.addfile(entry, io.BytesIO(content))
+            for name, folder in folders.items():
+                archive.add(folder.resolve(), name, filter=_anonymous)
+
+    size = sum(map(tree_size, folders.values()))
+    shell.require(script, GRACE + size / _SLOWEST_SENDING, pack)
+
+
+def supervise(shell: Shell, script: str, job: Job) -> Ending:
+    """Run the script that starts the job, passes on its log and reports on it."""
+    reports = _Reports()
+    timed_out = False
+    start = time.monotonic()
+    with CappedLog(job.log_file, job.limits.log) as log:
+        try:
+            shell.execute(script, job.limits.time, stdout=log.write, stderr=reports.read)
+        except Overdue:
+            timed_out = True
+    report = reports.latest
+    return Ending(
+        exit_code=report.exit_code if report.final and not timed_out else None,
+        seconds=time.monotonic() - start,
+        timed_out=timed_out,
+        usage=Usage(
+            peak_memory=report.peak_memory or None,
+            files_in_memory=report.files_in_memory,
+            out_of_memory=report.out_of_memory,
+            out_of_processes=report.out_of_processes,
+            output_full=report.output_full,
+            disk_full=report.disk_full,
+        ),
+    )
+
+
+def fetch_output(shell: Shell, job: Job, folder: str, seconds: float) -> Collected:
+    """Take the output from `folder` on the machine, once none of the job's processes is left."""
+    deadline = time.monotonic() + seconds
+    most = job.limits.output + 1
+
+    @contextmanager
+    def open_file(name: str) -> Iterator[IO[bytes]]:
+        values = {"folder": folder, "file": f"{folder}/{name}", "most": str(most)}
+        script = " ".join(f"{key}={shlex.quote(value)}" for key, value in values.items()) + _FETCH
+        spool = job.workspace / "fetched"
+        with spool.open("w+b", buffering=MB) as file:
+            spool.unlink()
+
+            def keep(data: bytes) -> None:
+                file.write(data[: most - file.tell()])
+
+            _check_fetched(shell.execute(script, deadline - time.monotonic(), stdout=keep))
+            file.seek(0)
+            yield file
+
+    return collect(job, open_file)
+
+
+def _check_fetched(status: int) -> None:
+    if status == _MISSING:
+        raise FileNotFoundError
+    if status == _UNREADABLE:
+        raise UnusableError("not readable")
+    if status in _KINDS:
+        require_regular(_KINDS[status])
+    if status:
+        raise Lost(f"could not hand over the output (exit status {status})")
+
+
+def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    entry.uid = entry.gid = 0
+    entry.uname = entry.gname = ""
+    # A fraction would cost each entry an extended header.
+    entry.mtime = int(entry.mtime)
+    return entry

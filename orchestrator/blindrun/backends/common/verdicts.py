@@ -1,0 +1,100 @@
+"""From what a backend saw to a verdict, in the same words on every backend."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from blindrun.backends.common.output import Collected
+from blindrun.backends.interface import Enforcement, Job, Limits, Outcome
+from blindscore.units import format_seconds, format_size
+
+# Linux's numbers, whatever this machine is. A shell reports death by signal N as 128 + N, but a
+# program can also exit with that number, so these are hints.
+_EXIT_HINTS = {
+    126: "the command is not executable",
+    127: "the command was not found",
+    132: "probably SIGILL",
+    134: "probably SIGABRT",
+    135: "probably SIGBUS",
+    137: "probably SIGKILL",
+    139: "probably SIGSEGV",
+    143: "probably SIGTERM",
+    153: "probably SIGXFSZ, for a file that is too large",
+}
+
+
+class Usage(Struct, frozen=True, kw_only=True):
+    """What a system has used, and which limits it has run into.
+
+    `files_in_memory` is the size of those of its files that count against its memory limit.
+    """
+
+    peak_memory: int | None = None
+    files_in_memory: int = 0
+    out_of_memory: bool = False
+    out_of_processes: bool = False
+    output_full: bool = False
+    disk_full: bool = False
+
+    @property
+    def fatal(self) -> bool:
+        """A refused fork is not fatal: the system may do without."""
+        return self.out_of_memory or self.output_full or self.disk_full
+
+
+class Ending(Struct, frozen=True, kw_only=True):
+    """`exit_code` is None if the backend ended the system."""
+
+    exit_code: int | None
+    seconds: float
+    timed_out: bool = False
+    usage: Usage = Usage()
+
+
+def conclude(
+    job: Job,
+    ending: Ending,
+    collect: Callable[[], Collected],
+    enforced: Mapping[str, Enforcement],
+    runtime: str,
+) -> Outcome:
+    """`collect` is called only if the system ended well."""
+    result = _failure(ending, job.limits) or collect()
+    return Outcome(
+        verdict=result.verdict,
+        detail=result.detail,
+        output_name=result.name,
+        exit_code=ending.exit_code,
+        seconds=ending.seconds,
+        peak_memory=ending.usage.peak_memory,
+        enforced=enforced,
+        runtime=runtime,
+    )
+
+
+def _failure(ending: Ending, limits: Limits) -> Collected | None:
+    """Causes come before effects: a system that lost a worker for memory often hangs or fails."""
+    usage = ending.usage
+    if usage.output_full:
+        detail = f"it wrote over {format_size(limits.output)}, or too many files, in $outputDir"
+        return Collected("output_limit", detail)
+    if usage.disk_full:
+        detail = f"it wrote over {format_size(limits.disk)}, or too many files, outside $outputDir"
+        return Collected("output_limit", detail)
+    if usage.out_of_memory:
+        memory = format_size(limits.memory)
+        if usage.files_in_memory > limits.memory / 2:
+            files = format_size(usage.files_in_memory)
+            detail = f"it wrote {files} of files, which count against its {memory} of memory"
+            return Collected("output_limit", detail)
+        return Collected("memory_limit", f"it needed over {memory} of memory")
+    crowded = f"it reached the limit of {limits.processes} processes and threads"
+    aside = f"; {crowded}" if usage.out_of_processes else ""
+    if ending.timed_out:
+        return Collected("time_limit", f"it ran for over {format_seconds(limits.time)}{aside}")
+    if ending.exit_code is None:
+        return Collected("crashed", crowded if aside else "it ended without an exit status")
+    if ending.exit_code != 0:
+        hint = f" ({_EXIT_HINTS[ending.exit_code]})" if ending.exit_code in _EXIT_HINTS else ""
+        return Collected("crashed", f"it exited with status {ending.exit_code}{hint}{aside}")
+    return None

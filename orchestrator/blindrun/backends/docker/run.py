@@ -1,0 +1,133 @@
+"""From a container's start to how its system ended."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from threading import Event, Thread
+
+import docker
+from docker.errors import APIError
+
+from blindrun.backends.common.disk_space import SLACK
+from blindrun.backends.common.environment import Places
+from blindrun.backends.common.log import CappedLog
+from blindrun.backends.common.verdicts import Ending, Usage
+from blindrun.backends.docker import container
+from blindrun.backends.docker.engine import engine
+from blindrun.backends.docker.supervisor import Attachment, Report
+from blindrun.backends.interface import BackendError, Job, Stopped
+
+_SECONDS_TO_REPORT = 10
+_SECONDS_BETWEEN_SIZES = 1
+# SIGKILL, SIGTERM, and what the engine records when it finds a container gone after a restart.
+_ENDED_FROM_OUTSIDE = (137, 143, 255)
+
+
+@contextmanager
+def ended(
+    api: docker.APIClient, job: Job, data_size: int, log: CappedLog, stop: Event
+) -> Iterator[Ending]:
+    """Run the created container's command. Its output can be read inside this context."""
+    name = container.container_name(job.id)
+    streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+    with closing(Attachment(api.attach_socket(name, streams), log)) as attachment:
+        try:
+            api.start(name)
+        except APIError as error:
+            if job.system.kind != "image" or '"/bin/sh"' not in str(error.explanation):
+                raise
+            log.write(b"blindrun: the image has no /bin/sh that an ordinary user can run\n")
+            yield Ending(exit_code=127, seconds=0)
+        else:
+            yield _supervise(api, job, attachment, data_size, log, stop)
+
+
+def _supervise(
+    api: docker.APIClient,
+    job: Job,
+    attachment: Attachment,
+    data_size: int,
+    log: CappedLog,
+    stop: Event,
+) -> Ending:
+    start = time.monotonic()
+    with _watched_layer(job, data_size + job.limits.disk) as layer_full:
+        report = attachment.wait(job.limits.time, lambda: stop.is_set() or layer_full.is_set())
+    seconds = time.monotonic() - start
+    cut_short = report is None and not attachment.closed
+    if cut_short:
+        attachment.end_command()
+        report = attachment.wait(_SECONDS_TO_REPORT, stop.is_set)
+    if stop.is_set():
+        raise Stopped
+    if report is None and not cut_short:
+        return _died(api, job, attachment, seconds, log)
+
+    exit_code = report.exit_code if report and not cut_short else None
+    layer = 0
+    # Measuring the layer takes about as long as starting a container, so a success is spared it.
+    if exit_code != 0 and not layer_full.is_set():
+        layer = max(0, container.layer_size(api, job.id) - data_size)
+    usage = _usage(job, report, layer, layer_full.is_set())
+    if exit_code != 0 and not usage.fatal:
+        container.check_disk(api, job.id)
+    return Ending(exit_code=exit_code, seconds=seconds, timed_out=cut_short, usage=usage)
+
+
+def _usage(job: Job, report: Report | None, layer: int, layer_full: bool) -> Usage:
+    limits = job.limits
+    if report is None:
+        return Usage(disk_full=layer_full or layer > limits.disk)
+    if report.oom_kills and report.peak_memory and report.peak_memory < 0.9 * limits.memory:
+        raise BackendError("the engine's machine ran out of memory; run fewer jobs at once")
+    output = report.rooms.get(Places().output)
+    scratch = [report.rooms[path] for path in container.SCRATCH if path in report.rooms]
+    in_scratch = sum(room.used(limits.disk) for room in scratch)
+    return Usage(
+        peak_memory=report.peak_memory,
+        files_in_memory=in_scratch + (output.used(limits.output) if output else 0),
+        out_of_memory=report.oom_kills > 0,
+        out_of_processes=report.refused_forks > 0,
+        output_full=output is not None and output.full,
+        disk_full=layer_full
+        or layer + in_scratch > limits.disk + SLACK // 2
+        or any(room.full for room in scratch),
+    )
+
+
+def _died(
+    api: docker.APIClient, job: Job, attachment: Attachment, seconds: float, log: CappedLog
+) -> Ending:
+    """The container ended with no report, which its command alone cannot bring about."""
+    name = container.container_name(job.id)
+    api.wait(name, timeout=30)
+    state = api.inspect_container(name)["State"]
+    if state["OOMKilled"]:
+        return Ending(exit_code=None, seconds=seconds, usage=Usage(out_of_memory=True))
+    # A folder runs under our own shell. An image brings one, which may be broken.
+    if state["ExitCode"] in _ENDED_FROM_OUTSIDE or job.system.kind != "image":
+        raise BackendError("something outside the run stopped its container")
+    log.write(f"blindrun: the container's shell failed: {attachment.complaint}\n".encode())
+    return Ending(exit_code=state["ExitCode"] or None, seconds=seconds)
+
+
+@contextmanager
+def _watched_layer(job: Job, limit: int) -> Iterator[Event]:
+    """Yield an event that is set once the container's own layer is over the limit."""
+    full, done = Event(), Event()
+
+    def watch() -> None:
+        pause: float = _SECONDS_BETWEEN_SIZES
+        while not done.wait(pause):
+            start = time.monotonic()
+            # If the engine is lost, the run's own connection will say so.
+            with suppress(BackendError), engine() as api:
+                if container.layer_size(api, job.id) > limit:
+                    full.set()
+            pause = max(_SECONDS_BETWEEN_SIZES, 5 * (time.monotonic() - start))
+
+    Thread(target=watch, daemon=True).start()
+    try:
+        yield full
+    finally:
+        done.set()

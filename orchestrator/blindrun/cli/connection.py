@@ -1,0 +1,110 @@
+"""What the everyday commands need of a competition, whether it is a folder or behind a server."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+from blindrun.competition.access import Actor
+from blindrun.competition.data.datasets import DatasetView, list_datasets
+from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.standings import Standing, standings
+from blindrun.competition.runs import actions, requests, views
+from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
+from blindrun.competition.submissions import systems
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
+from blindrun.storage.scratch import is_held
+from blindrun.workers.local import Runner, recover
+
+
+class Desk(Protocol):
+    def datasets(self) -> list[DatasetView]: ...
+
+    def submit(
+        self, name: str, team: str | None, origin: Origin, request: EntryRequest
+    ) -> Submitted: ...
+
+    def enter(self, system: str, request: EntryRequest) -> Submitted: ...
+
+    def final(self, system: str, boards: tuple[str, ...]) -> SystemView: ...
+
+    def systems(self, team: str | None) -> list[SystemView]: ...
+
+    def request_runs(self, request: RunRequest) -> list[Planned]: ...
+
+    def runs(self, only: RunFilter) -> list[RunView]: ...
+
+    def show(self, run_id: int) -> RunDetail: ...
+
+    def log(self, run_id: int, offset: int) -> bytes: ...
+
+    def cancel(self, run_id: int) -> None: ...
+
+    def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]: ...
+
+    def runs_here(self) -> bool:
+        """Whether this process does the running, so that nothing else will clear an obstacle."""
+
+    def attending(
+        self, run_ids: Collection[int], jobs: int
+    ) -> AbstractContextManager[Callable[[], None]]:
+        """Gives a function that lets these runs make a moment's progress."""
+
+
+class LocalDesk:
+    def __init__(self, comp: Competition, actor: Actor) -> None:
+        self.comp, self.actor = comp, actor
+
+    def datasets(self) -> list[DatasetView]:
+        return list_datasets(self.comp, self.actor)
+
+    def submit(
+        self, name: str, team: str | None, origin: Origin, request: EntryRequest
+    ) -> Submitted:
+        return systems.submit(self.comp, self.actor, name, team, origin, request)
+
+    def enter(self, system: str, request: EntryRequest) -> Submitted:
+        return systems.enter(self.comp, self.actor, system, request)
+
+    def final(self, system: str, boards: tuple[str, ...]) -> SystemView:
+        return systems.choose_final(self.comp, self.actor, system, boards)
+
+    def systems(self, team: str | None) -> list[SystemView]:
+        return systems.list_systems(self.comp, self.actor, team)
+
+    def request_runs(self, request: RunRequest) -> list[Planned]:
+        if not request.dry_run:
+            recover(self.comp)
+        return requests.request_runs(self.comp, self.actor, request, here=self.runs_here())
+
+    def runs(self, only: RunFilter) -> list[RunView]:
+        return views.list_runs(self.comp, self.actor, only)
+
+    def show(self, run_id: int) -> RunDetail:
+        return views.show_run(self.comp, self.actor, run_id)
+
+    def log(self, run_id: int, offset: int) -> bytes:
+        return views.read_log(self.comp, self.actor, run_id, offset)
+
+    def cancel(self, run_id: int) -> None:
+        actions.cancel_run(self.comp, self.actor, run_id)
+        recover(self.comp)  # If its runner is dead, nobody else would end it.
+
+    def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]:
+        return standings(self.comp, self.actor, boards, dataset)
+
+    def runs_here(self) -> bool:
+        return not is_held(self.comp.dispatcher_lock)
+
+    @contextmanager
+    def attending(self, run_ids: Collection[int], jobs: int) -> Iterator[Callable[[], None]]:
+        # Decided once: a server that restarts must not have its workers' runs started here.
+        here = self.runs_here()
+        with Runner(self.comp, jobs, lambda run: here and run["id"] in run_ids) as runner:
+
+            def advance() -> None:
+                runner.step()
+                runner.pause()
+
+            yield advance

@@ -1,0 +1,135 @@
+"""The everyday commands' desk, when the competition is behind a server."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import httpx
+from msgspec.structs import asdict
+
+from blindrun.cli.connection import Desk
+from blindrun.client.credentials import current_login
+from blindrun.client.http import Client, Unreachable
+from blindrun.client.protocol import FinalChoice, NewEntry
+from blindrun.client.upload import Fields, form_body, packed
+from blindrun.competition.data.datasets import DatasetView
+from blindrun.competition.rankings.standings import Standing
+from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
+
+_Record = TypeVar("_Record")
+
+_log = logging.getLogger(__name__)
+
+_POLL = 1.0
+_OUTLAST = 3600.0
+# The server answers a submission once it has unpacked and digested it.
+_WHILE_FREEZING = httpx.Timeout(3600, connect=15, write=300)
+
+
+def remote_desk() -> Desk | None:
+    login = current_login()
+    return RemoteDesk(Client(login.server, login.token)) if login else None
+
+
+class RemoteDesk:
+    """Once the server has answered, reading outlasts its restart. No change is ever sent twice."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._reached = client, False
+
+    def submit(
+        self, name: str, team: str | None, origin: Origin, request: EntryRequest
+    ) -> Submitted:
+        fields: Fields = {
+            "name": [name],
+            "team": [team] if team else [],
+            "kind": [origin.kind],
+            "boards": list(request.boards),
+            "command": [request.command],
+            "data": list(request.data),
+            "tools": list(request.tools),
+            "baseline": ["true"] if request.baseline else [],
+        }
+        if origin.kind in ("vm", "host"):
+            return self._send(data={**fields, "machine": [origin.where]})
+        # Saving an image takes long, so its size is checked apart.
+        self._client.request("POST", "/systems/check", data=fields)
+        with packed(origin) as parcel:
+            self._client.request("POST", "/systems/check", data={**fields, "size": parcel.size})
+            content_type, body = form_body(fields, parcel)
+            return self._send(content=body, headers={"content-type": content_type})
+
+    def enter(self, system: str, request: EntryRequest) -> Submitted:
+        return self._post("/entries", NewEntry(system=system, **asdict(request)), Submitted)
+
+    def final(self, system: str, boards: tuple[str, ...]) -> SystemView:
+        return self._post("/finals", FinalChoice(system=system, boards=boards), SystemView)
+
+    def datasets(self) -> list[DatasetView]:
+        return self._get("/datasets", list[DatasetView])
+
+    def systems(self, team: str | None) -> list[SystemView]:
+        return self._get("/systems", list[SystemView], team=team)
+
+    def request_runs(self, request: RunRequest) -> list[Planned]:
+        return self._post("/runs", request, list[Planned])
+
+    def runs(self, only: RunFilter) -> list[RunView]:
+        return self._get("/runs", list[RunView], **asdict(only))
+
+    def show(self, run_id: int) -> RunDetail:
+        return self._get(f"/runs/{run_id}", RunDetail)
+
+    def log(self, run_id: int, offset: int) -> bytes:
+        path, query = f"/runs/{run_id}/log", {"offset": offset}
+        return self._patiently(lambda: self._client.request("GET", path, params=query).content)
+
+    def cancel(self, run_id: int) -> None:
+        self._client.request("POST", f"/runs/{run_id}/cancel")
+
+    def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]:
+        query = {"board": boards, "dataset": dataset, "statistics": True}
+        return self._get("/standings", list[Standing], **query)
+
+    def runs_here(self) -> bool:
+        return False
+
+    @contextmanager
+    def attending(self, run_ids: Collection[int], jobs: int) -> Iterator[Callable[[], None]]:
+        yield lambda: time.sleep(_POLL)
+
+    def _send(self, **options: Any) -> Submitted:
+        try:
+            response = self._client.request("POST", "/systems", timeout=_WHILE_FREEZING, **options)
+        except Unreachable as error:
+            raise Unreachable(f"{error}. `blindrun systems` shows whether it arrived") from error
+        return self._client.decode(response, Submitted)
+
+    def _post(self, path: str, body: object, kind: type[_Record]) -> _Record:
+        answer = self._client.post(path, body, kind)
+        self._reached = True
+        return answer
+
+    def _get(self, path: str, kind: type[_Record], **query: Any) -> _Record:
+        return self._patiently(lambda: self._client.get(path, kind, **query))
+
+    def _patiently(self, read: Callable[[], _Record]) -> _Record:
+        give_up = None
+        while True:
+            try:
+                answer = read()
+            except Unreachable as error:
+                if not self._reached or (give_up and time.monotonic() > give_up):
+                    raise
+                if give_up is None:
+                    give_up = time.monotonic() + _OUTLAST
+                    _log.warning("%s. Waiting for it to come back; no run is lost.", error)
+                time.sleep(_POLL)
+            else:
+                self._reached = True
+                return answer

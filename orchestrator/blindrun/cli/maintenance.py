@@ -1,0 +1,62 @@
+"""`verify`, `backup`, `restore` and `audit`."""
+
+from pathlib import Path
+
+import click
+
+from blindrun.cli.context import local
+from blindrun.cli.options import PATH, format_option
+from blindrun.cli.output import show_done, show_json, show_table, show_warnings
+from blindrun.competition.audit import list_events
+from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.maintenance import verify as verification
+from blindrun.competition.maintenance.backups import restore_backup, write_backup
+from blindscore.problems import InputError
+from blindscore.units import counted
+
+
+@click.command()
+@format_option
+def verify(as_json: bool) -> None:
+    """Check every digest and recompute every score."""
+    result = verification.verify(*local())
+    show_warnings(result.notes)
+    sentence = (
+        f"Checked {counted(result.objects, 'digest')}, {counted(result.inputs, 'input')} and "
+        f"{counted(result.scores, 'score')}: {counted(len(result.faults), 'fault')}."
+    )
+    show_done(as_json, result, sentence)
+    if result.faults:
+        raise InputError("\n".join(result.faults))
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@format_option
+def backup(file: Path, as_json: bool) -> None:
+    """Write the competition, gold included, to a .tar or .tar.gz."""
+    objects = write_backup(*local(), file)
+    sentence = f"Wrote {file}. It holds the hidden data: keep it private."
+    show_done(as_json, {"file": file, "objects": objects}, sentence)
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.argument("folder", metavar="DIR", type=PATH)
+@format_option
+def restore(file: Path, folder: Path, as_json: bool) -> None:
+    """Unpack a backup into the new folder DIR."""
+    restore_backup(file, folder)
+    show_done(as_json, {"folder": folder}, f"Restored. To check it: blindrun -C {folder} verify")
+
+
+@click.command()
+@format_option
+def audit(as_json: bool) -> None:
+    """Show who did what, and when."""
+    events = list_events(*local())
+    if as_json:
+        show_json(events)
+    else:
+        rows = [(format_moment(e.at), e.actor, e.action, e.detail) for e in events]
+        show_table(["when", "who", "did", "what"], rows)

@@ -1,0 +1,88 @@
+"""Waiting for runs, with a progress display on stderr."""
+
+import signal
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from blindrun.cli.connection import Desk
+from blindrun.cli.output import figure, printable, tell
+from blindrun.competition.runs.views import RunFilter, RunView
+from blindrun.competition.submissions.entries import system_label
+
+UNFINISHED = ("queued", "running")
+
+_LOOK_EVERY = 0.1
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Treat SIGTERM and SIGHUP like Ctrl-C, and let no second signal cut the clean-up short."""
+
+    def interrupt(_signal: int, _frame: FrameType | None) -> None:
+        for number in numbers:
+            signal.signal(number, lambda *_: tell("Still cleaning up."))
+        raise KeyboardInterrupt
+
+    named = (getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    # A signal that is ignored, as under nohup, stays ignored.
+    numbers = [n for n in named if n and signal.getsignal(n) is not signal.SIG_IGN]
+    before = [signal.signal(number, interrupt) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+def wait_for(
+    desk: Desk, dataset: str, run_ids: Collection[int], jobs: int, *, each: bool = True
+) -> list[RunView]:
+    """Until each run has ended, or can never start here. `each` prints a line for every run."""
+    here = desk.runs_here()
+    said: set[str] = set()
+    with _progress(dataset, len(run_ids)) as update, desk.attending(run_ids, jobs) as advance:
+        while True:
+            views = [view for view in desk.runs(RunFilter(dataset=dataset)) if view.id in run_ids]
+            left = [view for view in views if view.state in UNFINISHED]
+            news = [line for view in views if each and (line := _news(view)) and line not in said]
+            said.update(news)
+            update(len(views) - len(left), news)
+            if all(view.blocked and here for view in left):
+                return views
+            look_at = time.monotonic() + _LOOK_EVERY
+            while time.monotonic() < look_at:
+                advance()
+
+
+def _news(view: RunView) -> str | None:
+    what = f"run {view.id}, {system_label(view.team, view.system, view.version)} on {view.board}"
+    if view.blocked:
+        return f"{what} waits: {view.waiting}"
+    if view.state in UNFINISHED:
+        return None
+    return f"{what}: {view.verdict or view.state} {figure(view.score)}".rstrip()
+
+
+@contextmanager
+def _progress(dataset: str, total: int) -> Iterator[Callable[[int, list[str]], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    columns = (
+        progress.TextColumn("Running on {task.description:<12}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=console, redirect_stdout=False) as display:
+        bar = display.add_task(dataset, total=total)
+
+        def update(done: int, news: list[str]) -> None:
+            for line in news:
+                console.print(printable(line))
+            display.update(bar, completed=done)
+
+        yield update

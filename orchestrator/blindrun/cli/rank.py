@@ -1,0 +1,144 @@
+"""`rank` and `report`, and the gaps that `gap` shows for a competition."""
+
+import textwrap
+from pathlib import Path
+
+import click
+import msgspec
+
+from blindrun.cli.connection import LocalDesk
+from blindrun.cli.context import local, open_desk
+from blindrun.cli.options import PATH, boards_option, format_option
+from blindrun.cli.output import show, show_done, show_json, show_table, show_warnings
+from blindrun.competition.rankings.standings import Standing, detailed_standings
+from blindrun.competition.submissions.entries import system_label
+from blindrun.report import rankings
+from blindrun.report.breakdowns import breakdown_tables
+from blindrun.report.formats import table_document
+from blindrun.report.gaps import gap_table, measure_gaps
+from blindrun.report.tables import Table, one_line
+from blindscore.comparison import ALPHA, SEED
+from blindscore.problems import InputError
+
+
+@click.command()
+@boards_option
+@click.option("--dataset", help="Show a dev or test set's table, which does not rank.")
+@click.option("--details", is_flag=True, help="Add the scores by component, scope and label.")
+@format_option
+def rank(boards: tuple[str, ...], dataset: str | None, details: bool, as_json: bool) -> None:
+    """Rank each board on its blind set."""
+    desk = open_desk()
+    tables: dict[str, list[Table]] = {}
+    if not details:
+        found = desk.rank(boards, dataset)
+    elif isinstance(desk, LocalDesk):
+        detailed = detailed_standings(desk.comp, desk.actor, boards, dataset)
+        found = [board.standing for board in detailed]
+        tables = {board.standing.board: breakdown_tables(board) for board in detailed}
+    else:
+        raise InputError("--details needs the competition's folder: blindrun -C DIR rank --details")
+    if as_json:
+        show_json([_with_details(one, tables[one.board]) for one in found] if details else found)
+    else:
+        show_standings(found, tables)
+
+
+@click.command()
+@click.option("--out", metavar="DIR", type=PATH, required=True, help="New, or an earlier report.")
+@boards_option
+@format_option
+def report(out: Path, boards: tuple[str, ...], as_json: bool) -> None:
+    """Write the results as a static site, with plots and tables."""
+    from blindrun.report.site import write_report
+
+    reported = write_report(*local(), out, boards)
+    show_warnings(reported.warnings)
+    show_done(as_json, reported, f"Report: {reported.index}")
+
+
+def show_gaps(as_json: bool) -> None:
+    found = measure_gaps(detailed_standings(*local()))
+    if not found:
+        raise InputError("this competition has no two boards that differ only in their variant")
+    if as_json:
+        show_json(found)
+        return
+    for number, table in enumerate(map(gap_table, found)):
+        _heading(table.title, first=not number)
+        _show_rows(table)
+        for note in table.notes:
+            _show_note(note)
+
+
+def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -> None:
+    signs = rankings.mark_signs(standings)
+    tables = [rankings.ranking_table(standing, signs) for standing in standings]
+    everywhere = [
+        note
+        for table in tables[:1]
+        for note in table.notes
+        if tables[1:] and all(note in other.notes for other in tables)
+    ]
+    for standing, table in zip(standings, tables, strict=True):
+        on = f": {standing.metric} on {standing.dataset}" if standing.dataset else ""
+        _heading(f"{standing.board}{on}", first=standing is standings[0])
+        _show_rows(table)
+        for one in standing.unranked:
+            label = system_label(one.team, one.system, one.version)
+            reason = f" ({one.reason})" if one.reason else ""
+            _show_note(f"Not ranked: {label}: {one.status}{reason}")
+        if standing.dataset and not (standing.rows or standing.unranked):
+            show("No results to show.")
+        for note in (note for note in table.notes if note not in everywhere):
+            _show_note(note)
+        for breakdown in details.get(standing.board, []):
+            _heading(f"{standing.board}: {breakdown.title}")
+            _show_rows(breakdown)
+    legend = [f"(All boards) {note}" for note in everywhere] + _legend(tables, signs)
+    if legend:
+        show()
+    for line in legend:
+        _show_note(line)
+
+
+def _with_details(standing: Standing, tables: list[Table]) -> dict[str, object]:
+    return {**msgspec.structs.asdict(standing), "details": list(map(table_document, tables))}
+
+
+def _legend(tables: list[Table], signs: dict[str, str]) -> list[str]:
+    beside = any(column.group for table in tables for column in table.columns)
+    lines = {
+        f"{rankings.LIKE}: {rankings.LIKE_MEANS} (approximate randomization with Holm's "
+        f"correction, level {float(ALPHA)}, seed {SEED}).": any(table.rows for table in tables),
+        "* Not ranking: the same entry on another dataset, or under another metric.": beside,
+        **{f"{sign} {mark}": True for mark, sign in signs.items()},
+    }
+    return [line for line, applies in lines.items() if applies]
+
+
+def _heading(text: str, *, first: bool = False) -> None:
+    if not first:
+        show()
+    click.secho(one_line(text), bold=True, underline=True)
+
+
+def _show_note(text: str) -> None:
+    show(textwrap.fill(one_line(text), 100, subsequent_indent="  ", break_on_hyphens=False))
+
+
+def _show_rows(table: Table) -> None:
+    """A turned table's headings become numbers, with a key below."""
+    if not table.rows:
+        return
+    headings = []
+    key: list[str] = []
+    for column in table.shown:
+        heading = column.heading + "*" * (column.group == rankings.NOT_RANKING)
+        if table.turned and column.kind == "score":
+            key.append(f"({len(key) + 1}) {heading}")
+            heading = f"({len(key)})"
+        headings.append(">" * column.numeric + heading)
+    show_table(headings, table.texts())
+    for start in range(0, len(key), 3):
+        show("  ".join(f"{name:<44}" for name in key[start : start + 3]).rstrip())

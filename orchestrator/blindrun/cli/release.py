@@ -1,0 +1,71 @@
+"""`release` and `rescore`."""
+
+import click
+
+from blindrun.cli.context import local
+from blindrun.cli.options import boards_option, format_option
+from blindrun.cli.output import figure, show, show_json, show_table, warn
+from blindrun.competition.rankings import release as releasing
+from blindrun.competition.rankings import rescoring
+from blindrun.competition.submissions.entries import system_label
+from blindscore.units import counted
+
+
+@click.command()
+@boards_option
+@click.option("--status", is_flag=True, help="Only whether each run was ok or failed.")
+@click.option("--early", is_flag=True, help="Release scores before the deadline.")
+@format_option
+def release(boards: tuple[str, ...], status: bool, early: bool, as_json: bool) -> None:
+    """Show teams the scores of their hidden runs. This fixes the finals."""
+    released = releasing.release(*local(), boards, status_only=status, early=early)
+    for one in released:
+        if one.unfinished:
+            warn(f"{one.board}: release again for {counted(one.unfinished, 'unfinished run')}")
+    if as_json:
+        show_json(released)
+    else:
+        heading = ">statuses released" if status else ">scores released"
+        show_table(["board", heading], [(one.board, one.runs) for one in released])
+
+
+@click.command()
+@boards_option
+@format_option
+def rescore(boards: tuple[str, ...], as_json: bool) -> None:
+    """Score stored outputs again, and show how the ranks moved."""
+    result = rescoring.rescore(*local(), boards)
+    if result.stale:
+        warn(
+            f"stale, as their input has changed: runs {', '.join(map(str, result.stale))}. "
+            "They do not rank; `run` runs their entries again"
+        )
+    if as_json:
+        show_json(result)
+        return
+    show(f"Rescored {counted(len(result.rescored), 'run')}. The earlier scores are kept.")
+    if not result.moves:
+        show("No ranking changed.")
+        return
+    rows = [
+        (
+            move.board,
+            system_label(move.team, move.system, move.version),
+            *_place(move.before),
+            *_place(move.after),
+            _movement(move),
+        )
+        for move in result.moves
+    ]
+    show_table(["board", "system", ">was", ">score", ">now", ">score", ""], rows)
+
+
+def _place(place: rescoring.Place) -> tuple[int | None, str]:
+    return place.rank, figure(place.score) or place.status
+
+
+def _movement(move: rescoring.Move) -> str:
+    before, after = move.before.rank, move.after.rank
+    if before is None or after is None or before == after:
+        return ""
+    return f"{'up' if after < before else 'down'} {abs(after - before)}"

@@ -1,0 +1,126 @@
+"""`run` and `cancel`."""
+
+import time
+from typing import Any
+
+import click
+
+from blindrun.backends.registry import BACKEND_NAMES
+from blindrun.cli.connection import Desk
+from blindrun.cli.context import open_desk
+from blindrun.cli.options import (
+    boards_option,
+    format_option,
+    memory_limit_option,
+    time_limit_option,
+)
+from blindrun.cli.output import show_done, show_json, show_table, tell, warn
+from blindrun.cli.progress import UNFINISHED, interruptible, wait_for
+from blindrun.cli.runs import show_runs
+from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.views import RunFilter, RunView
+from blindrun.competition.submissions.entries import system_label
+from blindscore.problems import InputError
+from blindscore.units import counted
+
+_CANCEL_WAIT = 20.0
+
+
+@click.command()
+@click.option("--dataset", required=True)
+@boards_option
+@click.option("--team", help="Only this team's entries.")
+@click.option("--system", help="Only this system.")
+@click.option("--backend", type=click.Choice(BACKEND_NAMES), help="Where folder systems run.")
+@click.option("--jobs", type=click.IntRange(1), default=1, help="Runs at once on this machine.")
+@time_limit_option
+@memory_limit_option
+@click.option("--again", is_flag=True, help="Also entries that have a result.")
+@click.option("--dry-run", is_flag=True, help="List what would run.")
+@click.option("--no-wait", is_flag=True, help="Only queue them, for a server to run.")
+@click.option("--allow-unisolated", is_flag=True, help="Accept a backend that isolates nothing.")
+@format_option
+def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
+    """Run the entries that have no result on a dataset yet.
+
+    On dev data that is each team's latest entry; on hidden data its final, which this fixes.
+    After an interruption, the same command resumes.
+    """
+    desk, request = open_desk(), RunRequest(**options)
+    plan = desk.request_runs(request)
+    faults = _refusals(plan)
+    if early := sum(planned.early for planned in plan):
+        does = "would fix" if request.dry_run else "fixes"
+        warn(
+            f"the deadline is still ahead, and this {does} {counted(early, 'final')}; see `reopen`"
+        )
+    run_ids = {planned.id for planned in plan if planned.id}
+    if request.dry_run:
+        _show_plan(plan, as_json)
+    elif no_wait or not run_ids:
+        views = desk.runs(RunFilter(dataset=request.dataset))
+        show_runs([view for view in views if view.id in run_ids], as_json)
+    else:
+        views = _wait(desk, request.dataset, run_ids, jobs)
+        show_runs(views, as_json)
+        faults += _faults(desk, views)
+    if not plan:
+        tell(
+            "Nothing to run: no latest entry (on dev data) or final (on hidden data) lacks a "
+            "result. `systems` shows which those are, and --again repeats a run."
+        )
+    if faults:
+        raise InputError("\n".join(faults))
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN", type=int)
+@format_option
+def cancel(run_id: int, as_json: bool) -> None:
+    """Stop a queued or running run."""
+    desk = open_desk()
+    desk.cancel(run_id)
+    give_up = time.monotonic() + _CANCEL_WAIT
+    while (view := desk.show(run_id)).state in UNFINISHED and time.monotonic() < give_up:
+        time.sleep(0.2)
+    state = "being stopped" if view.state in UNFINISHED else view.state
+    show_done(as_json, view, f"Run {run_id} is {state}.")
+
+
+def _wait(desk: Desk, dataset: str, run_ids: set[int], jobs: int) -> list[RunView]:
+    try:
+        with interruptible():
+            return wait_for(desk, dataset, run_ids, jobs)
+    except KeyboardInterrupt:
+        rest = "the same command resumes" if desk.runs_here() else "the runs go on; see `cancel`"
+        raise InputError(f"interrupted; finished results are kept, and {rest}") from None
+
+
+def _refusals(plan: list[Planned]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for one in plan:
+        if one.refused:
+            label = system_label(one.team, one.system, one.version)
+            by_reason.setdefault(one.refused, []).append(f"{label} on {one.board}")
+    return [
+        f"{first}{f' and {len(rest)} more' if rest else ''} cannot run: {reason}"
+        for reason, (first, *rest) in by_reason.items()
+    ]
+
+
+def _faults(desk: Desk, views: list[RunView]) -> list[str]:
+    faults = [f"run {view.id} stays queued: {view.waiting}" for view in views if view.blocked]
+    for view in views:
+        if view.verdict == "infrastructure_error":
+            outcome = desk.show(view.id).attempts[-1].outcome
+            cause = outcome.detail if outcome else "unknown"
+            faults.append(f"run {view.id} failed through no fault of the system: {cause}")
+    return faults
+
+
+def _show_plan(plan: list[Planned], as_json: bool) -> None:
+    if as_json:
+        show_json(plan)
+    elif plan:
+        rows = [(system_label(p.team, p.system, p.version), p.board, p.dataset) for p in plan]
+        show_table(["system", "board", "dataset"], rows)

@@ -1,0 +1,240 @@
+"""`validate`, `score` and `tira-eval`, for any task."""
+
+import gc
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from blindrun.cli.options import (
+    PATH,
+    SIZE,
+    format_option,
+    hinting_at_task,
+    language_option,
+    task_option,
+)
+from blindrun.cli.output import show, show_json, show_problems, show_table
+from blindrun.cli.prototext import prototext
+from blindscore import api
+from blindscore.counts import Formula, Scores, Tally, figures, rounded
+from blindscore.problems import InputError, Reading
+from blindscore.reading.folders import find_file
+from blindscore.reading.limits import ReadLimits
+from blindscore.registry import get_task
+from blindscore.task import AnyTask
+from blindscore.units import counted, format_size
+
+_DEFAULTS = ReadLimits()
+_LIMITS: dict[str, tuple[Any, str]] = {
+    "file_size": (SIZE, f"Largest file to read.  [default: {format_size(_DEFAULTS.file_size)}]"),
+    "line_length": (SIZE, f"Longest line.  [default: {format_size(_DEFAULTS.line_length)}]"),
+    "nesting": (click.IntRange(8, 500), f"Deepest JSON.  [default: {_DEFAULTS.nesting}]"),
+    "records": (click.IntRange(1), f"Most records in a file.  [default: {_DEFAULTS.records}]"),
+}
+_lenient_option = click.option(
+    "--lenient",
+    is_flag=True,
+    help="Use the first of several senses; count an unknown one as wrong.",
+)
+
+
+def read_limit_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the --max-... options, which reach the command as `limits`, a ReadLimits."""
+
+    @wraps(command)
+    def with_limits(*arguments: Any, **options: Any) -> None:
+        given = {name: options.pop(f"max_{name}") for name in _LIMITS}
+        limits = ReadLimits(**{name: value for name, value in given.items() if value is not None})
+        command(*arguments, limits=limits, **options)
+
+    decorated: Callable[..., None] = with_limits
+    for name, (kind, text) in reversed(_LIMITS.items()):
+        decorated = click.option(f"--max-{name.replace('_', '-')}", type=kind, help=text)(decorated)
+    return decorated
+
+
+@click.command()
+@click.argument("output", type=PATH)
+@task_option
+@language_option
+@click.option("--data", type=PATH, metavar="DATASET", help="Also check against this gold.")
+@click.option("--strict", is_flag=True, help="Treat warnings as errors.")
+@_lenient_option
+@format_option
+@read_limit_options
+def validate(
+    output: Path,
+    task: str,
+    language: str | None,
+    data: Path | None,
+    strict: bool,
+    lenient: bool,
+    as_json: bool,
+    limits: ReadLimits,
+) -> None:
+    """Check that an output can be scored."""
+    if strict and lenient:
+        raise click.UsageError("give --strict or --lenient, not both")
+    problems = api.validate(
+        output,
+        gold=data,
+        task=task,
+        language=language,
+        strict=strict,
+        lenient=lenient,
+        limits=limits,
+    )
+    errors = sum(problem.count for problem in problems if problem.severity == "error")
+    warnings = sum(problem.count for problem in problems) - errors
+    show_problems(problems)
+    if as_json:
+        show_json({"valid": not errors, "problems": problems})
+    else:
+        found = [counted(n, what) for n, what in ((errors, "error"), (warnings, "warning")) if n]
+        verdict = "is not valid" if errors else "is valid"
+        show(f"{output} {verdict}{': ' if found else ''}{', '.join(found)}")
+    if errors:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("gold", type=PATH)
+@click.argument("output", type=PATH)
+@task_option
+@language_option
+@click.option("--metric", help="For the CoNLL tasks, rules (the default) or scorer2016.")
+@_lenient_option
+@click.option("--partial", is_flag=True, help="Accept arguments that overlap enough.")
+@click.option(
+    "--cutoff", type=float, help="The token F1 that is enough; implies --partial.  [default: 0.7]"
+)
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["table", "json", "prototext"]),
+    default="table",
+    help="How to print the result.",
+)
+@read_limit_options
+def score(
+    gold: Path,
+    output: Path,
+    task: str,
+    language: str | None,
+    metric: str | None,
+    lenient: bool,
+    partial: bool,
+    cutoff: float | None,
+    layout: str,
+    limits: ReadLimits,
+) -> None:
+    """Score an output against GOLD, a file or a dataset folder."""
+    metric, cutoff = get_task(task).metric_named(metric), api.cutoff_for(partial, cutoff)
+    reading = Reading(lenient=lenient, limits=limits)
+    scorer, truth, predictions = _read(gold, output, task, language, reading)
+    if layout == "prototext":
+        click.echo(_as_prototext(scorer, truth, predictions, metric, cutoff), nl=False)
+        return
+    scores = scorer.score(truth, predictions, metric, cutoff=cutoff, lenient=lenient)
+    if layout == "json":
+        show_json(scores.to_dict())
+        return
+    show_scores(scores)
+    if notes := scorer.differences(truth, predictions, scores):
+        show("\n".join(["", *notes]))
+
+
+@click.command("tira-eval")
+@click.argument("dataset", type=PATH)
+@click.argument("run", type=PATH)
+@click.argument("result", type=PATH)
+@task_option
+@language_option
+@_lenient_option
+@read_limit_options
+def tira_eval(
+    dataset: Path,
+    run: Path,
+    result: Path,
+    task: str,
+    language: str | None,
+    lenient: bool,
+    limits: ReadLimits,
+) -> None:
+    """Stand in for TIRA's evaluator of 2016.
+
+    Scores RUN/output.json against DATASET, with scorer2016 if the task has that metric, and
+    writes RESULT/evaluation.prototext.
+    """
+    names = get_task(task).output_names
+    output = run if run.is_file() else find_file(run, names)
+    if output is None:
+        raise InputError(f"{run}: holds no {' or '.join(names)}")
+    reading = Reading(lenient=lenient, limits=limits)
+    scorer, truth, predictions = _read(dataset, output, task, language, reading)
+    metric = "scorer2016" if "scorer2016" in scorer.metrics else None
+    text = _as_prototext(scorer, truth, predictions, metric, None)
+    result.mkdir(parents=True, exist_ok=True)
+    (result / "evaluation.prototext").write_bytes(text.encode())
+    show(f"Wrote {result / 'evaluation.prototext'}")
+
+
+def show_scores(scores: Scores) -> None:
+    """Every scope and component, the classes of the scope "all", the facts and the signature."""
+    counts = scores.counts
+    rows = [
+        [scope, component, *_cells(tally, counts.formula)]
+        for scope, row in counts.totals.items()
+        for component, tally in row.items()
+    ]
+    show_table(["Scope", "Component", *_headings(counts.formula)], rows)
+    if labels := counts.labels.get("all"):
+        show()
+        rows = [[label, *_cells(tally, "f1")] for label, tally in labels.items()]
+        show_table(["Label", *_headings("f1")], rows)
+    show()
+    name = "Accuracy" if counts.formula == "accuracy" else f"{counts.main.capitalize()} F1"
+    show(f"{name}: {rounded(scores.value)}")
+    for fact, value in counts.facts.items():
+        if value != 0:
+            show(f"{fact.replace('_', ' ').capitalize()}: {value}")
+    show(f"Signature: {scores.signature}")
+
+
+def _read(
+    gold: Path, output: Path, task: str, language: str | None, reading: Reading
+) -> tuple[AnyTask, Any, Any]:
+    # What is read lives until the command ends, so looking for garbage in it only costs time.
+    gc.disable()
+    context = click.get_current_context()
+    context.call_on_close(gc.enable)
+    context.call_on_close(gc.freeze)
+    with hinting_at_task(gold):
+        read = api.read_pair(gold, output, task, language, reading)
+    show_problems(reading.problems)
+    return read
+
+
+def _as_prototext(
+    scorer: AnyTask, gold: Any, predictions: Any, metric: str | None, cutoff: float | None
+) -> str:
+    """The exact measures and, as in 2016, the partial ones of a task that has them."""
+    cutoff = api.cutoff_for(scorer.has_partial_match, cutoff)
+    partial = None if cutoff is None else scorer.score(gold, predictions, metric, cutoff=cutoff)
+    return prototext(scorer.score(gold, predictions, metric), partial)
+
+
+def _headings(formula: Formula) -> list[str]:
+    if formula == "accuracy":
+        return [">Accuracy", ">Correct", ">Gold"]
+    return [">Precision", ">Recall", ">F1", ">Correct", ">Predicted", ">Gold"]
+
+
+def _cells(tally: Tally, formula: Formula) -> list[object]:
+    return [
+        value if name in Tally._fields else rounded(value)
+        for name, value in figures(tally, formula).items()
+    ]

@@ -1,0 +1,1 @@
+"""competition.toml: its settings, their schema, and the file that `init` writes."""

@@ -1,0 +1,153 @@
+"""competition.toml: what it may say, and whether it makes sense."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from blindrun.backends.interface import Limits
+from blindrun.backends.settings import BackendSettings
+from blindrun.competition.access import NotFound
+from blindrun.competition.config.parsing import convert, read_toml
+from blindscore.problems import InputError, Place, Reading, did_you_mean
+from blindscore.reading.limits import ReadLimits
+from blindscore.registry import get_task
+from blindscore.units import GB, Seconds, Size
+
+CONFIG_FILE = "competition.toml"
+
+FORMAT_VERSION = 1
+"""Of the whole folder. The database's version is the number of migrations, which equals this."""
+
+PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+"""For boards, datasets and resources, whose names become file names."""
+
+Count = Annotated[int, Meta(ge=0)]
+
+
+class Rules(Struct, frozen=True, kw_only=True):
+    opens: Annotated[datetime, Meta(extra={"unit": "start"})] | None = None
+    deadline: Annotated[datetime, Meta(extra={"unit": "end"})] | None = None
+    dev_runs_per_day: Count = 50
+    hidden_attempts: Count = 0
+    share_dev_data: bool = False
+    training_data: tuple[str, ...] = ("train",)
+    text: str = ""
+
+
+class ServerSettings(Struct, frozen=True, kw_only=True):
+    upload_size: Size = 10 * GB
+    upload_grace: Seconds = 3600.0
+    team_storage: Size = 100 * GB
+    lease: Seconds = 60.0
+
+
+class Board(Struct, frozen=True, kw_only=True):
+    """`name` is the table's own. `limits` are the competition's, with the board's laid over."""
+
+    name: str = ""
+    task: str
+    language: str
+    track: str | None = None
+    variant: str | None = None
+    metric: str = ""
+    lenient: bool = False
+    dataset: str | None = None
+    limits: Limits = Limits()
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    format: Annotated[int, Meta(ge=1)]
+    name: str = "Shared task"
+    backend: Literal["sandbox", "docker", "vm", "ssh", "process"] = "sandbox"
+    rules: Rules = Rules()
+    limits: Limits = Limits()
+    reading: ReadLimits = ReadLimits()
+    server: ServerSettings = ServerSettings()
+    backends: BackendSettings = BackendSettings()
+    inputs: dict[str, dict[str, bool]] = {}
+    boards: dict[str, Board] = {}
+
+    def board(self, name: str) -> Board:
+        if name not in self.boards:
+            hint = did_you_mean(name, self.boards) or f", only {', '.join(self.boards)}"
+            raise NotFound(f"there is no board {name!r}{hint}")
+        return self.boards[name]
+
+    def boards_named(self, names: tuple[str, ...]) -> list[Board]:
+        """Each of these once, or all boards if none is named."""
+        return [self.board(name) for name in dict.fromkeys(names or self.boards)]
+
+
+def load_config(folder: Path) -> Config:
+    path = folder / CONFIG_FILE
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a competition: it has no {CONFIG_FILE}. `blindrun init` makes one"
+        )
+    table = read_toml(path)
+    # Before all else: a newer file's keys would only give confusing errors.
+    if isinstance(table.get("format"), int):
+        refuse_newer(folder, table["format"])
+    convert(table, Config, path)
+    config = convert(_with_inherited_limits(table), Config, path)
+    _check(config, str(path))
+    boards = {
+        name: replace(
+            board,
+            name=name,
+            metric=get_task(board.task).metric_named(board.metric or None),
+            language=board.language.strip().lower(),
+            track=(board.track or "").strip().lower() or None,
+        )
+        for name, board in config.boards.items()
+    }
+    return replace(config, boards=boards)
+
+
+def refuse_newer(folder: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {version}, from a newer blindrun; this one reads up to "
+            f"version {FORMAT_VERSION}. Upgrade blindrun. The folder was not changed"
+        )
+
+
+def _with_inherited_limits(table: dict[str, Any]) -> dict[str, Any]:
+    boards = {
+        name: {**board, "limits": {**table.get("limits", {}), **board.get("limits", {})}}
+        for name, board in table.get("boards", {}).items()
+    }
+    return {**table, "boards": boards}
+
+
+def _check(config: Config, file: str) -> None:
+    reading = Reading()
+
+    def fault(key: str, message: str) -> None:
+        reading.error("bad-value", Place(message, file, field=key))
+
+    for name, board in config.boards.items():
+        if not PLAIN_NAME.fullmatch(name):
+            fault(f"boards.{name}", "use only letters, digits, '.', '_' and '-' in a board's name")
+        if board.name:
+            fault(f"boards.{name}.name", "unknown key; a board is named by its heading")
+        try:
+            get_task(board.task).metric_named(board.metric or None)
+        except InputError as error:
+            fault(f"boards.{name}", str(error))
+    for task, options in config.inputs.items():
+        try:
+            known = get_task(task).input_options
+        except InputError as error:
+            fault(f"inputs.{task}", str(error))
+            continue
+        for option in options.keys() - known:
+            fault(f"inputs.{task}.{option}", f"unknown key{did_you_mean(option, known)}")
+    rules = config.rules
+    if rules.opens and rules.deadline and rules.deadline < rules.opens:
+        fault("rules.deadline", "it lies before the opening time")
+    reading.check()

@@ -1,0 +1,132 @@
+"""Who is ready on which board, and how far each board's hidden runs have come."""
+
+from collections import Counter, defaultdict
+from typing import Literal
+
+from msgspec import Struct
+
+from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.folder import Competition
+from blindrun.competition.runs.views import RunFilter, RunView, list_runs
+from blindrun.competition.submissions.finals import Final, Reason, finals_by_slot
+from blindrun.competition.teams.teams import Team, find_team, list_teams
+
+Readiness = Literal["ready", "testing", "failing", "untested"]
+
+
+class Cell(Struct, frozen=True, kw_only=True):
+    """A final. `dev` is the run behind `readiness`; `hidden` has one run for each hidden set."""
+
+    label: str
+    system: str
+    version: int
+    baseline: bool
+    reason: Reason
+    readiness: Readiness
+    dev: RunView | None
+    hidden: tuple[RunView, ...]
+
+
+class GridRow(Struct, frozen=True):
+    """By board: the team's final, if it has one, and its baselines."""
+
+    team: Team
+    cells: dict[str, list[Cell]]
+
+
+class Progress(Struct, frozen=True, kw_only=True):
+    """A board's hidden runs, counted by how they went and by what their teams have been shown."""
+
+    board: str
+    unfinished: int
+    ok: int
+    failed: int
+    status_shown: int
+    score_shown: int
+    finals_without_run: int
+
+
+def readiness_grid(comp: Competition, actor: Actor, team: str | None = None) -> list[GridRow]:
+    """A team gets only its own row, built from runs as it may see them."""
+    teams = [find_team(comp, actor, team)] if team else list_teams(comp, actor)
+    views = list_runs(comp, actor, RunFilter(team=team))
+    entry_of = {row[0]: row[1] for row in comp.db.all("SELECT id, entry_id FROM runs")}
+    runs = defaultdict(list)
+    for view in views:
+        if view.state != "cancelled":
+            runs[entry_of[view.id]].append(view)
+    rows = {one.id: GridRow(one, {board: [] for board in comp.config.boards}) for one in teams}
+    for (team_id, board, _), final in finals_by_slot(comp, actor.team_id).items():
+        if team_id in rows and board in rows[team_id].cells:
+            rows[team_id].cells[board].append(_cell(final, runs[final.entry.id]))
+    return list(rows.values())
+
+
+def ready_by_board(rows: list[GridRow]) -> dict[str, tuple[int, int]]:
+    """How many finals are ready, and how many there are. Disqualified teams do not count."""
+    tallies = {}
+    for board in rows[0].cells if rows else ():
+        cells = [cell for row in rows if not row.team.disqualified for cell in row.cells[board]]
+        tallies[board] = sum(cell.readiness == "ready" for cell in cells), len(cells)
+    return tallies
+
+
+def hidden_progress(comp: Competition, actor: Actor) -> list[Progress]:
+    require_organizer(actor, "see how the hidden runs stand")
+    rows = comp.db.all("SELECT * FROM run_details WHERE role != 'dev' AND state != 'cancelled'")
+    outcomes = Counter((run["board"], _outcome(run["state"], run["verdict"])) for run in rows)
+    shown = Counter((run["board"], run["disclosed"]) for run in rows)
+    launched = {run["entry_id"] for run in rows if run["role"] == "blind" and not run["superseded"]}
+    waiting = Counter(
+        final.entry.board
+        for final in finals_by_slot(comp).values()
+        if final.entry.id not in launched and not final.entry.disqualified
+    )
+    return [
+        Progress(
+            board=board,
+            unfinished=outcomes[board, "unfinished"],
+            ok=outcomes[board, "ok"],
+            failed=outcomes[board, "failed"],
+            status_shown=shown[board, "status"],
+            score_shown=shown[board, "score"],
+            finals_without_run=waiting[board],
+        )
+        for board in comp.config.boards
+    ]
+
+
+def _outcome(state: str, verdict: str | None) -> str:
+    if state != "finished":
+        return "unfinished"
+    return "ok" if verdict == "ok" else "failed"
+
+
+def _cell(final: Final, runs: list[RunView]) -> Cell:
+    dev = _telling([run for run in runs if not run.hidden])
+    hidden_sets = dict.fromkeys(run.dataset for run in runs if run.hidden)
+    hidden = (_telling([run for run in runs if run.dataset == name]) for name in hidden_sets)
+    return Cell(
+        label=final.entry.label,
+        system=final.entry.system,
+        version=final.entry.version,
+        baseline=final.entry.baseline,
+        reason=final.reason,
+        readiness=_readiness(dev),
+        dev=dev,
+        hidden=tuple(filter(None, hidden)),
+    )
+
+
+def _telling(runs: list[RunView]) -> RunView | None:
+    """The first ok run that still stands, as in a ranking, or else the latest."""
+    standing = [run for run in runs if run.verdict == "ok" and not (run.stale or run.superseded)]
+    return standing[0] if standing else runs[-1] if runs else None
+
+
+def _readiness(dev: RunView | None) -> Readiness:
+    if dev is None or dev.verdict == "infrastructure_error":
+        return "untested"
+    if dev.state != "finished":
+        return "testing"
+    return "ready" if dev.verdict == "ok" else "failing"

@@ -1,0 +1,1 @@
+"""Datasets, the inputs that systems get of them, and resources."""

@@ -1,0 +1,161 @@
+"""Finding datasets, the boards that they fit, and their gold."""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from blindrun.competition.access import Actor, Forbidden, NotFound, require_member
+from blindrun.competition.config.settings import Board
+from blindrun.competition.folder import Competition
+from blindrun.storage.database import Row
+from blindscore.problems import Reading, did_you_mean
+from blindscore.reading.limits import ReadLimits
+from blindscore.registry import get_task
+
+DatasetRole = Literal["dev", "test", "blind"]
+
+_LATEST = """
+    SELECT datasets.*, v.id AS version_id, v.number, v.digest, v.contents
+    FROM datasets JOIN dataset_versions AS v
+        ON v.id = (SELECT max(id) FROM dataset_versions WHERE dataset_id = datasets.id)
+"""
+
+
+class Dataset(Struct, frozen=True, kw_only=True):
+    """A dataset as of its latest version."""
+
+    id: int
+    name: str
+    tasks: tuple[str, ...]
+    language: str
+    variant: str | None
+    role: DatasetRole
+    public: bool
+    version: int
+    version_id: int
+    digest: str
+    contents: str
+
+    @property
+    def hidden(self) -> bool:
+        return self.role != "dev"
+
+    def fits(self, board: Board) -> bool:
+        return (
+            board.task in self.tasks
+            and board.language == self.language
+            and board.variant in (None, self.variant)
+        )
+
+
+class DatasetView(Struct, frozen=True, kw_only=True):
+    """A team learns of a hidden set only that it exists: its size and digest are None."""
+
+    name: str
+    tasks: tuple[str, ...]
+    language: str
+    variant: str | None
+    role: DatasetRole
+    public: bool
+    boards: tuple[str, ...]
+    version: int
+    contents: str | None
+    digest: str | None
+
+
+def all_datasets(comp: Competition) -> list[Dataset]:
+    rows = comp.db.all(f"{_LATEST} WHERE retired IS NULL ORDER BY datasets.id")
+    return [_dataset(row) for row in rows]
+
+
+def dataset_by_id(comp: Competition, dataset_id: int) -> Dataset:
+    [row] = comp.db.all(f"{_LATEST} WHERE datasets.id = ?", dataset_id)
+    return _dataset(row)
+
+
+def find_dataset(comp: Competition, name: str) -> Dataset:
+    datasets = {dataset.name: dataset for dataset in all_datasets(comp)}
+    if name not in datasets:
+        known = f", only {', '.join(datasets)}" if datasets else "; `dataset add` imports one"
+        raise NotFound(f"there is no dataset {name!r}{did_you_mean(name, datasets) or known}")
+    return datasets[name]
+
+
+def list_datasets(comp: Competition, actor: Actor) -> list[DatasetView]:
+    require_member(actor)
+    return [view_dataset(comp, actor, dataset) for dataset in all_datasets(comp)]
+
+
+def view_dataset(comp: Competition, actor: Actor, dataset: Dataset) -> DatasetView:
+    is_open = actor.is_organizer or not dataset.hidden
+    return DatasetView(
+        name=dataset.name,
+        tasks=dataset.tasks,
+        language=dataset.language,
+        variant=dataset.variant,
+        role=dataset.role,
+        public=dataset.public,
+        boards=tuple(name for name, board in comp.config.boards.items() if dataset.fits(board)),
+        version=dataset.version,
+        contents=dataset.contents if is_open else None,
+        digest=dataset.digest if is_open else None,
+    )
+
+
+def ranking_dataset(board: Board, datasets: list[Dataset]) -> Dataset | str:
+    """The blind set that ranks the board, or why there is none."""
+    fitting = {one.name: one for one in datasets if one.role == "blind" and one.fits(board)}
+    if board.dataset:
+        return fitting.get(board.dataset) or (
+            f"its dataset {board.dataset!r} is not a blind set of its task and language"
+        )
+    if len(fitting) > 1:
+        return (
+            f"several blind sets fit ({', '.join(fitting)}); name the one that ranks with "
+            f'dataset = "NAME" under [boards.{board.name}] in competition.toml'
+        )
+    return next(iter(fitting.values()), "it has no blind set yet")
+
+
+def may_read_dev_data(comp: Competition, actor: Actor) -> bool:
+    return actor.is_organizer or (actor.role == "team" and comp.config.rules.share_dev_data)
+
+
+def dev_data(comp: Competition, actor: Actor, name: str) -> Path:
+    """A dev set's folder, labels included. No actor gets a hidden set this way."""
+    require_member(actor)
+    dataset = find_dataset(comp, name)
+    if dataset.hidden:
+        raise Forbidden(f"the dataset {name!r} is hidden")
+    if not may_read_dev_data(comp, actor):
+        raise Forbidden("the organizer does not share the dev data here, as it may be licensed")
+    return comp.store.path(dataset.digest)
+
+
+@lru_cache(maxsize=16)
+def load_gold(task: str, folder: Path, language: str, limits: ReadLimits) -> Any:
+    """Stored folders never change, so their gold is loaded once."""
+    return get_task(task).load_gold(folder, language, Reading(limits=limits))
+
+
+def gold_of(comp: Competition, dataset: Dataset, task: str) -> Any:
+    return load_gold(task, comp.store.path(dataset.digest), dataset.language, comp.config.reading)
+
+
+def _dataset(row: Row) -> Dataset:
+    return Dataset(
+        id=row["id"],
+        name=row["name"],
+        tasks=tuple(json.loads(row["tasks"])),
+        language=row["language"],
+        variant=row["variant"],
+        role=row["role"],
+        public=bool(row["public"]),
+        version=row["number"],
+        version_id=row["version_id"],
+        digest=row["digest"],
+        contents=row["contents"],
+    )

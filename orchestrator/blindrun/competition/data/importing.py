@@ -1,0 +1,210 @@
+"""Adding, correcting and removing datasets. A failure leaves nothing behind."""
+
+import json
+import os
+import secrets
+import time
+from pathlib import Path
+
+from msgspec import Struct
+
+from blindrun.competition import audit
+from blindrun.competition.access import Actor, Refused, require_organizer
+from blindrun.competition.data.datasets import (
+    Dataset,
+    DatasetRole,
+    DatasetView,
+    all_datasets,
+    find_dataset,
+    gold_of,
+    view_dataset,
+)
+from blindrun.competition.data.inputs import (
+    BuiltInput,
+    build_input,
+    input_options,
+    record_input,
+    secret_of,
+)
+from blindrun.competition.data.leak_checks import refuse_exposed_source
+from blindrun.competition.folder import Competition
+from blindrun.competition.names import plain_name
+from blindrun.storage.import_dataset import import_release
+from blindrun.storage.store import Staged, stage
+from blindscore.problems import InputError, Reading
+from blindscore.registry import get_task
+from blindscore.task import DatasetSummary
+
+
+class Imported(Struct, frozen=True):
+    dataset: DatasetView
+    warnings: list[str]
+
+
+class _Version(Struct, frozen=True):
+    source: Path
+    summary: DatasetSummary
+    gold: Staged
+    inputs: list[BuiltInput]
+    warnings: list[str]
+
+    @property
+    def staged(self) -> list[Staged]:
+        return [self.gold, *(built.staged for built in self.inputs)]
+
+
+def add_dataset(
+    comp: Competition,
+    actor: Actor,
+    name: str,
+    source: Path,
+    *,
+    tasks: tuple[str, ...],
+    role: DatasetRole,
+    language: str | None = None,
+    variant: str | None = None,
+    public: bool = False,
+) -> Imported:
+    require_organizer(actor, "import datasets")
+    plain_name(name, "a dataset")
+    _refuse_taken(comp, name)
+    tasks, secret = tuple(dict.fromkeys(tasks)), secrets.token_bytes(32)
+    with comp.store.staging.temporary() as scratch:
+        version = _prepare(comp, source, scratch, tasks, language, role != "dev", secret)
+        with comp.storing(*version.staged):
+            _refuse_taken(comp, name)
+            dataset_id = comp.db.insert(
+                "datasets",
+                name=name,
+                tasks=json.dumps(tasks),
+                language=version.summary.language,
+                variant=variant or version.summary.variant,
+                role=role,
+                public=public,
+                secret=secret,
+            )
+            _record(comp, dataset_id, 1, version)
+            audit.record(comp, actor, "imported dataset", f"{name} ({role}): {version.gold.digest}")
+    return _imported(comp, actor, name, version.warnings)
+
+
+def update_dataset(
+    comp: Competition, actor: Actor, name: str, source: Path | None, public: bool | None = None
+) -> Imported:
+    """Add a corrected version, or change whether the labels are public. Old versions stay."""
+    require_organizer(actor, "update datasets")
+    dataset = find_dataset(comp, name)
+    if source is None and public is None:
+        raise InputError("give the corrected dataset's path, or --public or --no-public")
+    warnings = _add_version(comp, actor, dataset, source) if source else []
+    if public is not None:
+        with comp.db.transaction():
+            comp.db.update("datasets", dataset.id, public=public)
+            audit.record(comp, actor, "marked dataset", f"{name}: public labels: {public}")
+    return _imported(comp, actor, name, warnings)
+
+
+def remove_dataset(comp: Competition, actor: Actor, name: str, *, force: bool = False) -> bool:
+    """Delete it and say True or, if runs have used it, retire it: their record must stay whole."""
+    require_organizer(actor, "remove datasets")
+    with comp.db.transaction():
+        dataset = find_dataset(comp, name)
+        states = [
+            r[0] for r in comp.db.all("SELECT state FROM runs WHERE dataset_id = ?", dataset.id)
+        ]
+        if {"queued", "running"} & set(states):
+            raise Refused(f"runs on {name!r} are queued or running; cancel them first")
+        if states and not force:
+            raise Refused(
+                f"{len(states)} runs have used {name!r}. To correct it, use `dataset update`; "
+                "--force takes it off the boards and keeps those runs on record"
+            )
+        if states:
+            comp.db.update("datasets", dataset.id, retired=time.time())
+        else:
+            comp.db.change("DELETE FROM datasets WHERE id = ?", dataset.id)
+        audit.record(comp, actor, "removed dataset", name)
+    comp.sweep()
+    return not states
+
+
+def _add_version(comp: Competition, actor: Actor, dataset: Dataset, source: Path) -> list[str]:
+    with comp.store.staging.temporary() as scratch:
+        secret = secret_of(comp, dataset)
+        version = _prepare(
+            comp, source, scratch, dataset.tasks, dataset.language, dataset.hidden, secret
+        )
+        warnings = list(version.warnings)
+        if version.gold.digest == dataset.digest:
+            return [*warnings, f"this is the same as version {dataset.version}; nothing changed"]
+        if version.summary.variant not in (None, dataset.variant):
+            warnings.append(f"this looks like the {version.summary.variant} variant")
+        with comp.storing(*version.staged):
+            number = find_dataset(comp, dataset.name).version + 1
+            _record(comp, dataset.id, number, version)
+            detail = f"{dataset.name}, version {number}: {version.gold.digest}"
+            audit.record(comp, actor, "updated dataset", detail)
+    return warnings
+
+
+def _refuse_taken(comp: Competition, name: str) -> None:
+    if any(dataset.name == name for dataset in all_datasets(comp)):
+        raise Refused(f"there is already a dataset {name!r}; `dataset update` corrects it")
+
+
+def _prepare(
+    comp: Competition,
+    source: Path,
+    scratch: Path,
+    tasks: tuple[str, ...],
+    language: str | None,
+    hidden: bool,
+    secret: bytes,
+) -> _Version:
+    if hidden:
+        refuse_exposed_source(comp, source.resolve())
+    reading = Reading(limits=comp.config.reading)
+    gold, summary = import_release(source, scratch, tasks, language, reading)
+    inputs = [
+        build_input(task, input_options(comp, task), gold, scratch, hidden=hidden, secret=secret)
+        for task in tasks
+    ]
+    warnings = [str(problem) for problem in reading.problems]
+    return _Version(source.resolve(), summary, stage(gold), inputs, warnings)
+
+
+def _record(comp: Competition, dataset_id: int, number: int, version: _Version) -> None:
+    version_id = comp.db.insert(
+        "dataset_versions",
+        dataset_id=dataset_id,
+        number=number,
+        digest=version.gold.digest,
+        source=os.fsencode(version.source),
+        contents=version.summary.contents,
+        created=time.time(),
+    )
+    for built in version.inputs:
+        record_input(comp, version_id, built)
+
+
+def _imported(comp: Competition, actor: Actor, name: str, warnings: list[str]) -> Imported:
+    dataset = find_dataset(comp, name)
+    view = view_dataset(comp, actor, dataset)
+    warnings = [*warnings, *_overlaps(comp, dataset)]
+    if not view.boards:
+        warnings.append("no board in competition.toml fits its task, language and variant")
+    return Imported(view, warnings)
+
+
+def _overlaps(comp: Competition, dataset: Dataset) -> list[str]:
+    """Languages are not compared: a translation gives labels away too."""
+    warnings = []
+    for other in all_datasets(comp):
+        task = next((task for task in dataset.tasks if task in other.tasks), None)
+        if task is None or other.hidden == dataset.hidden:
+            continue
+        hidden, dev = (dataset, other) if dataset.hidden else (other, dataset)
+        how = get_task(task).overlap(gold_of(comp, hidden, task), gold_of(comp, dev, task))
+        if how:
+            warnings.append(f"the hidden set {hidden.name!r} and the dev set {dev.name!r} {how}")
+    return warnings

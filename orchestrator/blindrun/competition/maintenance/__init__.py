@@ -1,0 +1,1 @@
+"""Checking a competition's folder, backing it up and restoring it."""

@@ -1,0 +1,1 @@
+"""From scored runs to boards: results, notes, significance, the release and rescoring."""

@@ -1,0 +1,94 @@
+"""What a reader must know beside a score: marks on a row, and notes under a board."""
+
+from blindrun.competition.config.settings import Board
+from blindrun.competition.data.datasets import Dataset
+from blindrun.competition.data.resources import resources_digest
+from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.results import Result, basis_of, current_basis
+from blindrun.competition.run_limits import limits_of
+from blindrun.competition.submissions.entries import Entry
+from blindrun.storage.database import Row
+from blindscore.counts import Scores
+
+REASONS = {
+    "crashed": "it ended with an error",
+    "time_limit": "it ran out of time",
+    "memory_limit": "it ran out of memory",
+    "output_limit": "it wrote more than the limit",
+    "no_output": "it wrote no output file",
+    "invalid_output": "its output could not be scored",
+    "infrastructure_error": "the organizer's machine failed, not the system",
+    "stale": "its output was made from an earlier input, so it must run again",
+    "outdated": "it was judged against other gold or on other terms; `rescore` mends that",
+    "superseded": "the organizer set its run aside, so it must run again",
+}
+"""Why an entry has no rank, by its status. Never a run's own words, which could quote the data."""
+
+_UNSETTLED = ("not run", "pending", "infrastructure_error", "stale", "outdated", "superseded")
+
+
+def marks_on(
+    comp: Competition,
+    board: Board,
+    dataset: Dataset,
+    entry: Entry,
+    run: Row,
+    results: dict[int, Result],
+) -> tuple[str, ...]:
+    given = comp.db.value("SELECT resources_digest FROM attempts WHERE id = ?", run["attempt_id"])
+    marks = {
+        "ran with other limits than the board's": limits_of(run) != board.limits,
+        "ran without isolation": not run["isolated"],
+        "ran before the resources last changed": given != resources_digest(comp, board.language),
+        "not frozen: it ran from a host that its team could change": not entry.frozen,
+        "replaces an earlier final that had run on this data": (
+            dataset.hidden and not entry.baseline and _slot_ran_before(entry, results)
+        ),
+        **{f"replaces an earlier run: {reason}": True for reason in results[entry.id].superseded},
+    }
+    return tuple(mark for mark, applies in marks.items() if applies)
+
+
+def dataset_notes(board: Board, dataset: Dataset, runs: list[Row]) -> list[str]:
+    """On a dataset whose scores are shown, whether it ranks or stands beside the ranking."""
+    name, basis = dataset.name, current_basis(board, dataset)
+    notes = {
+        f"The labels of {name} are public, so a system may have been trained on them.": (
+            dataset.public
+        ),
+        f"The scores on {name} predate a change of the gold or the scoring; run `rescore`.": (
+            any(basis_of(run) != basis for run in runs)
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def hidden_notes(comp: Competition, statuses: list[str]) -> list[str]:
+    """On a hidden set's table. `statuses` are those of the entries with no rank."""
+    waiting = sum(status in _UNSETTLED for status in statuses)
+    entries = "1 entry still lacks" if waiting == 1 else f"{waiting} entries still lack"
+    notes = {
+        f"This ranking is provisional: {entries} a result.": waiting,
+        "Some runs in this competition were not isolated, and could have read the hidden data.": (
+            comp.db.one("SELECT 1 FROM attempts WHERE NOT isolated")
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def mixture_notes(scores: list[Scores]) -> list[str]:
+    """A fact in words, such as a protocol, says how a result was obtained. Rows should agree."""
+    wordings: dict[str, set[str]] = {}
+    for one in scores:
+        for name, fact in one.counts.facts.items():
+            if isinstance(fact, str):
+                wordings.setdefault(name, set()).add(fact)
+    return [
+        f"This board mixes {name}s ({', '.join(sorted(found))}), which are not strictly comparable."
+        for name, found in wordings.items()
+        if len(found) > 1
+    ]
+
+
+def _slot_ran_before(entry: Entry, results: dict[int, Result]) -> bool:
+    return any(other != entry.id and result.slot == entry.slot for other, result in results.items())

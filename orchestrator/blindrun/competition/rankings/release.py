@@ -1,0 +1,96 @@
+"""Showing teams the status of their hidden runs, and then the scores."""
+
+import time
+from datetime import datetime
+
+from msgspec import Struct
+
+from blindrun.competition import audit
+from blindrun.competition.access import Actor, Refused, require_organizer
+from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.settings import Board
+from blindrun.competition.data.datasets import all_datasets
+from blindrun.competition.folder import Competition
+from blindrun.competition.submissions.finals import finals_by_slot, fix_final
+from blindrun.competition.submissions.rules import deadline_of
+from blindrun.competition.teams.teams import list_teams
+
+
+class Released(Struct, frozen=True):
+    """`runs` were disclosed just now. `unfinished` ones need another release."""
+
+    board: str
+    runs: int
+    unfinished: int
+
+
+def release(
+    comp: Competition,
+    actor: Actor,
+    boards: tuple[str, ...] = (),
+    *,
+    status_only: bool = False,
+    early: bool = False,
+) -> list[Released]:
+    """Disclose the hidden runs that have ended by now.
+
+    A later run stays pending until the next release, or its team could time it.
+    """
+    require_organizer(actor, "release results")
+    chosen = comp.config.boards_named(boards)
+    level = "status" if status_only else "score"
+    with comp.db.transaction():
+        if not status_only:
+            if not early:
+                _refuse_before_deadline(comp, actor)
+            _close_boards(comp, actor, chosen)
+        released = [_disclose(comp, board.name, level) for board in chosen]
+        names = ", ".join(board.name for board in chosen)
+        audit.record(comp, actor, "released", f"{'status' if status_only else 'scores'}: {names}")
+    return released
+
+
+def scores_released(comp: Competition, board: str) -> bool:
+    return bool(comp.db.value("SELECT released FROM closed_boards WHERE board = ?", board))
+
+
+def open_until(comp: Competition, actor: Actor) -> datetime | None:
+    """The last deadline of any team that the actor may know of, if it is still to come."""
+    teams = [team for team in list_teams(comp, actor) if not team.disqualified]
+    last = max(filter(None, (deadline_of(comp, team) for team in teams)), default=None)
+    return last if last and time.time() < last.timestamp() + 1 else None
+
+
+def _refuse_before_deadline(comp: Competition, actor: Actor) -> None:
+    if last := open_until(comp, actor):
+        raise Refused(
+            f"teams may submit until {format_moment(last)}, and releasing scores would end that; "
+            "wait, or pass --early"
+        )
+
+
+def _close_boards(comp: Competition, actor: Actor, released: list[Board]) -> None:
+    """Fix every final that a released score could inform: on all boards of the same hidden data."""
+    hidden = [one for one in all_datasets(comp) if one.hidden and any(map(one.fits, released))]
+    for board in comp.config.boards.values():
+        if board in released or any(dataset.fits(board) for dataset in hidden):
+            for final in finals_by_slot(comp, board=board.name).values():
+                fix_final(comp, actor, final.entry)
+            # A place that was reopened for a team with no entry closes too.
+            comp.db.change("DELETE FROM finals WHERE board = ? AND entry_id IS NULL", board.name)
+            comp.db.change(
+                "INSERT INTO closed_boards VALUES (?, ?) ON CONFLICT DO UPDATE"
+                " SET released = max(released, excluded.released)",
+                *(board.name, board in released),
+            )
+
+
+def _disclose(comp: Competition, board: str, level: str) -> Released:
+    hidden_runs = "SELECT id FROM run_details WHERE board = ? AND role != 'dev'"
+    disclosed = comp.db.change(
+        f"UPDATE runs SET disclosed = ? WHERE id IN ({hidden_runs})"
+        " AND state IN ('finished', 'cancelled') AND coalesce(disclosed, '') NOT IN ('score', ?)",
+        *(level, board, level),
+    )
+    unfinished = comp.db.all(f"{hidden_runs} AND state IN ('queued', 'running')", board)
+    return Released(board, disclosed, len(unfinished))

@@ -1,0 +1,122 @@
+"""Scoring the stored outputs again, after the gold, the metric or the leniency has changed."""
+
+import msgspec
+from msgspec import Struct
+
+from blindrun.backends.interface import Outcome
+from blindrun.competition import audit
+from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.config.settings import Board
+from blindrun.competition.data.datasets import Dataset, all_datasets, ranking_dataset
+from blindrun.competition.data.inputs import current_input
+from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.results import results_on
+from blindrun.competition.rankings.standings import contenders, ranked
+from blindrun.competition.runs.scoring import current_terms, judge, record_judgement, terms_of
+from blindrun.storage.database import Row
+from blindscore.version import __version__
+
+
+class Place(Struct, frozen=True):
+    rank: int | None
+    score: float | None
+    status: str
+
+
+class Move(Struct, frozen=True, kw_only=True):
+    board: str
+    team: str
+    system: str
+    version: int
+    before: Place
+    after: Place
+
+
+class Rescored(Struct, frozen=True, kw_only=True):
+    """`moves` has every entry of each board on which anything changed."""
+
+    rescored: list[int]
+    stale: list[int]
+    moves: list[Move]
+
+
+def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Rescored:
+    """Old scores are kept. An output made from another input is left alone, and is stale."""
+    require_organizer(actor, "rescore")
+    datasets = all_datasets(comp)
+    rescored, stale, moves = [], [], []
+    for board in comp.config.boards_named(boards):
+        blind = ranking_dataset(board, datasets)
+        before = (
+            {} if isinstance(blind, str) else _places(comp, actor, board, blind, as_scored=True)
+        )
+        for dataset in (dataset for dataset in datasets if dataset.fits(board)):
+            given = current_input(comp, dataset, board.task)
+            runs = comp.db.all(
+                "SELECT * FROM run_details WHERE board = ? AND dataset_id = ? AND task = ?"
+                " AND state = 'finished' ORDER BY id",
+                *(board.name, dataset.id, board.task),
+            )
+            rerun = {run["entry_id"] for run in runs if run["input_digest"] == given.digest}
+            for run in runs:
+                if run["entry_id"] not in rerun:
+                    stale.append(run["id"])
+                elif run["input_digest"] != given.digest:
+                    continue
+                elif run["judgement_id"] and _judge_again(comp, actor, run, given.id):
+                    rescored.append(run["id"])
+        after = (
+            {} if isinstance(blind, str) else _places(comp, actor, board, blind, as_scored=False)
+        )
+        if before != after:
+            moves += [
+                Move(
+                    board=board.name,
+                    team=team,
+                    system=system,
+                    version=version,
+                    before=old,
+                    after=new,
+                )
+                for (team, system, version), new in after.items()
+                if (old := before.get((team, system, version)))
+            ]
+    return Rescored(rescored=rescored, stale=stale, moves=moves)
+
+
+def output_name(comp: Competition, run: Row) -> str:
+    stored = comp.db.value("SELECT outcome FROM attempts WHERE id = ?", run["attempt_id"])
+    return msgspec.json.decode(stored, type=Outcome).output_name or "output"
+
+
+def _judge_again(comp: Competition, actor: Actor, run: Row, input_id: int) -> bool:
+    terms = current_terms(comp, run, input_id)
+    [latest] = comp.db.all("SELECT * FROM judgements WHERE id = ?", run["judgement_id"])
+    if terms == terms_of(latest) and latest["scorer_version"] == __version__:
+        return False
+    output = comp.store.path(run["output_digest"])
+    with comp.store.staging.temporary() as scratch:
+        judgement = judge(comp, run, terms, output, output_name(comp, run), scratch)
+        with comp.storing(*judgement.staged):
+            record_judgement(comp, run["id"], judgement)
+            detail = f"run {run['id']}: from {_said(run['value'])} to {_said(judgement.value)}"
+            audit.record(comp, actor, "rescored", detail)
+    return True
+
+
+def _said(value: float | None) -> str:
+    return "invalid" if value is None else f"{value:.6f}"
+
+
+def _places(
+    comp: Competition, actor: Actor, board: Board, dataset: Dataset, *, as_scored: bool
+) -> dict[tuple[str, str, int], Place]:
+    results = results_on(comp, actor, board, dataset, as_scored=as_scored)
+    entries = [e for e in contenders(comp, board, dataset, results) if not e.disqualified]
+    scored = {e.id: Place(rank, run["value"], "ok") for e, run, rank in ranked(entries, results)}
+    return {
+        (entry.team, entry.system, entry.version): scored.get(entry.id)
+        or Place(None, None, results[entry.id].status)
+        for entry in entries
+        if entry.id in results
+    }

@@ -1,0 +1,300 @@
+"""A board's ranking, with its uncertainty and all that a reader should know beside it."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from blindrun.competition.access import Actor, require_member, require_organizer
+from blindrun.competition.cache import recalled
+from blindrun.competition.config.settings import Board
+from blindrun.competition.data.datasets import Dataset, all_datasets, find_dataset, ranking_dataset
+from blindrun.competition.folder import Competition
+from blindrun.competition.rankings import notes as caveats
+from blindrun.competition.rankings.release import scores_released
+from blindrun.competition.rankings.results import Result, results_on, shared_ranks
+from blindrun.competition.rankings.significance import compare_rows
+from blindrun.competition.runs.scoring import stored_scores
+from blindrun.competition.submissions.declarations import Declaration
+from blindrun.competition.submissions.entries import Entry, entries_by_slot
+from blindrun.competition.submissions.finals import finals_by_slot
+from blindrun.storage.database import Row
+from blindscore.comparison import Comparison
+from blindscore.counts import Scores
+from blindscore.problems import InputError
+
+
+class Placing(Struct, frozen=True, kw_only=True):
+    """A row. A baseline has no rank.
+
+    `like_leader` and `like_above` say that the paired test cannot tell it from the leader, or from
+    the ranked row above; where those are tied, from one of them. `other_datasets` and
+    `other_metrics` do not rank. `run` and `facts` are for the organizer, and `marks` are caveats.
+    """
+
+    rank: int | None
+    team: str
+    system: str
+    version: int
+    label: str
+    score: float
+    low: float | None = None
+    high: float | None = None
+    like_leader: bool | None = None
+    like_above: bool | None = None
+    baseline: bool
+    other_datasets: dict[str, float] = {}
+    other_metrics: dict[str, float] = {}
+    marks: tuple[str, ...] = ()
+    declaration: Declaration
+    run: int | None = None
+    facts: dict[str, str | int | float] = {}
+
+
+class Unranked(Struct, frozen=True, kw_only=True):
+    """`status` is a Result's, "not run" or "disqualified"."""
+
+    team: str
+    system: str
+    version: int
+    status: str
+    reason: str | None = None
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """`ranks` is False on a dev or test set. `comparison` names systems by their labels."""
+
+    board: str
+    task: str
+    language: str
+    track: str | None
+    variant: str | None
+    metric: str
+    dataset: str | None = None
+    ranks: bool = True
+    signature: str | None = None
+    rows: list[Placing] = []
+    unranked: list[Unranked] = []
+    notes: list[str] = []
+    comparison: Comparison | None = None
+
+
+class Detailed(Struct, frozen=True):
+    """A standing with each row's counts, which describe the gold and so are not for teams."""
+
+    standing: Standing
+    scores: list[Scores] = []
+
+
+def standings(
+    comp: Competition,
+    actor: Actor,
+    boards: tuple[str, ...] = (),
+    dataset: str | None = None,
+    *,
+    statistics: bool = True,
+) -> list[Standing]:
+    """Each board on its blind set or, given a dataset, the boards that it fits on that one.
+
+    On hidden data a team's final stands for it; on dev data, its best entry. Without
+    `statistics` no stored counts are read: rows have no interval, test, fact or other metric.
+    """
+    require_member(actor)
+    return [one.standing for one in _standings(comp, actor, boards, dataset, statistics)]
+
+
+def detailed_standings(
+    comp: Competition, actor: Actor, boards: tuple[str, ...] = (), dataset: str | None = None
+) -> list[Detailed]:
+    require_organizer(actor, "see the detailed results")
+    return _standings(comp, actor, boards, dataset, statistics=True)
+
+
+def contenders(
+    comp: Competition, board: Board, dataset: Dataset, results: dict[int, Result]
+) -> list[Entry]:
+    """The entry that stands for each team and baseline, best first."""
+
+    def score(entry: Entry) -> float:
+        result = results.get(entry.id)
+        return result.run["value"] if result and result.run and result.status == "ok" else -1.0
+
+    if dataset.hidden:
+        entries = [final.entry for final in finals_by_slot(comp, board=board.name).values()]
+    else:
+        slots = entries_by_slot(comp, board=board.name).values()
+        entries = [max(reversed(slot), key=score) for slot in slots]
+    return sorted(entries, key=lambda e: (-round(score(e), 12), e.baseline, e.label.casefold()))
+
+
+def ranked(entries: list[Entry], results: dict[int, Result]) -> list[tuple[Entry, Row, int | None]]:
+    """Those with a score that stands, each with its run and rank."""
+    scored = [
+        (entry, result.run)
+        for entry in entries
+        if (result := results.get(entry.id)) and result.status == "ok" and result.run
+        if not entry.disqualified
+    ]
+    ranks = iter(shared_ranks([run["value"] for entry, run in scored if not entry.baseline]))
+    return [(entry, run, None if entry.baseline else next(ranks)) for entry, run in scored]
+
+
+def _standings(
+    comp: Competition, actor: Actor, boards: tuple[str, ...], dataset: str | None, statistics: bool
+) -> list[Detailed]:
+    datasets, chosen = all_datasets(comp), comp.config.boards_named(boards)
+    if dataset is None:
+        pairs = [(board, ranking_dataset(board, datasets)) for board in chosen]
+    else:
+        named = find_dataset(comp, dataset)
+        pairs = [(board, named) for board in chosen if named.fits(board)]
+        if not pairs:
+            raise InputError(f"the dataset {dataset!r} fits none of these boards")
+    return [_detailed(comp, actor, board, on, datasets, statistics) for board, on in pairs]
+
+
+def _detailed(
+    comp: Competition,
+    actor: Actor,
+    board: Board,
+    dataset: Dataset | str,
+    datasets: list[Dataset],
+    statistics: bool,
+) -> Detailed:
+    """All teams share one standing, which is made for an actor that is none of them."""
+    anyone = Actor(role=actor.role, name="")
+
+    def compute() -> Detailed:
+        standing, runs = _standing(comp, anyone, board, dataset, datasets)
+        if statistics and runs:
+            return _with_statistics(comp, standing, runs, with_facts=anyone.is_organizer)
+        return Detailed(standing)
+
+    found = recalled(comp, (anyone, statistics, board, dataset, *datasets), compute)
+    if actor.is_organizer or isinstance(dataset, str) or dataset.hidden:
+        return found
+    # Another team's dev failures are its own business.
+    own = [one for one in found.standing.unranked if one.team == actor.name]
+    return Detailed(replace(found.standing, unranked=own), found.scores)
+
+
+def _standing(
+    comp: Competition, actor: Actor, board: Board, dataset: Dataset | str, datasets: list[Dataset]
+) -> tuple[Standing, list[Row]]:
+    """The standing without statistics, and the run behind each row."""
+    empty = Standing(
+        board=board.name,
+        task=board.task,
+        language=board.language,
+        track=board.track,
+        variant=board.variant,
+        metric=board.metric,
+    )
+    if isinstance(dataset, str):
+        return replace(empty, notes=[f"No ranking: {dataset}."]), []
+    empty = replace(empty, dataset=dataset.name, ranks=dataset == ranking_dataset(board, datasets))
+    if dataset.hidden and not actor.is_organizer and not scores_released(comp, board.name):
+        return replace(empty, notes=["The scores have not been released."]), []
+
+    results = results_on(comp, actor, board, dataset)
+    entries = contenders(comp, board, dataset, results)
+    scored = ranked(entries, results)
+    runs = {entry.id: run for entry, run, _ in scored}
+    beside = {
+        other: _runs_beside(results_on(comp, actor, board, other), runs)
+        for other in datasets
+        if empty.ranks and other.role != "blind" and other.fits(board)
+    }
+    competing = {entry.label for entry in entries if not entry.baseline}
+    rows = [
+        Placing(
+            rank=rank,
+            team=entry.team,
+            system=entry.system,
+            version=entry.version,
+            # One system can be both its team's entry and a baseline, and labels must differ.
+            label=entry.label + " (baseline)" * (entry.baseline and entry.label in competing),
+            score=run["value"],
+            baseline=entry.baseline,
+            other_datasets={
+                other.name: own[entry.id]["value"]
+                for other, own in beside.items()
+                if entry.id in own
+            },
+            marks=caveats.marks_on(comp, board, dataset, entry, run, results),
+            declaration=entry.declaration,
+            run=run["id"] if actor.is_organizer else None,
+        )
+        for entry, run, rank in scored
+    ]
+    unranked = [
+        _unranked(actor, dataset, entry, results.get(entry.id))
+        for entry in entries
+        if entry.id not in runs
+    ]
+    notes = [] if empty.ranks else [f"{dataset.name} does not rank: only the blind set does."]
+    if dataset.hidden:
+        notes += caveats.hidden_notes(comp, [one.status for one in unranked])
+    for shown, own in {dataset: runs, **beside}.items():
+        if own:
+            notes += caveats.dataset_notes(board, shown, list(own.values()))
+    metric = next((run["metric"] for run in runs.values()), board.metric)
+    standing = replace(empty, metric=metric, rows=rows, unranked=unranked, notes=notes)
+    return standing, list(runs.values())
+
+
+def _runs_beside(results: dict[int, Result], placed: dict[int, Row]) -> dict[int, Row]:
+    """The very entry's run on another dataset, never that of its team's other entries."""
+    return {
+        entry_id: result.run
+        for entry_id, result in results.items()
+        if entry_id in placed and result.status == "ok" and result.run
+    }
+
+
+def _unranked(actor: Actor, dataset: Dataset, entry: Entry, result: Result | None) -> Unranked:
+    absent = "pending" if dataset.hidden and not actor.is_organizer else "not run"
+    status = result.status if result else absent
+    return Unranked(
+        team=entry.team,
+        system=entry.system,
+        version=entry.version,
+        status="disqualified" if entry.disqualified else status,
+        reason=entry.disqualified or caveats.REASONS.get(status),
+    )
+
+
+def _with_statistics(
+    comp: Competition, standing: Standing, runs: list[Row], *, with_facts: bool
+) -> Detailed:
+    judgements = [run["judgement_id"] for run in runs]
+    scores = [stored_scores(comp, judgement) for judgement in judgements]
+    main = [by_metric[standing.metric] for by_metric in scores]
+    judged = tuple(zip((row.label for row in standing.rows), judgements, strict=True))
+    comparison = compare_rows(comp, standing.task, standing.metric, judged)
+    alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
+
+    def like(row: Placing, rank: int | None) -> bool | None:
+        # Tied rows are in the order of their names, which must not decide who is like whom.
+        others = [one for one in standing.rows if rank and one.rank == rank and one is not row]
+        return any({row.label, one.label} in alike for one in others) if others else None
+
+    rows: list[Placing] = []
+    rank_above = None
+    for row, estimate, by_metric in zip(standing.rows, comparison.systems, scores, strict=True):
+        rows.append(
+            replace(
+                row,
+                low=estimate.low,
+                high=estimate.high,
+                like_leader=like(row, 1),
+                like_above=like(row, rank_above),
+                other_metrics={m: s.value for m, s in by_metric.items() if m != standing.metric},
+                facts=by_metric[standing.metric].counts.facts if with_facts else {},
+            )
+        )
+        rank_above = row.rank or rank_above
+    notes = [*standing.notes, *caveats.mixture_notes(main)]
+    if comparison.note:
+        notes.append(f"{comparison.note[0].upper()}{comparison.note[1:]}.")
+    signature = main[0].signature
+    standing = replace(standing, signature=signature, rows=rows, notes=notes, comparison=comparison)
+    return Detailed(standing, main)

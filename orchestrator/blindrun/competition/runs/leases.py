@@ -1,0 +1,153 @@
+"""All that a worker's token can do: hold runs, fetch what they need, and hand in results.
+
+A worker reaches a system or an input only through an attempt that it holds, and never the gold.
+"""
+
+import secrets
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from blindrun.competition.access import Actor, Forbidden, NotFound, Refused
+from blindrun.competition.folder import Competition
+from blindrun.competition.run_limits import limits_of
+from blindrun.competition.runs.queue import claim, end_attempt, open_attempt, should_go_on
+from blindrun.competition.runs.workers import live_workers, needs_of, queue_of
+from blindrun.jobs.assignment import Assignment, fault
+from blindrun.jobs.messages import CheckIn, HandIn, Orders
+from blindrun.storage.database import Row
+from blindrun.storage.folders import remove
+from blindrun.storage.scratch import is_held
+from blindscore.problems import InputError
+from blindscore.registry import get_task
+from blindscore.units import KB
+from blindscore.version import __version__
+
+Part = Literal["system", "input", "resources"]
+
+SERVER_BACKENDS = ("ssh",)
+"""The server runs these itself: their keys, seal commands and quarantines are in its folder."""
+
+_LOG_NOTICES = 64 * KB  # A capped log also holds the backend's own remarks.
+
+
+def check_in(comp: Competition, actor: Actor, message: CheckIn) -> Orders:
+    worker_id = _worker_id(actor)
+    if message.version != __version__:
+        raise Refused(f"this worker has blindrun {message.version}, but the server {__version__}")
+    if not is_held(comp.dispatcher_lock):
+        raise Refused("the server has no broker; start it with `serve --broker URL`")
+    with comp.db.transaction():
+        offer = msgspec.json.encode(message.offer).decode()
+        comp.db.change(
+            "INSERT OR REPLACE INTO workers VALUES (?, ?, ?)", worker_id, offer, time.time()
+        )
+        renew = (
+            "UPDATE attempts SET heartbeat = ? WHERE job_id = ? AND worker_id = ? AND ended IS NULL"
+        )
+        go_on = tuple(
+            job_id
+            for job_id in message.holding
+            if comp.db.change(renew, time.time(), job_id, worker_id) and should_go_on(comp, job_id)
+        )
+    lease = comp.config.server.lease
+    return Orders(name=actor.name, queue=queue_of(comp, worker_id), lease=lease, go_on=go_on)
+
+
+def claim_run(comp: Competition, actor: Actor, run_id: int) -> Assignment | None:
+    """None unless the run is queued and fits, so a repeated or forged message does no harm."""
+    worker_id = _worker_id(actor)
+    worker = next((worker for worker in live_workers(comp) if worker.id == worker_id), None)
+    run = comp.db.one("SELECT * FROM run_details WHERE id = ? AND state = 'queued'", run_id)
+    if worker is None or run is None or run["backend"] in SERVER_BACKENDS:
+        return None
+    needs = needs_of(comp, run)
+    if not (needs.met_by(worker.offer) and worker.has_room(needs.limits)):
+        return None
+    isolated = worker.offer.backends[needs.backend].hides_host
+    return claim(comp, run, secrets.token_hex(16), isolated=isolated, worker_id=worker_id)
+
+
+def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part) -> Path:
+    attempt, run = _held(comp, actor, job_id)
+    digest = attempt["resources_digest"] if part == "resources" else run[f"{part}_digest"]
+    if digest is None:
+        raise NotFound("this job has no resources")
+    return comp.store.path(digest)
+
+
+def output_allowance(comp: Competition, actor: Actor, job_id: str) -> int:
+    return limits_of(_held(comp, actor, job_id)[1]).output
+
+
+def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -> None:
+    _held(comp, actor, job_id)
+    upload.rename(_inbox(comp, job_id) / "output")
+
+
+def receive_log(comp: Competition, actor: Actor, job_id: str, offset: int, data: bytes) -> None:
+    """Write at an offset, so that sending a piece twice does no harm."""
+    room = limits_of(_held(comp, actor, job_id)[1]).log + _LOG_NOTICES - offset
+    if offset < 0 or room < 0:
+        raise InputError("the offset lies outside the log")
+    path = _inbox(comp, job_id) / "log"
+    path.touch()
+    with path.open("r+b") as log:
+        log.seek(offset)
+        log.write(data[:room])
+
+
+def hand_in(comp: Competition, actor: Actor, job_id: str, result: HandIn) -> None:
+    """NotFound if the attempt has been superseded: a late result changes nothing."""
+    _, run = _held(comp, actor, job_id)
+    outcome, inbox = result.outcome, _inbox(comp, job_id)
+    if result.ending == "finished":
+        if outcome.verdict in ("invalid_output", "infrastructure_error"):
+            raise InputError(f"a finished job cannot have the verdict {outcome.verdict}")
+        names = get_task(run["task"]).output_names
+        has_output = outcome.output_name in names and (inbox / "output").is_file()
+        if outcome.verdict == "ok" and not has_output:
+            raise InputError("an ok job's output must be sent first")
+    elif result.ending == "cancelled" or outcome.verdict != "infrastructure_error":
+        raise InputError("a job that did not finish has no verdict of its own")
+    end_attempt(comp, job_id, result.ending, outcome, output=inbox / "output", log=inbox / "log")
+    remove(inbox)
+
+
+def expire_leases(comp: Competition, listening_since: float | None) -> None:
+    """Queue again the runs whose worker has fallen silent.
+
+    That counts as one of a run's attempts only if a server was listening for the whole lease.
+    """
+    lapsed = "SELECT * FROM attempts WHERE ended IS NULL AND worker_id NOT NULL AND heartbeat < ?"
+    for attempt in comp.db.all(lapsed, time.time() - comp.config.server.lease):
+        heard = listening_since is not None and attempt["heartbeat"] > listening_since
+        outcome = fault("its worker's heartbeat stopped")
+        log = comp.inboxes / attempt["job_id"] / "log"
+        end_attempt(comp, attempt["job_id"], "fault" if heard else "interrupted", outcome, log=log)
+    for inbox in comp.inboxes.glob("*"):
+        if open_attempt(comp, inbox.name) is None:
+            with suppress(FileNotFoundError):
+                remove(inbox)
+
+
+def _worker_id(actor: Actor) -> int:
+    if actor.role != "worker" or actor.token_id is None:
+        raise Forbidden("this takes a worker's token, from `blindrun worker add`")
+    return actor.token_id
+
+
+def _held(comp: Competition, actor: Actor, job_id: str) -> tuple[Row, Row]:
+    worker_id, attempt = _worker_id(actor), open_attempt(comp, job_id)
+    run = attempt and comp.db.one("SELECT * FROM run_details WHERE id = ?", attempt["run_id"])
+    if not attempt or not run or (attempt["worker_id"], run["job_id"]) != (worker_id, job_id):
+        raise NotFound("this worker does not hold that job")
+    return attempt, run
+
+
+def _inbox(comp: Competition, job_id: str) -> Path:
+    (comp.inboxes / job_id).mkdir(parents=True, exist_ok=True)
+    return comp.inboxes / job_id

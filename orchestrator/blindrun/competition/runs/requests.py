@@ -1,0 +1,246 @@
+"""Turning a request to run into queued runs."""
+
+import time
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from blindrun.backends.interface import Limits
+from blindrun.backends.registry import BACKEND_NAMES
+from blindrun.competition import audit
+from blindrun.competition.access import Actor, Refused, require_member, require_organizer
+from blindrun.competition.config.datetimes import format_moment, utc
+from blindrun.competition.data.datasets import Dataset, find_dataset
+from blindrun.competition.data.inputs import current_input
+from blindrun.competition.folder import Competition
+from blindrun.competition.run_limits import limits_of
+from blindrun.competition.runs.backend_checks import admit, backend_for
+from blindrun.competition.submissions.entries import Entry, entries_by_slot, find_system
+from blindrun.competition.submissions.finals import finals_by_slot, fix_final, is_closed, is_fixed
+from blindrun.competition.submissions.rules import charge, check_may_start, deadline_of
+from blindrun.competition.teams.teams import find_team
+from blindrun.storage.database import Row
+from blindscore.problems import InputError
+
+
+class RunRequest(Struct, frozen=True, kw_only=True):
+    """The last four fields are the organizer's alone."""
+
+    dataset: str
+    boards: tuple[str, ...] = ()
+    team: str | None = None
+    system: str | None = None
+    again: bool = False
+    dry_run: bool = False
+    backend: str | None = None
+    time_limit: float | None = None
+    memory_limit: int | None = None
+    allow_unisolated: bool = False
+
+
+class Planned(Struct, frozen=True, kw_only=True):
+    """`id` is the run's, or None in a dry run or where `refused` says why there is none.
+
+    `early` means that it fixes a final which its team still had time to change.
+    """
+
+    id: int | None
+    team: str
+    system: str
+    version: int
+    board: str
+    dataset: str
+    refused: str | None = None
+    early: bool = False
+
+
+def request_runs(
+    comp: Competition, actor: Actor, request: RunRequest, *, here: bool = False
+) -> list[Planned]:
+    """Queue the entries that have no result yet. Those queued earlier are listed, not repeated.
+
+    With `here`, a run that this machine's backends cannot take is refused, and fixes no final.
+    """
+    require_member(actor)
+    if request.backend or request.time_limit or request.memory_limit or request.allow_unisolated:
+        require_organizer(actor, "choose a backend or limits")
+    if request.backend and request.backend not in BACKEND_NAMES:
+        known = ", ".join(BACKEND_NAMES)
+        raise InputError(f"there is no backend {request.backend!r}, only {known}")
+    dataset = find_dataset(comp, request.dataset)
+    inputs = {task: current_input(comp, dataset, task).digest for task in dataset.tasks}
+    # Probing a backend can take seconds, so it is done before the write lock is taken.
+    obstacles = _obstacles(comp, actor, request, dataset, inputs) if here else {}
+    plan = []
+    with comp.db.transaction():
+        for entry, earlier in _due(comp, actor, request, dataset, inputs):
+            refused = obstacles.get(entry.id)
+            until = _changeable_until(comp, actor, entry) if dataset.hidden else None
+            # Running everyone's finals must not take back the time that one team was given.
+            everyone = actor.is_organizer and not (request.team or request.system)
+            if until and everyone and until != comp.config.rules.deadline:
+                refused = refused or (
+                    f"its team may submit until {format_moment(until)}, and a hidden run would "
+                    "fix its final; wait, or name the team with --team"
+                )
+            run_id = earlier["id"] if earlier and not refused else None
+            if not (refused or request.dry_run):
+                run_id = _queue(comp, actor, request, dataset, entry, earlier)
+            plan.append(
+                Planned(
+                    id=run_id,
+                    team=entry.team,
+                    system=entry.system,
+                    version=entry.version,
+                    board=entry.board,
+                    dataset=dataset.name,
+                    refused=refused,
+                    early=bool(until and not refused),
+                )
+            )
+    return plan
+
+
+def _due(
+    comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset, inputs: dict[str, str]
+) -> list[tuple[Entry, Row | None]]:
+    """Each entry to run, with its unfinished run if it has one."""
+    due: list[tuple[Entry, Row | None]] = []
+    for entry in _entries(comp, actor, request, dataset):
+        runs = comp.db.all(
+            "SELECT * FROM run_details WHERE entry_id = ? AND dataset_id = ?"
+            " AND NOT (state = 'cancelled' AND attempt_id IS NULL)",
+            *(entry.id, dataset.id),
+        )
+        # The answer to a team must not depend on how its hidden runs are going.
+        if dataset.hidden and not actor.is_organizer:
+            if request.again or not runs:
+                due.append((entry, None))
+            continue
+        unfinished = [run for run in runs if run["state"] in ("queued", "running")]
+        task = comp.config.board(entry.board).task
+        if unfinished:
+            due.append((entry, unfinished[0]))
+        elif request.again or not any(_is_result(run, inputs[task]) for run in runs):
+            due.append((entry, None))
+    return due
+
+
+def _is_result(run: Row, input_digest: str) -> bool:
+    return (
+        run["state"] == "finished"
+        and run["verdict"] != "infrastructure_error"
+        and not run["superseded"]
+        and run["input_digest"] == input_digest
+    )
+
+
+def _entries(comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset) -> list[Entry]:
+    boards = comp.config.boards_named(request.boards)
+    for board in boards if request.boards else ():
+        if not dataset.fits(board):
+            raise InputError(
+                f"the dataset {dataset.name!r} does not fit {board.name}, which needs the task "
+                f"{board.task} in {' '.join(filter(None, (board.variant, board.language)))}"
+            )
+    order = [board.name for board in boards if dataset.fits(board)]
+    team_id = None
+    if request.team or not actor.is_organizer:
+        team = find_team(comp, actor, request.team)
+        team_id = team.id
+        if not actor.is_organizer:
+            check_may_start(comp, team, dataset)
+    if dataset.hidden:
+        slots = [[final.entry] for final in finals_by_slot(comp, team_id).values()]
+    else:
+        slots = list(entries_by_slot(comp, team_id).values())
+    slots = [slot for slot in slots if slot[0].board in order and not slot[0].disqualified]
+    if request.system:
+        system_id = find_system(comp, actor, request.system, request.team)["id"]
+        slots = [own for slot in slots if (own := [e for e in slot if e.system_id == system_id])]
+        if not slots:
+            role = "the final" if dataset.hidden else "entered"
+            raise Refused(f"{request.system} is not {role} on a board that fits {dataset.name!r}")
+    return sorted((slot[-1] for slot in slots), key=lambda entry: order.index(entry.board))
+
+
+def _changeable_until(comp: Competition, actor: Actor, entry: Entry) -> datetime | None:
+    """The team's deadline, if that is still to come and the final is not yet fixed."""
+    until = deadline_of(comp, find_team(comp, actor, entry.team))
+    if until is None or until < utc(time.time()) or entry.baseline or is_fixed(comp, entry.slot):
+        return None
+    return until
+
+
+def _obstacles(
+    comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset, inputs: dict[str, str]
+) -> dict[int, str]:
+    obstacles = {}
+    for entry, earlier in _due(comp, actor, request, dataset, inputs):
+        allowed = request.allow_unisolated or bool(earlier and earlier["allow_unisolated"])
+        chosen = request.backend or (earlier["backend"] if earlier else None)
+        try:
+            admit(
+                comp,
+                backend_for(comp, entry.kind, chosen),
+                entry.kind,
+                entry.system_digest,
+                hidden=dataset.hidden,
+                allow_unisolated=allowed,
+            )
+        except InputError as error:
+            obstacles[entry.id] = str(error)
+    return obstacles
+
+
+def _queue(
+    comp: Competition,
+    actor: Actor,
+    request: RunRequest,
+    dataset: Dataset,
+    entry: Entry,
+    earlier: Row | None,
+) -> int:
+    board = comp.config.board(entry.board)
+    if earlier:
+        # It keeps what it was queued with, except for what the organizer now asks for.
+        limits = limits_of(earlier)
+        comp.db.change(
+            "UPDATE runs SET backend = ?, limits = ?, allow_unisolated = ?, not_before = 0,"
+            " obstacle = NULL WHERE id = ? AND state = 'queued'",
+            backend_for(comp, entry.kind, request.backend or earlier["backend"]),
+            _limits(limits, request),
+            request.allow_unisolated or earlier["allow_unisolated"],
+            earlier["id"],
+        )
+        return int(earlier["id"])
+    charged_to = None
+    if not actor.is_organizer:
+        if dataset.hidden and is_closed(comp, entry.board):
+            raise Refused(f"{entry.board} is closed, since scores have been released")
+        charged_to = charge(comp, find_team(comp, actor, None), dataset, entry.board)
+    if dataset.hidden:
+        fix_final(comp, actor, entry)
+    run_id = comp.db.insert(
+        "runs",
+        entry_id=entry.id,
+        dataset_id=dataset.id,
+        task=board.task,
+        backend=backend_for(comp, entry.kind, request.backend),
+        limits=_limits(board.limits, request),
+        allow_unisolated=request.allow_unisolated,
+        charged_to=charged_to,
+        created=time.time(),
+    )
+    detail = f"run {run_id}: {entry.label} on {entry.board} with {dataset.name}"
+    audit.record(comp, actor, "ran", detail + ", unisolated allowed" * request.allow_unisolated)
+    return run_id
+
+
+def _limits(limits: Limits, request: RunRequest) -> str:
+    time_limit, memory = request.time_limit or limits.time, request.memory_limit or limits.memory
+    if time_limit <= 0 or memory <= 0:
+        raise InputError("a limit must be above 0")
+    return msgspec.json.encode(replace(limits, time=float(time_limit), memory=memory)).decode()

@@ -1,0 +1,307 @@
+"""Runs as each actor may see them. This is where a hidden run is kept from its team.
+
+A hidden run can signal through its log, output, messages, size, duration, verdict and timing. So
+a team's view of one is built from its entry and from what `release` disclosed, and nothing else.
+"""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from blindrun.backends.interface import Limits, Outcome, Verdict
+from blindrun.competition.access import Actor, Forbidden, NotFound, require_member
+from blindrun.competition.config.datetimes import utc
+from blindrun.competition.data.datasets import (
+    dataset_by_id,
+    find_dataset,
+    gold_of,
+    may_read_dev_data,
+)
+from blindrun.competition.data.inputs import current_input
+from blindrun.competition.folder import Competition
+from blindrun.competition.run_limits import limits_of
+from blindrun.competition.runs.queue import fair_order, host_is_busy
+from blindrun.competition.runs.scoring import stored_scores
+from blindrun.competition.teams.teams import find_team
+from blindrun.jobs.assignment import Ending
+from blindrun.storage.database import Row
+from blindscore.counts import Scores
+from blindscore.problems import InputError, Problem, Reading
+from blindscore.registry import get_task
+
+State = Literal["queued", "running", "finished", "cancelled", "pending"]
+
+
+class RunView(Struct, frozen=True, kw_only=True):
+    """To a team, a hidden run is `pending`, and later `finished` with `ok` or `failed`.
+
+    `waiting` says what a queued run waits for. `blocked` means that this is not just its turn.
+    `stale` means that the dataset's input has changed since.
+    """
+
+    id: int
+    team: str
+    system: str
+    version: int
+    board: str
+    dataset: str
+    hidden: bool
+    requested: datetime
+    state: State
+    verdict: Verdict | Literal["failed"] | None = None
+    score: float | None = None
+    position: int | None = None
+    waiting: str | None = None
+    blocked: bool = False
+    stale: bool = False
+    superseded: str | None = None
+    note: str | None = None
+
+
+class AttemptView(Struct, frozen=True, kw_only=True):
+    started: datetime
+    ended: datetime | None
+    ending: Ending | None
+    worker: str | None
+    isolated: bool
+    outcome: Outcome | None
+    digests: dict[str, str | None]
+
+
+class JudgementView(Struct, frozen=True, kw_only=True):
+    at: datetime
+    gold_digest: str
+    metric: str
+    lenient: bool
+    score: float | None
+
+
+class RunDetail(RunView, frozen=True, kw_only=True):
+    """`scores` and `problems` are the latest judgement's; `judgements` has the earlier ones too."""
+
+    command: str
+    backend: str | None = None
+    limits: Limits | None = None
+    attempts: list[AttemptView] = []
+    judgements: list[JudgementView] = []
+    problems: list[Problem] = []
+    scores: Scores | None = None
+
+
+class RunFilter(Struct, frozen=True, kw_only=True):
+    team: str | None = None
+    board: str | None = None
+    dataset: str | None = None
+
+
+def list_runs(comp: Competition, actor: Actor, only: RunFilter | None = None) -> list[RunView]:
+    require_member(actor)
+    only = only or RunFilter()
+    wanted = {
+        "team_id": find_team(comp, actor, only.team).id if only.team else actor.team_id,
+        "board": comp.config.board(only.board).name if only.board else None,
+        "dataset_id": find_dataset(comp, only.dataset).id if only.dataset else None,
+    }
+    given = {column: value for column, value in wanted.items() if value is not None}
+    where = " AND ".join(["1", *(f"{column} = ?" for column in given)])
+    rows = comp.db.all(f"SELECT * FROM run_details WHERE {where} ORDER BY id", *given.values())
+    return _views(comp, actor, rows)
+
+
+def find_run(comp: Competition, actor: Actor, run_id: int) -> Row:
+    """The whole record, for this package's own use: never hand it to the actor."""
+    require_member(actor)
+    run = comp.db.one("SELECT * FROM run_details WHERE id = ?", run_id)
+    if run is None or not actor.owns(run["team_id"]):
+        raise NotFound(f"there is no run {run_id}")
+    return run
+
+
+def is_sealed(actor: Actor, run: Row) -> bool:
+    return run["role"] != "dev" and not actor.is_organizer
+
+
+def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
+    run = find_run(comp, actor, run_id)
+    [view] = _views(comp, actor, [run])
+    detail = RunDetail(**msgspec.structs.asdict(view), command=run["command"])
+    if is_sealed(actor, run):
+        return detail
+    judgements = comp.db.all("SELECT * FROM judgements WHERE run_id = ? ORDER BY id", run_id)
+    problems = judgements[-1]["problems"] if judgements else "[]"
+    return msgspec.structs.replace(
+        detail,
+        backend=run["backend"],
+        limits=limits_of(run),
+        attempts=_attempts(comp, actor, run),
+        judgements=[
+            JudgementView(
+                at=utc(row["created"]),
+                gold_digest=row["gold_digest"],
+                metric=row["metric"],
+                lenient=bool(row["lenient"]),
+                score=row["value"],
+            )
+            for row in judgements
+        ],
+        problems=msgspec.json.decode(problems, type=list[Problem]),
+        scores=stored_scores(comp, run["judgement_id"]).get(run["metric"]) if judgements else None,
+    )
+
+
+def read_log(comp: Competition, actor: Actor, run_id: int, offset: int = 0) -> bytes:
+    """The latest attempt's log from `offset` on, live while it runs."""
+    run = _open_run(comp, actor, run_id, "log")
+    if run["job_id"] is None:
+        return b""
+    live = [folder / run["job_id"] / "log" for folder in (comp.workspaces.root, comp.inboxes)]
+    for path in [comp.store.path(run["log_digest"])] if run["log_digest"] else live:
+        with suppress(FileNotFoundError), path.open("rb") as log:
+            log.seek(min(max(offset, 0), 2**40))
+            return log.read()
+    return b""
+
+
+def output_file(comp: Competition, actor: Actor, run_id: int) -> Path:
+    """The answers under the gold's own ids or, if they are invalid, the file as it was written."""
+    run = _open_run(comp, actor, run_id, "output")
+    digest = _answers_digest(comp, run) or run["output_digest"]
+    if digest is None:
+        raise NotFound(f"run {run_id} has no output")
+    return comp.store.path(digest)
+
+
+def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:
+    """The task's HTML page. It shows the gold, so a team gets it only with the dev data."""
+    run = _open_run(comp, actor, run_id, "error analysis")
+    if not may_read_dev_data(comp, actor):
+        raise Forbidden("the error analysis shows the dev data, which the organizer does not share")
+    answers = _answers_digest(comp, run)
+    if answers is None:
+        raise NotFound(f"run {run_id} has no valid output")
+    dataset, task = dataset_by_id(comp, run["dataset_id"]), get_task(run["task"])
+    if run["input_digest"] != current_input(comp, dataset, task.name).digest:
+        raise InputError(f"run {run_id} is stale: its dataset has changed since")
+    gold, reading = gold_of(comp, dataset, task.name), Reading(lenient=True)
+    outline = task.outline(gold, {})
+    predictions = task.read_output(comp.store.path(answers), dataset.language, outline, reading)
+    return task.error_page(gold, predictions, comp.store.path(dataset.digest))
+
+
+def _answers_digest(comp: Competition, run: Row) -> str | None:
+    query = "SELECT answers_digest FROM judgements WHERE id = ?"
+    digest: str | None = comp.db.value(query, run["judgement_id"])
+    return digest
+
+
+def _open_run(comp: Competition, actor: Actor, run_id: int, part: str) -> Row:
+    run = find_run(comp, actor, run_id)
+    if is_sealed(actor, run):
+        raise Forbidden(f"only the organizer may see the {part} of a run on hidden data")
+    return run
+
+
+def _views(comp: Competition, actor: Actor, runs: list[Row]) -> list[RunView]:
+    unsealed = [run for run in runs if not is_sealed(actor, run)]
+    any_queued = any(run["state"] == "queued" for run in unsealed)
+    queue = fair_order(comp, dev_only=not actor.is_organizer) if any_queued else []
+    positions = {run["id"]: position for position, run in enumerate(queue, 1)}
+    inputs = {
+        (dataset_id, task): current_input(comp, dataset_by_id(comp, dataset_id), task).digest
+        for dataset_id, task in {(run["dataset_id"], run["task"]) for run in unsealed}
+    }
+    return [
+        _sealed_view(run)
+        if is_sealed(actor, run)
+        else msgspec.structs.replace(
+            _bare_view(run, run["state"]),
+            verdict=run["verdict"],
+            score=run["value"],
+            position=positions.get(run["id"]),
+            waiting=_waiting(comp, actor, run, positions.get(run["id"], 1)),
+            blocked=run["state"] == "queued" and run["obstacle"] is not None,
+            stale=run["state"] == "finished"
+            and run["input_digest"] != inputs[run["dataset_id"], run["task"]],
+            superseded=run["superseded"],
+        )
+        for run in runs
+    ]
+
+
+def _bare_view(run: Row, state: State) -> RunView:
+    return RunView(
+        id=run["id"],
+        team=run["team"],
+        system=run["system"],
+        version=run["version"],
+        board=run["board"],
+        dataset=run["dataset"],
+        hidden=run["role"] != "dev",
+        requested=utc(run["created"]),
+        state=state,
+        note=run["note"],
+    )
+
+
+def _sealed_view(run: Row) -> RunView:
+    if run["state"] == "cancelled" and (run["disclosed"] or run["attempt_id"] is None):
+        return _bare_view(run, "cancelled")
+    if not run["disclosed"]:
+        return _bare_view(run, "pending")
+    return msgspec.structs.replace(
+        _bare_view(run, "finished"),
+        verdict="ok" if run["verdict"] == "ok" else "failed",
+        score=run["value"] if run["disclosed"] == "score" else None,
+    )
+
+
+def _waiting(comp: Competition, actor: Actor, run: Row, position: int) -> str | None:
+    if run["state"] != "queued":
+        return None
+    if run["obstacle"]:
+        # The obstacle itself can name the organizer's paths.
+        general = f"a machine that can run it with the {run['backend']} backend and its limits"
+        return str(run["obstacle"]) if actor.is_organizer else f"{general}; the organizer sees why"
+    if actor.is_organizer and host_is_busy(comp, run):
+        return f"the host {run['host']}, which is serving another run"
+    if position == 1:
+        return "a free slot: it is next"
+    return f"its turn: {position - 1} ahead of it"
+
+
+def _attempts(comp: Competition, actor: Actor, run: Row) -> list[AttemptView]:
+    rows = comp.db.all(
+        "SELECT attempts.*, inputs.digest AS input_digest, tokens.name AS worker FROM attempts"
+        " JOIN inputs ON inputs.id = input_id LEFT JOIN tokens ON tokens.id = worker_id"
+        " WHERE run_id = ? ORDER BY attempts.id",
+        run["id"],
+    )
+    return [
+        AttemptView(
+            started=utc(row["started"]),
+            ended=utc(row["ended"]) if row["ended"] else None,
+            ending=row["ending"],
+            worker=row["worker"] if actor.is_organizer else None,
+            isolated=bool(row["isolated"]),
+            outcome=_outcome(actor, row),
+            digests={
+                "system": run["system_digest"],
+                **{part: row[f"{part}_digest"] for part in ("input", "resources", "output", "log")},
+            },
+        )
+        for row in rows
+    ]
+
+
+def _outcome(actor: Actor, attempt: Row) -> Outcome | None:
+    if attempt["outcome"] is None:
+        return None
+    outcome = msgspec.json.decode(attempt["outcome"], type=Outcome)
+    if actor.is_organizer:
+        return outcome
+    detail = "a fault on the organizer's side" if attempt["ending"] == "fault" else outcome.detail
+    return msgspec.structs.replace(outcome, detail=detail, alerts=())

@@ -1,0 +1,1 @@
+"""What teams hand in: systems, entries, finals, and the rules on time and quotas."""

@@ -1,0 +1,166 @@
+"""The rules on time, quotas and tracks. Every way of submitting or running passes through here."""
+
+import time
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from blindrun.competition import audit
+from blindrun.competition.access import Actor, Forbidden, Refused, require_organizer
+from blindrun.competition.config.datetimes import format_moment, utc
+from blindrun.competition.config.settings import Board
+from blindrun.competition.data.datasets import Dataset, all_datasets
+from blindrun.competition.data.resources import resource_names
+from blindrun.competition.folder import Competition
+from blindrun.competition.names import folded
+from blindrun.competition.submissions.declarations import Declaration
+from blindrun.competition.teams.teams import Team, find_team
+from blindscore.problems import InputError, did_you_mean
+from blindscore.units import format_size
+
+CLOSED_TRACK = "closed"
+
+_DAY = 24 * 3600
+
+# A hidden run's fault is refunded only once its status is released: a quota that came back
+# sooner would tell the team something about the run.
+_CHARGED = """
+    SELECT count(*), min(created) FROM run_details
+    WHERE team_id = ? AND charged_to = ? AND created > ?
+        AND CASE WHEN role = 'dev' THEN ? IS NULL ELSE board = ? END
+        AND NOT (state = 'cancelled' AND attempt_id IS NULL)
+        AND NOT (verdict IS 'infrastructure_error' AND (role = 'dev' OR disclosed IS NOT NULL))
+"""
+
+
+class Quota(Struct, frozen=True):
+    """What a team has left. `renews` is when the oldest counted dev run stops counting."""
+
+    regular: int
+    granted: int
+    renews: datetime | None
+
+    @property
+    def left(self) -> int:
+        return self.regular + self.granted
+
+
+def deadline_of(comp: Competition, team: Team) -> datetime | None:
+    deadline = comp.config.rules.deadline
+    if deadline and team.extension:
+        return max(deadline, team.extension.astimezone(deadline.tzinfo))
+    return deadline
+
+
+def check_open(comp: Competition, team: Team, at: float | None = None) -> None:
+    """`at` is when the request began, so that a slow upload is not late."""
+    now, opens, deadline = utc(at or time.time()), comp.config.rules.opens, deadline_of(comp, team)
+    if team.disqualified:
+        raise Refused(f"the team {team.name!r} is disqualified: {team.disqualified}")
+    if opens and now < opens:
+        raise Refused(f"the competition opens at {format_moment(opens)}")
+    if deadline and now > deadline:
+        raise Refused(
+            f"the deadline passed at {format_moment(deadline)}; "
+            "the organizer can give a team more time with `team extend`"
+        )
+
+
+def check_storage(comp: Competition, team: Team, size: int) -> None:
+    """Only uploads count against this: they are how a stranger could fill the disk."""
+    used = comp.db.value(
+        "SELECT total(size) FROM (SELECT DISTINCT digest, size FROM systems WHERE team_id = ?)",
+        team.id,
+    )
+    most = comp.config.server.team_storage
+    if used + size > most:
+        raise Refused(
+            f"your systems would take more than {format_size(most)}; "
+            "the organizer can raise team_storage under [server]"
+        )
+
+
+def check_declaration(comp: Competition, board: Board, declaration: Declaration) -> None:
+    provided = [
+        *comp.config.rules.training_data,
+        *(one.name for one in all_datasets(comp) if not one.hidden and one.fits(board)),
+        *resource_names(comp, board.language),
+    ]
+    known = set(map(folded, provided))
+    for used in declaration.data:
+        if folded(used.name) in known:
+            continue
+        if board.track == CLOSED_TRACK:
+            raise Refused(
+                f"{board.name} is a closed track, which allows no data but {', '.join(provided)}; "
+                f"{used.name!r} belongs on an open track{did_you_mean(used.name, provided)}"
+            )
+        if not used.url:
+            raise Refused(f"data must be public: say where {used.name!r} is, as NAME=URL")
+    for used in declaration.tools:
+        if not used.url:
+            raise Refused(f"tools must be public: say where {used.name!r} is, as NAME=URL")
+
+
+def quota_of(comp: Competition, team_id: int, hidden_board: str | None = None) -> Quota:
+    """A team's dev runs or, given a board, its hidden attempts there."""
+    rules = comp.config.rules
+    allowed = rules.hidden_attempts if hidden_board else rules.dev_runs_per_day
+    since = 0 if hidden_board else time.time() - _DAY
+    [(used, oldest)] = comp.db.all(_CHARGED, team_id, "quota", since, hidden_board, hidden_board)
+    spent = comp.db.value(_CHARGED, team_id, "grant", 0, hidden_board, hidden_board)
+    granted = comp.db.value(
+        "SELECT total(amount) FROM grants WHERE team_id = ? AND quota = ?"
+        " AND (board IS NULL OR board = ?)",
+        *(team_id, "hidden" if hidden_board else "dev", hidden_board),
+    )
+    renews = utc(oldest + _DAY + 1) if oldest and not hidden_board else None
+    return Quota(max(0, allowed - used), max(0, int(granted) - spent), renews)
+
+
+def charge(
+    comp: Competition, team: Team, dataset: Dataset, board: str
+) -> Literal["quota", "grant"]:
+    """Say what pays for a run that a team starts, in the transaction that queues it."""
+    quota = quota_of(comp, team.id, board if dataset.hidden else None)
+    if quota.left:
+        return "quota" if quota.regular else "grant"
+    if dataset.hidden:
+        raise Refused(f"you have no hidden attempts left on {board}")
+    renews = f"; the next is free at {format_moment(quota.renews)}" if quota.renews else ""
+    raise Refused(
+        f"this would pass your quota of {comp.config.rules.dev_runs_per_day} dev runs a day, so "
+        f"nothing was queued{renews}. The organizer can grant more"
+    )
+
+
+def check_may_start(comp: Competition, team: Team, dataset: Dataset) -> None:
+    check_open(comp, team)
+    granted = "SELECT 1 FROM grants WHERE team_id = ? AND quota = 'hidden'"
+    if dataset.hidden and not (comp.config.rules.hidden_attempts or comp.db.one(granted, team.id)):
+        raise Forbidden("only the organizer may start runs on hidden data")
+
+
+def grant(
+    comp: Competition,
+    actor: Actor,
+    name: str,
+    *,
+    dev_runs: int = 0,
+    hidden_attempts: int = 0,
+    board: str | None = None,
+) -> None:
+    """Extra runs, each usable once. Hidden attempts are for one board, or for each."""
+    require_organizer(actor, "grant runs")
+    if min(dev_runs, hidden_attempts) < 0 or not (dev_runs or hidden_attempts):
+        raise InputError("grant at least one dev run or hidden attempt")
+    if board:
+        comp.config.board(board)
+    with comp.db.transaction():
+        team = find_team(comp, actor, name)
+        for quota, amount, on in (("dev", dev_runs, None), ("hidden", hidden_attempts, board)):
+            if amount:
+                comp.db.insert("grants", team_id=team.id, quota=quota, board=on, amount=amount)
+                detail = f"{team.name}: {amount} {quota} runs{f' on {on}' if on else ''}"
+                audit.record(comp, actor, "granted", detail)

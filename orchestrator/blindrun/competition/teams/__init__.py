@@ -1,0 +1,1 @@
+"""Teams, their tokens and their sign-ins."""

@@ -1,0 +1,53 @@
+"""Adding teams from a spreadsheet's CSV: all of them, or none."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.folder import Competition
+from blindrun.competition.names import display_name, folded
+from blindrun.competition.teams.teams import add_team, lookup_team
+from blindrun.competition.teams.tokens import NewToken
+from blindscore.problems import InputError, Place, Reading
+from blindscore.reading.csv_tables import read_table
+
+# "name" comes last: beside a "team" column it is a person's.
+_COLUMNS = {
+    "team": ("team name", "teams", "name of team", "name of your team", "name"),
+    "contact": ("email", "email address", "contact email", "mail"),
+    "affiliation": ("institution", "organization", "organisation", "university"),
+}
+
+
+class TeamsImported(Struct, frozen=True):
+    added: list[NewToken]
+    warnings: list[str]
+
+
+def import_teams(comp: Competition, actor: Actor, path: Path) -> TeamsImported:
+    """Teams that exist already are left alone, so a growing sign-up sheet can be imported again."""
+    require_organizer(actor, "add teams")
+    reading, added = Reading(limits=comp.config.reading), []
+    first_lines: dict[str, int] = {}
+    rows = read_table(path, _COLUMNS, ["team"], reading)
+    with comp.db.transaction():
+        for row in rows:
+            try:
+                name = display_name(row.cells["team"], "a team")
+            except InputError as error:
+                reading.error("name", Place(str(error), str(path), row.line))
+                continue
+            first = first_lines.setdefault(folded(name), row.line)
+            if first != row.line:
+                place = Place(f"{name!r} is on line {first} too; skipped", str(path), row.line)
+                reading.warn("repeated", place)
+            elif lookup_team(comp, name):
+                reading.warn("exists", Place(f"{name!r} exists; skipped", str(path), row.line))
+            else:
+                details = (row.cells.get("contact", ""), row.cells.get("affiliation", ""))
+                added.append(add_team(comp, actor, name, *details))
+        reading.check()
+    if not rows:
+        raise InputError(f"{path} has a header but no teams")
+    return TeamsImported(added, [str(problem) for problem in reading.problems])

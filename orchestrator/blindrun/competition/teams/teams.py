@@ -1,0 +1,152 @@
+"""Teams: adding, finding, extending and disqualifying them."""
+
+import time
+from datetime import datetime
+
+from msgspec import Struct
+
+from blindrun.competition import audit
+from blindrun.competition.access import (
+    Actor,
+    Forbidden,
+    NotFound,
+    Refused,
+    require_member,
+    require_organizer,
+)
+from blindrun.competition.config.datetimes import format_moment, parse_moment, utc
+from blindrun.competition.folder import Competition
+from blindrun.competition.names import display_name, folded, required_text, tidy
+from blindrun.competition.teams.tokens import NewToken, issue_token, revoke_token
+from blindrun.storage.database import Row
+from blindscore.problems import InputError, did_you_mean
+
+
+class Team(Struct, frozen=True, kw_only=True):
+    id: int
+    name: str
+    contact: str
+    affiliation: str
+    extension: datetime | None
+    disqualified: str | None
+
+
+def add_team(
+    comp: Competition, actor: Actor, name: str, contact: str = "", affiliation: str = ""
+) -> NewToken:
+    require_organizer(actor, "add teams")
+    name = display_name(name, "a team")
+    with comp.db.transaction():
+        if existing := lookup_team(comp, name):
+            raise Refused(f"there is already a team {existing.name!r}")
+        team_id = comp.db.insert(
+            "teams",
+            name=name,
+            folded=folded(name),
+            contact=tidy(contact),
+            affiliation=tidy(affiliation),
+            created=time.time(),
+        )
+        audit.record(comp, actor, "added team", name)
+        return issue_token(comp, actor, "team", name, team_id)
+
+
+def list_teams(comp: Competition, actor: Actor) -> list[Team]:
+    require_member(actor)
+    rows = comp.db.all("SELECT * FROM teams ORDER BY folded")
+    return [_team(row) for row in rows if actor.owns(row["id"])]
+
+
+def lookup_team(comp: Competition, name: str) -> Team | None:
+    row = comp.db.one("SELECT * FROM teams WHERE folded = ?", folded(name))
+    return _team(row) if row else None
+
+
+def find_team(comp: Competition, actor: Actor, name: str | None) -> Team:
+    """The team that the actor acts for: any that an organizer names, or a team's own."""
+    require_member(actor)
+    if not actor.is_organizer:
+        if name is not None and folded(name) != folded(actor.name):
+            raise Forbidden(f"your token is for the team {actor.name!r}")
+        name = actor.name
+    if name is None:
+        raise InputError("say which team, with --team")
+    if team := lookup_team(comp, name):
+        return team
+    hint = did_you_mean(name, [team.name for team in list_teams(comp, actor)])
+    raise NotFound(f"there is no team {name!r}{hint or '; `team add` makes one'}")
+
+
+def team_by_id(comp: Competition, actor: Actor, team_id: int) -> Team:
+    for team in list_teams(comp, actor):
+        if team.id == team_id:
+            return team
+    raise NotFound(f"there is no team {team_id}")
+
+
+def as_team(comp: Competition, actor: Actor, name: str) -> Actor:
+    """For an organizer to see just what a team sees."""
+    require_organizer(actor, "view as a team")
+    team = find_team(comp, actor, name)
+    return Actor(role="team", name=team.name, team_id=team.id, token_id=actor.token_id)
+
+
+def replace_token(comp: Competition, actor: Actor, name: str) -> NewToken:
+    require_organizer(actor, "issue tokens")
+    with comp.db.transaction():
+        team = find_team(comp, actor, name)
+        valid = "SELECT id FROM tokens WHERE team_id = ? AND revoked IS NULL"
+        for row in comp.db.all(valid, team.id):
+            revoke_token(comp, actor, row["id"])
+        return issue_token(comp, actor, "team", team.name, team.id)
+
+
+def extend_deadline(comp: Competition, actor: Actor, name: str, until: str) -> datetime:
+    require_organizer(actor, "extend a deadline")
+    try:
+        moment = parse_moment(until, end=True)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    deadline = comp.config.rules.deadline
+    if deadline is None:
+        raise Refused("there is no deadline to extend; set one under [rules] in competition.toml")
+    if moment < deadline:
+        raise Refused(f"that is before everyone's deadline, {format_moment(deadline)}")
+    with comp.db.transaction():
+        team = find_team(comp, actor, name)
+        comp.db.update("teams", team.id, extension=moment.timestamp())
+        audit.record(comp, actor, "extended deadline", f"{team.name}: {format_moment(moment)}")
+    return moment
+
+
+def disqualify(comp: Competition, actor: Actor, name: str, reason: str) -> None:
+    _set_standing(comp, actor, name, reason, disqualified=True)
+
+
+def reinstate(comp: Competition, actor: Actor, name: str, reason: str) -> None:
+    _set_standing(comp, actor, name, reason, disqualified=False)
+
+
+def _set_standing(
+    comp: Competition, actor: Actor, name: str, reason: str, *, disqualified: bool
+) -> None:
+    require_organizer(actor, "disqualify or reinstate a team")
+    reason = required_text(reason, "the reason")
+    with comp.db.transaction():
+        team = find_team(comp, actor, name)
+        if not disqualified and not team.disqualified:
+            raise Refused(f"the team {team.name!r} is not disqualified")
+        comp.db.update("teams", team.id, disqualified=reason if disqualified else None)
+        action = "disqualified" if disqualified else "reinstated"
+        audit.record(comp, actor, action, f"{team.name}: {reason}")
+
+
+def _team(row: Row) -> Team:
+    return Team(
+        id=row["id"],
+        name=row["name"],
+        contact=row["contact"],
+        affiliation=row["affiliation"],
+        extension=utc(row["extension"]) if row["extension"] else None,
+        disqualified=row["disqualified"],
+    )

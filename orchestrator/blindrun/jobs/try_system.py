@@ -1,0 +1,167 @@
+"""A run on dev data with a real run's input, isolation and limits, and no competition."""
+
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Event
+
+from msgspec import Struct
+
+from blindrun.backends.interface import Backend, Job, Limits, Outcome, Payload, Verdict
+from blindrun.backends.registry import open_backend
+from blindrun.backends.settings import BackendSettings
+from blindrun.jobs.score_output import assess, output_limits
+from blindrun.storage.folders import copy_tree, normalize_modes, remove, tree_digest
+from blindrun.storage.import_dataset import import_release
+from blindrun.storage.import_system import copy_system, link_warnings
+from blindscore.counts import Scores
+from blindscore.problems import InputError, Problem, Reading
+from blindscore.reading.limits import ReadLimits
+from blindscore.registry import get_task
+from blindscore.task import Blinding
+
+
+class Rehearsal(Struct, frozen=True, kw_only=True):
+    """One of `folder` and `image` is given."""
+
+    dataset: Path
+    folder: Path | None
+    image: str | None
+    command: str
+    task: str
+    language: str | None
+    metric: str | None
+    lenient: bool
+    resources: Path | None
+    limits: Limits
+    backend: str
+    settings: BackendSettings = BackendSettings()
+    save_output: Path | None = None
+
+
+class Rehearsed(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    outcome: Outcome
+    warnings: list[str]
+    problems: list[Problem]
+    scores: Scores | None
+
+
+def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
+    task = get_task(plan.task)
+    metric = task.metric_named(plan.metric)
+    with _scratch() as scratch:
+        backend = open_backend(plan.backend, plan.settings, scratch / "machines")
+        folder, summary = import_release(
+            plan.dataset, scratch, (task.name,), plan.language, Reading()
+        )
+        given, workspace = _made(scratch / "input"), _made(scratch / "work")
+        key = task.write_input(folder, given, Blinding())
+        normalize_modes(given)
+        system = _freeze(plan, _made(scratch / "system"))
+        backend.guarantees(system)
+        job = Job(
+            id=secrets.token_hex(16),
+            system=system,
+            command=plan.command,
+            input=given,
+            resources=_resources(plan.resources, scratch),
+            task=task.name,
+            language=summary.language,
+            output_names=task.output_names,
+            limits=plan.limits,
+            hidden=False,
+            workspace=workspace,
+        )
+        warnings = [*link_warnings(system.path), *_gold_inside(plan)]
+        try:
+            outcome = _run(backend, job, on_log)
+            if outcome.verdict != "ok" or not outcome.output_name:
+                return Rehearsed(
+                    verdict=outcome.verdict,
+                    outcome=outcome,
+                    warnings=warnings,
+                    problems=[],
+                    scores=None,
+                )
+            output = job.output_folder / outcome.output_name
+            if plan.save_output:
+                plan.save_output.write_bytes(output.read_bytes())
+            gold = task.load_gold(folder, summary.language, Reading())
+            limits = output_limits(ReadLimits(), plan.limits.output)
+            reading = Reading(lenient=plan.lenient, limits=limits)
+            assessed = assess(task, gold, key, output, outcome.output_name, reading)
+        finally:
+            backend.clean_up(job.id, workspace)
+    return Rehearsed(
+        verdict="ok" if assessed.scores else "invalid_output",
+        outcome=outcome,
+        warnings=warnings,
+        problems=assessed.problems,
+        scores=assessed.scores.get(metric),
+    )
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="blindrun-try-"))
+    try:
+        yield folder
+    finally:
+        remove(folder)
+
+
+def _made(folder: Path) -> Path:
+    folder.mkdir()
+    return folder
+
+
+def _freeze(plan: Rehearsal, target: Path) -> Payload:
+    if plan.folder:
+        target = copy_system(plan.folder, str(plan.folder), plan.command, target, ReadLimits())
+    else:
+        from blindrun.backends.docker.image_import import freeze_image
+
+        source = Path(plan.image or "")
+        freeze_image(source if source.is_file() else plan.image or "", target, ReadLimits())
+    normalize_modes(target)
+    return Payload(
+        kind="folder" if plan.folder else "image", digest=tree_digest(target), path=target
+    )
+
+
+def _resources(source: Path | None, scratch: Path) -> Path | None:
+    if source is None:
+        return None
+    if not source.is_dir():
+        raise InputError(f"{source} is not a folder; give the one that holds the resources")
+    copy_tree(source, _made(scratch / "resources"), ReadLimits())
+    normalize_modes(scratch / "resources")
+    return scratch / "resources"
+
+
+def _gold_inside(plan: Rehearsal) -> list[str]:
+    if plan.folder and plan.dataset.resolve().is_relative_to(plan.folder.resolve()):
+        return ["the dataset lies inside the system's folder, so the system could read its labels"]
+    return []
+
+
+def _run(backend: Backend, job: Job, on_log: Callable[[bytes], None]) -> Outcome:
+    """Run in another thread, while this one passes the log on and can be interrupted."""
+    stop, offset = Event(), 0
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(backend.run, job, stop)
+        try:
+            while True:
+                done = wait([future], timeout=0.2).done
+                with suppress(FileNotFoundError), job.log_file.open("rb") as log:
+                    log.seek(offset)
+                    on_log(log.read())
+                    offset = log.tell()
+                if done:
+                    return future.result()
+        finally:
+            stop.set()

@@ -1,1 +1,0 @@
-"""Working with a competition through its server."""

@@ -1,1 +1,0 @@
-"""Carrying runs out: here, in a rehearsal, or on a worker."""

@@ -1,0 +1,128 @@
+"""Who is calling: the holder of a bearer token, or of a browser's session cookie."""
+
+import hmac
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from blindrun.client.protocol import Unauthenticated
+from blindrun.competition.access import Actor, Forbidden, require_member, require_organizer
+from blindrun.competition.folder import Competition
+from blindrun.competition.teams import sessions
+from blindrun.competition.teams.tokens import authenticate
+from blindrun.server.forms import form_fields
+
+COOKIE = "blindrun_session"
+CSRF_FIELD, CSRF_HEADER = "csrf", "x-csrf-token"
+
+
+def competition_of(request: Request) -> Competition:
+    comp: Competition = request.app.state.comp
+    return comp
+
+
+def csrf_token(request: Request) -> str:
+    """What a form or script must send back. Only the cookie's holder can know it."""
+    secret = request.cookies.get(COOKIE)
+    return hmac.new(secret.encode(), b"csrf", "sha256").hexdigest() if secret else ""
+
+
+def sign_in(request: Request, response: Response, token: str) -> Actor:
+    """Put a session's cookie on the response. Not for the event loop."""
+    _refuse_other_sites(request)
+    actor = _holder_of(request, token)
+    response.set_cookie(
+        COOKIE,
+        sessions.open_session(competition_of(request), actor),
+        max_age=sessions.LIFETIME,
+        httponly=True,
+        samesite="lax",
+        secure=request.scope["scheme"] == "https",
+    )
+    return actor
+
+
+def sign_out(request: Request, response: Response) -> None:
+    """Not for the event loop. Its route takes a Visitor, so that the form is checked."""
+    if secret := request.cookies.get(COOKIE):
+        sessions.close_session(competition_of(request), secret)
+        response.delete_cookie(COOKIE)
+
+
+def _holder_of(request: Request, token: str) -> Actor:
+    # A valid token always passes: many people can share one address, and 256 bits are not guessed.
+    if actor := authenticate(competition_of(request), token):
+        return actor
+    if wait := request.app.state.throttle.fail(request.client.host if request.client else ""):
+        message = f"that token is not valid, and too many have failed; wait {wait} s"
+        raise HTTPException(429, message, {"retry-after": str(wait)})
+    raise Unauthenticated("that token is not valid: it is mistyped, or has been revoked")
+
+
+def _refuse_other_sites(request: Request) -> None:
+    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        raise Forbidden("that form was sent from another site")
+
+
+async def _check_csrf(request: Request) -> None:
+    _refuse_other_sites(request)
+    given = request.headers.get(CSRF_HEADER) or (await form_fields(request)).get(CSRF_FIELD, "")
+    if not hmac.compare_digest(given.encode(), csrf_token(request).encode()):
+        raise Forbidden("that form is out of date or not from this site; reload its page")
+
+
+async def _identify(request: Request) -> Actor | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    has_token, actor = scheme.lower() == "bearer", None
+    if has_token:
+        actor = await run_in_threadpool(_holder_of, request, token)
+    elif secret := request.cookies.get(COOKIE):
+        actor = await run_in_threadpool(sessions.actor_of_session, competition_of(request), secret)
+    request.state.actor = actor
+    if actor and not has_token and request.method not in ("GET", "HEAD"):
+        await _check_csrf(request)
+    return actor
+
+
+_Anyone = Annotated[Actor | None, Depends(_identify)]
+
+
+def _known(actor: Actor | None) -> Actor:
+    if actor is None:
+        raise Unauthenticated("sign in, or send your token as `Authorization: Bearer TOKEN`")
+    return actor
+
+
+async def _competition(request: Request) -> Competition:
+    return competition_of(request)
+
+
+async def _visitor(actor: _Anyone) -> Actor | None:
+    if actor:
+        require_member(actor)
+    return actor
+
+
+async def _member(actor: _Anyone) -> Actor:
+    return _known(await _visitor(actor))
+
+
+async def _organizer(actor: _Anyone) -> Actor:
+    require_organizer(_known(actor), "come here")
+    return _known(actor)
+
+
+async def _worker(actor: _Anyone) -> Actor:
+    if _known(actor).role != "worker":
+        raise Forbidden("only a worker's token serves here")
+    return _known(actor)
+
+
+Comp = Annotated[Competition, Depends(_competition)]
+Visitor = Annotated[Actor | None, Depends(_visitor)]
+"""A team, an organizer, or None for a stranger."""
+Member = Annotated[Actor, Depends(_member)]
+Organizer = Annotated[Actor, Depends(_organizer)]
+Worker = Annotated[Actor, Depends(_worker)]

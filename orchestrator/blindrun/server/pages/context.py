@@ -1,0 +1,145 @@
+"""One request for a page: who makes it, what they gave, and the ways to answer."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from msgspec import Struct
+
+from blindrun.competition.access import Actor, NotFound
+from blindrun.competition.folder import Competition
+from blindrun.server.auth import competition_of, csrf_token
+from blindrun.server.forms import FormFields, lines_of
+from blindrun.server.pages.flash import Notice, clear_notices, leave_notices, waiting_notices
+from blindrun.server.pages.rendering import render
+from blindscore.problems import InputError
+
+_TEAM_MENU = {
+    "/": "Overview",
+    "/data": "Boards and data",
+    "/submit": "Submit",
+    "/systems": "Systems",
+    "/runs": "Runs",
+    "/finals": "Finals",
+    "/leaderboard": "Leaderboard",
+    "/results": "Results",
+    "/vms": "VM",
+}
+_ORGANIZER_MENU = {
+    "/organizer": "Readiness",
+    "/organizer/teams": "Teams",
+    "/runs": "Runs",
+    "/leaderboard": "Leaderboard",
+    "/results": "Results",
+    "/organizer/release": "Release",
+    "/data": "Boards and data",
+    "/organizer/workers": "Workers",
+    "/vms": "VMs",
+    "/organizer/tokens": "Tokens",
+    "/organizer/audit": "Audit log",
+}
+_NUMBER = re.compile(r"[0-9]{1,15}")
+
+Row = TypeVar("Row")
+
+
+class Paging(NamedTuple, Generic[Row]):
+    """`newer` and `older` are the addresses of the pages on either side."""
+
+    rows: Sequence[Row]
+    newer: str | None
+    older: str | None
+
+
+class Frame(Struct, frozen=True, kw_only=True):
+    """What every page has around its content.
+
+    `page` is the path of the page shown, which for a refused form is the page that it is on.
+    `typed` is the form or the query. `prefix` starts each link while viewing as a team.
+    """
+
+    request: Request
+    actor: Actor | None
+    page: str
+    typed: FormFields
+    prefix: str = ""
+    status: int = 200
+    refusal: str = ""
+
+    @property
+    def comp(self) -> Competition:
+        return competition_of(self.request)
+
+    def show(self, template: str, /, **values: object) -> Response:
+        menu = _ORGANIZER_MENU if self.actor and self.actor.is_organizer else _TEAM_MENU
+        within = [path for path in menu if f"{self.page}/".startswith(f"{path}/")]
+        notices, config, query = waiting_notices(self.request), self.comp.config, self._query()
+        frame = {
+            "competition": config.name,
+            "rules": config.rules,
+            "actor": self.actor,
+            "prefix": self.prefix,
+            "address": f"{self.prefix}{self.page}{query}",
+            "menu": menu.items(),
+            "section": max(within, key=len, default=None),
+            "csrf": csrf_token(self.request),
+            "typed": self.typed,
+            "refusal": self.refusal,
+            "notices": notices,
+        }
+        response = HTMLResponse(render(template, frame | values), self.status)
+        if notices:
+            clear_notices(response)
+        return response
+
+    def _query(self) -> str:
+        return f"?{self.request.query_params}" if self.request.query_params else ""
+
+
+class Visit(Frame, frozen=True, kw_only=True):
+    """A signed-in team's or organizer's."""
+
+    actor: Actor
+
+    def named(self, part: str) -> str:
+        """A part of the path."""
+        return str(self.request.path_params.get(part, ""))
+
+    def id(self, part: str) -> int:
+        if not _NUMBER.fullmatch(self.named(part)):
+            raise NotFound("there is no such page")
+        return int(self.named(part))
+
+    def text(self, field: str) -> str:
+        return self.typed.get(field, "").replace("\r\n", "\n")
+
+    def texts(self, field: str) -> tuple[str, ...]:
+        return lines_of(self.typed, field)
+
+    def count(self, field: str) -> int:
+        text = self.text(field).strip() or "0"
+        if not _NUMBER.fullmatch(text):
+            raise InputError(f"{field.replace('_', ' ')} must be a whole number, 0 or more")
+        return int(text)
+
+    def newest_first(self, rows: Sequence[Row], size: int = 50) -> Paging[Row]:
+        start = self.count("skip")
+
+        def address(skip: int) -> str:
+            query = self.request.url.include_query_params(skip=max(skip, 0)).query
+            return f"{self.prefix}{self.page}?{query}"
+
+        return Paging(
+            rows[::-1][start : start + size],
+            address(start - size) if start else None,
+            address(start + size) if start + size < len(rows) else None,
+        )
+
+    def done(self, text: str, warnings: Iterable[str] = (), then: str | None = None) -> Response:
+        """Go on to `then`, or back to the form's page, so that a reload repeats nothing."""
+        response = RedirectResponse(then or self.page, 303)
+        notices = [Notice(text), *(Notice(warning, warning=True) for warning in warnings)]
+        leave_notices(self.request, response, notices)
+        return response

@@ -1,0 +1,65 @@
+"""Starting runs: a system's on dev data at once, and the finals' after a confirmation."""
+
+from fastapi import Response
+from msgspec.structs import replace
+
+from blindrun.competition.dashboard.readiness import readiness_grid
+from blindrun.competition.data.datasets import find_dataset
+from blindrun.competition.rankings.release import open_until
+from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.views import show_run
+from blindrun.competition.submissions.entries import system_label
+from blindrun.server.pages.context import Visit
+from blindscore.units import counted
+
+
+def run_system(visit: Visit) -> Response:
+    return _queue(visit, RunRequest(dataset=visit.text("dataset"), system=visit.text("system")))
+
+
+def run_again(visit: Visit) -> Response:
+    run = show_run(visit.comp, visit.actor, visit.id("run_id"))
+    system = system_label(run.team, run.system, run.version)
+    request = RunRequest(dataset=run.dataset, boards=(run.board,), system=system, again=True)
+    return _queue(visit, request)
+
+
+def launch_page(visit: Visit) -> Response:
+    comp, actor, request = visit.comp, visit.actor, _launch_request(visit)
+    plan = request_runs(comp, actor, replace(request, dry_run=True))
+    finals = {
+        (row.team.name, cell.system, cell.version, board): cell
+        for row in readiness_grid(comp, actor)
+        for board, cells in row.cells.items()
+        for cell in cells
+    }
+    return visit.show(
+        "launch.html",
+        request=request,
+        plan=plan,
+        finals=finals,
+        hidden=find_dataset(comp, request.dataset).hidden,
+        open_until=open_until(comp, actor),
+    )
+
+
+def launch(visit: Visit) -> Response:
+    return _queue(visit, _launch_request(visit))
+
+
+def _launch_request(visit: Visit) -> RunRequest:
+    return RunRequest(
+        dataset=visit.text("dataset"), boards=visit.texts("board"), again=bool(visit.text("again"))
+    )
+
+
+def _queue(visit: Visit, request: RunRequest) -> Response:
+    plan = request_runs(visit.comp, visit.actor, request)
+    if not plan:
+        text = f"There is already a result on {request.dataset}, so nothing was queued."
+        return visit.done(text, then="/runs")
+    queued = [planned.id for planned in plan if planned.id]
+    text = f"Queued {counted(len(queued), 'run')} on {request.dataset}."
+    if left_out := len(plan) - len(queued):
+        text += f" Left out {counted(left_out, 'final')} of teams that may still submit."
+    return visit.done(text, then=f"/runs/{queued[0]}" if len(queued) == 1 else "/runs")

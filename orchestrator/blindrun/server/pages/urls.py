@@ -1,0 +1,80 @@
+"""Every page, and every form with the page that it is on."""
+
+from collections.abc import Callable
+
+from fastapi import Response
+
+from blindrun.server.pages import (
+    home,
+    launch,
+    organizer,
+    rankings,
+    runs,
+    systems,
+    teams,
+    tokens,
+    vms,
+)
+from blindrun.server.pages.context import Visit
+
+Handler = Callable[[Visit], Response]
+
+ORGANIZERS = "/organizer"
+"""Paths that start so are for organizers alone. Each other page can also be viewed as a team."""
+
+_RUN, _TEAM = "/runs/{run_id}", "/organizer/teams/{team_id}"
+
+PAGES: dict[str, Handler] = {
+    "/": home.overview,
+    "/data": home.boards_and_data,
+    "/data/{dataset}": home.download,
+    "/submit": systems.submit_page,
+    "/systems": systems.systems_page,
+    "/systems/enter": systems.enter_page,
+    "/finals": systems.finals_page,
+    "/launch": launch.launch_page,
+    "/runs": runs.runs_page,
+    _RUN: runs.run_page,
+    f"{_RUN}/log": runs.log,
+    f"{_RUN}/output": runs.output,
+    f"{_RUN}/errors": runs.errors,
+    "/leaderboard": rankings.leaderboard,
+    "/leaderboard/{board}": rankings.leaderboard,
+    "/results": rankings.results,
+    "/results/{board}": rankings.results,
+    "/vms": vms.vms_page,
+    "/organizer": organizer.grid,
+    "/organizer/teams": teams.teams_page,
+    _TEAM: teams.team_page,
+    "/organizer/tokens": tokens.tokens_page,
+    "/organizer/release": rankings.release_page,
+    "/organizer/release/confirm": rankings.confirm_release,
+    "/organizer/workers": organizer.workers,
+    "/organizer/audit": organizer.audit_log,
+}
+
+FORMS: dict[str, tuple[Handler, str]] = {
+    "/systems/enter": (systems.enter, "/systems/enter"),
+    "/systems/run": (launch.run_system, "/systems"),
+    "/finals": (systems.choose_final, "/finals"),
+    "/launch": (launch.launch, "/launch"),
+    f"{_RUN}/again": (launch.run_again, _RUN),
+    f"{_RUN}/cancel": (runs.cancel, _RUN),
+    "/vms/{name}/start": (vms.start, "/vms"),
+    "/vms/{name}/stop": (vms.stop, "/vms"),
+    "/vms/{name}/key": (vms.set_key, "/vms"),
+    f"/organizer{_RUN}/note": (runs.send_note, _RUN),
+    f"/organizer{_RUN}/supersede": (runs.supersede, _RUN),
+    "/organizer/teams": (teams.add, "/organizer/teams"),
+    f"{_TEAM}/token": (teams.replace_token, _TEAM),
+    f"{_TEAM}/tokens/{{token_id}}/revoke": (tokens.revoke, _TEAM),
+    f"{_TEAM}/extend": (teams.extend, _TEAM),
+    f"{_TEAM}/grant": (teams.grant, _TEAM),
+    f"{_TEAM}/reopen": (teams.reopen, _TEAM),
+    f"{_TEAM}/disqualify": (teams.disqualify, _TEAM),
+    f"{_TEAM}/reinstate": (teams.reinstate, _TEAM),
+    "/organizer/tokens": (tokens.issue, "/organizer/tokens"),
+    "/organizer/tokens/{token_id}/revoke": (tokens.revoke, "/organizer/tokens"),
+    "/organizer/release": (rankings.release, "/organizer/release/confirm"),
+}
+"""A form that is refused shows its page again, with the reason and what was typed."""

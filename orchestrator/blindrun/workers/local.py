@@ -1,0 +1,162 @@
+"""Working through the queue on this machine."""
+
+import errno
+import logging
+import time
+from collections.abc import Callable
+from threading import Event, Thread
+from typing import NamedTuple
+
+from blindrun.backends.interface import Backend
+from blindrun.competition.folder import Competition
+from blindrun.competition.runs.backend_checks import admit, local_backend
+from blindrun.competition.runs.leases import expire_leases
+from blindrun.competition.runs.queue import (
+    claim,
+    end_attempt,
+    host_is_busy,
+    ready_runs,
+    set_obstacle,
+    should_go_on,
+)
+from blindrun.jobs.assignment import Assignment, carry_out, fault
+from blindrun.jobs.cleanup import clear_abandoned, clear_workspace
+from blindrun.storage.database import Row
+from blindrun.storage.scratch import Scratch, is_held
+from blindscore.problems import InputError
+
+_log = logging.getLogger(__name__)
+
+_POLL = 0.2
+_RECOVER_EVERY = 3.0
+
+
+class _Active(NamedTuple):
+    thread: Thread
+    stop: Event
+
+
+class Runner:
+    """Runs up to `jobs` queued runs at once: any that `accepts` allows.
+
+    Call `step` repeatedly inside a `with` block. Leaving the block stops the systems and puts
+    their runs back in the queue. Any number of runners may share a competition.
+    """
+
+    def __init__(
+        self, comp: Competition, jobs: int, accepts: Callable[[Row], bool] = lambda _run: True
+    ) -> None:
+        self._comp, self._jobs, self._accepts = comp, jobs, accepts
+        self._active: dict[str, _Active] = {}
+        self._wake = Event()
+        self._failures: list[OSError] = []
+        self._recover_at = 0.0
+
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        for active in self._active.values():
+            active.stop.set()
+        for active in self._active.values():
+            active.thread.join()
+
+    def step(self) -> None:
+        """Raises OSError if a result could not be stored; that run is queued again."""
+        self._wake.clear()
+        if time.monotonic() >= self._recover_at:
+            recover(self._comp)
+            self._recover_at = time.monotonic() + _RECOVER_EVERY
+        for job_id, active in list(self._active.items()):
+            if not active.thread.is_alive():
+                del self._active[job_id]
+            elif not should_go_on(self._comp, job_id):
+                active.stop.set()
+        if self._failures:
+            raise self._failures.pop()
+        if len(self._active) < self._jobs:
+            for run in filter(self._accepts, ready_runs(self._comp)):
+                # One at a time: each start changes whose turn is next.
+                if self._start(run):
+                    self._wake.set()
+                    break
+
+    def pause(self) -> None:
+        """Wait until another step may have something to do."""
+        if self._wake.wait(_POLL):
+            time.sleep(0.002)
+
+    def _start(self, run: Row) -> bool:
+        comp = self._comp
+        if host_is_busy(comp, run):
+            return False
+        try:
+            guarantees = admit(
+                comp,
+                run["backend"],
+                run["kind"],
+                run["system_digest"],
+                hidden=run["role"] != "dev",
+                allow_unisolated=run["allow_unisolated"],
+            )
+        except InputError as error:
+            set_obstacle(comp, run["id"], str(error))
+            return False
+        backend = local_backend(comp, run["backend"])
+        workspace = comp.workspaces.create(run["backend"])
+        assignment = None
+        try:
+            assignment = claim(comp, run, workspace.id, isolated=guarantees.hides_host)
+        finally:
+            if assignment is None:
+                workspace.delete()
+                workspace.unlock()
+        if assignment is None:
+            return False
+        stop = Event()
+        thread = Thread(target=self._work, args=(backend, assignment, workspace, stop))
+        self._active[workspace.id] = _Active(thread, stop)
+        thread.start()
+        return True
+
+    def _work(
+        self, backend: Backend, assignment: Assignment, workspace: Scratch, stop: Event
+    ) -> None:
+        try:
+            self._attempt(backend, assignment, workspace, stop)
+        except OSError as error:
+            self._failures.append(error)
+        finally:
+            clear_workspace(backend, workspace)
+            workspace.unlock()
+            self._comp.db.close()
+            self._wake.set()
+
+    def _attempt(
+        self, backend: Backend, assignment: Assignment, workspace: Scratch, stop: Event
+    ) -> None:
+        comp, job = self._comp, assignment.job(self._comp.store.path, workspace.path)
+        try:
+            ending, outcome = carry_out(backend, job, stop)
+            output = job.output_folder / outcome.output_name if outcome.output_name else None
+            for alert in outcome.alerts:
+                _log.warning("run %d: %s", assignment.run_id, alert)
+            end_attempt(comp, job.id, ending, outcome, output=output, log=job.log_file)
+        except Exception as error:
+            # Trying again cannot mend a full disk, and must not use up the run's attempts.
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            _log.debug("run %d failed", assignment.run_id, exc_info=True)
+            end_attempt(comp, job.id, "fault", fault(f"{type(error).__name__}: {error}"))
+
+
+def recover(comp: Competition) -> None:
+    """Clear up after runners that died, and put their runs back in the queue."""
+    clear_abandoned(comp.workspaces, lambda name: local_backend(comp, name))
+    for scratch in comp.store.staging.abandoned():
+        scratch.delete()
+    if not is_held(comp.dispatcher_lock):
+        expire_leases(comp, None)
+    for row in comp.db.all("SELECT job_id FROM attempts WHERE ended IS NULL AND worker_id IS NULL"):
+        if not comp.workspaces.in_use(row["job_id"]):
+            end_attempt(comp, row["job_id"], "interrupted", fault("its runner stopped"))

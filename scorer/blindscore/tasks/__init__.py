@@ -1,0 +1,1 @@
+"""The built-in tasks, each with its preset, made-up samples and example systems."""

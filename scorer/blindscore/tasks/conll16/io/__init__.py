@@ -1,0 +1,1 @@
+"""Reading datasets and outputs, and writing a system's input."""

@@ -1,0 +1,212 @@
+"""Reading gold relations."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from operator import attrgetter
+from sys import intern
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from blindscore.problems import InputError, Place, Reading
+from blindscore.reading.json_records import (
+    DECODING_ERRORS,
+    decode_object,
+    read_objects,
+    read_records,
+    shown,
+    source_name,
+)
+from blindscore.task import Source
+from blindscore.tasks.conll16.io.fields import MISSING, Fields, spelled
+from blindscore.tasks.conll16.relations import Documents, Gold, Relation, new_relation
+from blindscore.tasks.conll16.senses import LANGUAGE_NAMES, checked_language, likely_language
+
+_MOST_TOKENS = 2**31
+_SWAPPED = "If this is a system's output, the files are in the wrong order: the gold comes first."
+_TOKEN_FORM = "A gold token is [char begin, char end, index in document, sentence, index in it]."
+
+_Number = Annotated[int, Meta(ge=0, lt=_MOST_TOKENS)]
+
+
+class _Token(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    begin: int
+    end: int
+    index: _Number
+    sentence: int
+    position: int
+
+
+class _Argument(Struct, gc=False):
+    TokenList: list[_Token]
+
+
+class _Connective(_Argument):
+    RawText: str
+
+
+class _Line(Struct, gc=False):
+    DocID: str
+    ID: int
+    Type: Literal["Explicit", "Implicit", "AltLex", "EntRel"]
+    Sense: Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(min_length=1)]
+    Arg1: _Argument
+    Arg2: _Argument
+    Connective: _Connective
+
+
+decode_gold_line = msgspec.json.Decoder(_Line).decode
+_index = attrgetter("index")
+
+
+def read_gold(source: Source, language: str | None, reading: Reading) -> Gold:
+    """Gold from a file or from records."""
+    file = source_name(source)
+    documents: Documents = {}
+    for line, record in read_records(source, reading):
+        relation = _read_exact(record, line)
+        if relation is None:
+            value = decode_object(record, file, line, reading)
+            clean = None if value is None else _clean(Fields(value, file, line, reading))
+            if clean is None:
+                continue
+            relation = relation_of(clean, line)
+        documents.setdefault(relation.doc, []).append(relation)
+    return checked_gold(documents, file, language, reading)
+
+
+def read_clean_records(source: Source, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line in the released form, with the known keys only, in a fixed order."""
+    file = source_name(source)
+    for line, record in read_objects(source, reading):
+        if clean := _clean(Fields(record, file, line, reading)):
+            yield line, clean
+
+
+def relation_of(clean: dict[str, Any], line: int) -> Relation:
+    arg1, arg2, connective = (
+        [token[2] for token in clean[key]["TokenList"]] for key in ("Arg1", "Arg2", "Connective")
+    )
+    doc, senses, text = clean["DocID"], tuple(clean["Sense"]), clean["Connective"]["RawText"]
+    return new_relation(
+        doc, line, clean.get("ID"), clean["Type"], senses, arg1, arg2, connective, text
+    )
+
+
+def checked_gold(documents: Documents, file: str, language: str | None, reading: Reading) -> Gold:
+    """Settle the language, once every line is known to be sound."""
+    language = checked_language(language)
+    reading.check()
+    if not documents:
+        raise InputError(f"{file}: holds no relations, so it cannot be the gold. {_SWAPPED}")
+    likely = likely_language(r.senses[0] for group in documents.values() for r in group)
+    if language and likely and language != likely:
+        message = f"most senses are {LANGUAGE_NAMES[likely]}, but the language given is {language}"
+        reading.warn("other language", Place(message, file), f"Give --language {likely}.")
+    language = language or likely
+    if language is None:
+        raise InputError(f"{file}: the senses do not show the language; give --language en or zh")
+    return Gold(language, documents)
+
+
+def check_ids(gold: Gold, file: str, reading: Reading) -> None:
+    """The supplementary task pairs by ID, so each gold relation needs its own."""
+    remedy = "For conll16-sense, give each gold relation a whole number of its own as ID."
+    lines: dict[int, int] = {}
+    for relation in sorted(
+        (r for group in gold.documents.values() for r in group), key=attrgetter("line")
+    ):
+        if relation.id is None:
+            place = Place("is missing or is not a whole number", file, relation.line, "ID")
+            reading.error("missing ID", place, remedy)
+        elif relation.id in lines:
+            message = f"{relation.id} is also on line {lines[relation.id]}"
+            reading.error("repeated ID", Place(message, file, relation.line, "ID"), remedy)
+        else:
+            lines[relation.id] = relation.line
+
+
+def _read_exact(record: bytes, line: int) -> Relation | None:
+    try:
+        read = decode_gold_line(record)
+    except DECODING_ERRORS:
+        return None
+    senses = _if_well_spelled(read.Sense)
+    if senses is None:
+        return None
+    return new_relation(
+        intern(read.DocID),
+        line,
+        read.ID,
+        read.Type,
+        senses,
+        [*map(_index, read.Arg1.TokenList)],
+        [*map(_index, read.Arg2.TokenList)],
+        [*map(_index, read.Connective.TokenList)],
+        read.Connective.RawText,
+    )
+
+
+@lru_cache(maxsize=1024)
+def _if_well_spelled(senses: tuple[str, ...]) -> tuple[str, ...] | None:
+    return senses if senses[0].strip() and senses == tuple(map(spelled, senses)) else None
+
+
+def _clean(fields: Fields) -> dict[str, Any] | None:
+    record = fields.record
+    if record.get("Type") == "" and record.get("Sense") == []:
+        remedy = "This looks like relations-no-senses.json; the gold is relations.json."
+        fields.error("no labels", "Sense", "names no sense", remedy)
+        return None
+    if fields.get("Arg1") is MISSING and fields.get("Arg2") is MISSING:
+        fields.error("no arguments", "Arg1", "is missing, and so is Arg2", _SWAPPED)
+        return None
+    kind = fields.kind()
+    if kind == "NoRel":
+        return None
+    clean: dict[str, Any] = {"DocID": fields.doc()}
+    if (number := fields.id(required=False)) is not None:
+        clean["ID"] = number
+    clean |= {"Type": kind, "Sense": list(fields.senses())}
+    for key in ("Arg1", "Arg2"):
+        clean[key] = _clean_span(fields, key, fields.require(key))
+    clean["Connective"] = _clean_span(fields, "Connective", fields.connective(kind))
+    if (
+        kind == "Explicit"
+        and clean["Connective"]["TokenList"]
+        and not clean["Connective"]["RawText"]
+    ):
+        remedy = "Add the connective's text, by which its head is looked up."
+        fields.warn("no connective text", "Connective.RawText", "is missing", remedy)
+    punctuation = fields.get("Punctuation")
+    if isinstance(punctuation, dict) and "TokenList" in punctuation:
+        clean["Punctuation"] = _clean_span(fields, "Punctuation", punctuation)
+    return clean if fields.sound else None
+
+
+def _clean_span(fields: Fields, key: str, span: object) -> dict[str, Any]:
+    tokens, field = fields.token_list(key, span), f"{key}.TokenList"
+    if tokens and not any(isinstance(token, list) for token in tokens):
+        fields.error("output as gold", field, "has plain indices, not gold tokens", _SWAPPED)
+        tokens = []
+    for position, token in enumerate(tokens):
+        if isinstance(token, list) and len(token) == 5:
+            if set(map(type, token)) != {int}:
+                token = tokens[position] = fields.numbers(field, token)
+            if not token or 0 <= token[2] < _MOST_TOKENS:
+                continue
+        fields.error("bad gold token", field, f"{shown(token)} is not a token", _TOKEN_FORM)
+        break
+    inside = span if isinstance(span, dict) else {}
+    text = fields.get("RawText", inside, f"{key}.")
+    try:
+        offsets = fields.get("CharacterSpanList", inside, f"{key}.")
+        pairs = msgspec.convert(offsets, list[tuple[int, int]], strict=False)
+    except msgspec.ValidationError:
+        pairs = []
+    return {
+        "CharacterSpanList": pairs,
+        "RawText": text if isinstance(text, str) else "",
+        "TokenList": tokens,
+    }
