@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from blindrun.cli.connection import LocalDesk
+from blindrun.cli.connection import LocalConnection
 from blindrun.competition.access import Actor
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition, preset_named
@@ -94,7 +94,7 @@ class Contest:
         return [planned.id for planned in plan]
 
     def finish(self, run_ids, jobs=2, seconds=90):
-        with LocalDesk(self.comp, ORGANIZER).attending(run_ids, jobs) as advance:
+        with LocalConnection(self.comp, ORGANIZER).attending(run_ids, jobs) as advance:
             until(lambda: advance() or not self.unfinished(run_ids), seconds)
         return [show_run(self.comp, ORGANIZER, run_id) for run_id in run_ids]
 

@@ -6,7 +6,7 @@ import re
 
 import httpx
 
-from blindrun.cli.connection import LocalDesk
+from blindrun.cli.connection import LocalConnection
 from blindrun.competition.runs.views import show_run
 from support.served import BOARD, COMMAND, ORGANIZER, zipped
 from support.waiting import until
@@ -66,7 +66,7 @@ def submit(reader, status=200, content=None, **fields):
 
 
 def finish(served, run_id):
-    with LocalDesk(served.comp, ORGANIZER).attending([run_id], 1) as advance:
+    with LocalConnection(served.comp, ORGANIZER).attending([run_id], 1) as advance:
         until(lambda: advance() or show_run(served.comp, ORGANIZER, run_id).state == "finished")
 
 

@@ -15,7 +15,7 @@ from threading import Event
 import psutil
 from msgspec.structs import replace
 
-from blindrun.backends.common.environment import SEARCH_PATH, Places, environment
+from blindrun.backends.common.environment import SEARCH_PATH, Paths, environment
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, collect_from_folder
 from blindrun.backends.common.processes import (
@@ -129,14 +129,14 @@ class _Meter:
         return self.usage.fatal or self.usage.out_of_processes
 
 
-def _lay_out(job: Job) -> Places:
+def _lay_out(job: Job) -> Paths:
     """The input is copied too, as nothing here could keep the system from changing it."""
     root = job.workspace.resolve() / "process"
     for name in ("output", "resources", "home", "temp"):
         (root / name).mkdir(parents=True)
     shutil.copytree(job.system.path, root / "system", symlinks=True)
     shutil.copytree(job.input, root / "input", symlinks=True)
-    return Places(
+    return Paths(
         system=str(root / "system"),
         input=str(root / "input"),
         output=str(root / "output"),
@@ -146,7 +146,7 @@ def _lay_out(job: Job) -> Places:
     )
 
 
-def _variables(job: Job, places: Places) -> dict[str, str]:
+def _variables(job: Job, places: Paths) -> dict[str, str]:
     variables = environment(job, places)
     variables |= {"PATH": os.environ.get("PATH", SEARCH_PATH), _MARK: job.id}
     if sys.platform == "darwin":

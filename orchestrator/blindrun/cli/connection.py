@@ -18,7 +18,7 @@ from blindrun.storage.scratch import is_held
 from blindrun.workers.local import Runner, recover
 
 
-class Desk(Protocol):
+class Connection(Protocol):
     def datasets(self) -> list[DatasetView]: ...
 
     def submit(
@@ -52,7 +52,7 @@ class Desk(Protocol):
         """Gives a function that lets these runs make a moment's progress."""
 
 
-class LocalDesk:
+class LocalConnection:
     def __init__(self, comp: Competition, actor: Actor) -> None:
         self.comp, self.actor = comp, actor
 

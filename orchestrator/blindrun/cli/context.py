@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from blindrun.cli.connection import Desk, LocalDesk
+from blindrun.cli.connection import Connection, LocalConnection
 from blindrun.competition.access import Actor, local_organizer
 from blindrun.competition.config.settings import CONFIG_FILE
 from blindrun.competition.folder import Competition
@@ -25,18 +25,18 @@ def local() -> tuple[Competition, Actor]:
     return Competition(folder), local_organizer()
 
 
-def open_desk() -> Desk:
+def connect() -> Connection:
     """In order: -C, BLINDRUN_SERVER, the current folder, the server of `blindrun login`."""
     given = click.get_current_context().obj
     if given is None and (os.environ.get("BLINDRUN_SERVER") or _folder() is None):
-        from blindrun.cli.http_connection import remote_desk
+        from blindrun.cli.http_connection import http_connection
 
-        if desk := remote_desk():
-            return desk
+        if connection := http_connection():
+            return connection
         raise click.UsageError(
             "say which competition: blindrun -C DIR ..., or `blindrun login URL` for a server"
         )
-    return LocalDesk(*local())
+    return LocalConnection(*local())
 
 
 def _folder() -> Path | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from blindrun.cli.context import local, open_desk
+from blindrun.cli.context import connect, local
 from blindrun.cli.options import PATH, format_option, language_option
 from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
 from blindrun.competition.data import importing
@@ -73,7 +73,7 @@ def update(name: str, path: Path | None, public: bool | None, as_json: bool) -> 
 @format_option
 def list_(as_json: bool) -> None:
     """List the datasets."""
-    views = open_desk().datasets()
+    views = connect().datasets()
     if as_json:
         show_json(views)
         return

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from blindrun.cli.connection import LocalDesk
+from blindrun.cli.connection import LocalConnection
 from blindrun.cli.demo_setup import set_up_demo
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import show, show_json, tell
@@ -34,29 +34,33 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     folder = folder or Path(tempfile.mkdtemp(prefix="blindrun-demo-"))
     backend, actor = sandbox_if_possible(), local_organizer()
     tell(f"Importing made-up, model-labelled data and submitting the examples, in {folder}")
-    desk = LocalDesk(set_up_demo(folder, preset, backend, actor), actor)
+    connection = LocalConnection(set_up_demo(folder, preset, backend, actor), actor)
     with interruptible():
-        for dataset in sorted(all_datasets(desk.comp), key=lambda dataset: dataset.hidden):
-            _run_all(desk, RunRequest(dataset=dataset.name, allow_unisolated=backend == "process"))
+        for dataset in sorted(all_datasets(connection.comp), key=lambda dataset: dataset.hidden):
+            _run_all(
+                connection, RunRequest(dataset=dataset.name, allow_unisolated=backend == "process")
+            )
     tell(f"Every system ran with the {backend} backend. Look further: blindrun -C {folder} runs")
-    standings = desk.rank((), None)
+    standings = connection.rank((), None)
     if as_json:
         show_json(standings)
     else:
         show()
         show_standings(standings, {})
         show()
-    reported = write_report(desk.comp, actor, folder / "report")
+    reported = write_report(connection.comp, actor, folder / "report")
     (tell if as_json else show)(f"Report: {reported.index}")
 
 
-def _run_all(desk: LocalDesk, request: RunRequest) -> None:
-    plan = desk.request_runs(request)
+def _run_all(connection: LocalConnection, request: RunRequest) -> None:
+    plan = connection.request_runs(request)
     if refused := next((planned.refused for planned in plan if planned.refused), None):
         raise InputError(refused)
     run_ids = {planned.id for planned in plan if planned.id}
-    for view in wait_for(desk, request.dataset, run_ids, min(4, os.cpu_count() or 1), each=False):
+    for view in wait_for(
+        connection, request.dataset, run_ids, min(4, os.cpu_count() or 1), each=False
+    ):
         if view.blocked or view.verdict == "infrastructure_error":
             raise InputError(
-                f"run {view.id} failed; see blindrun -C {desk.comp.folder} show {view.id}"
+                f"run {view.id} failed; see blindrun -C {connection.comp.folder} show {view.id}"
             )

@@ -1,4 +1,4 @@
-"""The everyday commands' desk, when the competition is behind a server."""
+"""The everyday commands' connection, when the competition is behind a server."""
 
 import logging
 import time
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import httpx
 from msgspec.structs import asdict
 
-from blindrun.cli.connection import Desk
+from blindrun.cli.connection import Connection
 from blindrun.client.credentials import current_login
 from blindrun.client.http import Client, Unreachable
 from blindrun.client.protocol import FinalChoice, NewEntry
@@ -31,12 +31,12 @@ _OUTLAST = 3600.0
 _WHILE_FREEZING = httpx.Timeout(3600, connect=15, write=300)
 
 
-def remote_desk() -> Desk | None:
+def http_connection() -> Connection | None:
     login = current_login()
-    return RemoteDesk(Client(login.server, login.token)) if login else None
+    return HttpConnection(Client(login.server, login.token)) if login else None
 
 
-class RemoteDesk:
+class HttpConnection:
     """Once the server has answered, reading outlasts its restart. No change is ever sent twice."""
 
     def __init__(self, client: Client) -> None:
@@ -59,9 +59,9 @@ class RemoteDesk:
             return self._send(data={**fields, "machine": [origin.where]})
         # Saving an image takes long, so its size is checked apart.
         self._client.request("POST", "/systems/check", data=fields)
-        with packed(origin) as parcel:
-            self._client.request("POST", "/systems/check", data={**fields, "size": parcel.size})
-            content_type, body = form_body(fields, parcel)
+        with packed(origin) as upload:
+            self._client.request("POST", "/systems/check", data={**fields, "size": upload.size})
+            content_type, body = form_body(fields, upload)
             return self._send(content=body, headers={"content-type": content_type})
 
     def enter(self, system: str, request: EntryRequest) -> Submitted:

@@ -7,7 +7,7 @@ import click
 from blindrun.cli.context import local
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import show_done, show_json, show_table, tell
-from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.config.settings import CONFIG_FILE
 from blindrun.competition.folder import create_competition
 from blindrun.competition.teams import tokens
@@ -55,7 +55,7 @@ def list_(as_json: bool) -> None:
         show_json(views)
         return
     rows = [
-        (t.id, t.role, t.name, format_moment(t.created), t.revoked and format_moment(t.revoked))
+        (t.id, t.role, t.name, format_datetime(t.created), t.revoked and format_datetime(t.revoked))
         for t in views
     ]
     show_table([">id", "role", "name", "made", "revoked"], rows)

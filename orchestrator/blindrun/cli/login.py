@@ -18,7 +18,7 @@ def login(url: str, token: str | None, as_json: bool) -> None:
     from blindrun.client.credentials import Login, login_from_environment, save_login
     from blindrun.client.http import Client, is_exposed, server_url
     from blindrun.client.protocol import Identity
-    from blindrun.competition.config.datetimes import format_moment
+    from blindrun.competition.config.datetimes import format_datetime
 
     server = server_url(url)
     preset_server, preset_token = login_from_environment()
@@ -32,7 +32,7 @@ def login(url: str, token: str | None, as_json: bool) -> None:
     save_login(Login(server, token))
     sentence = f"Logged in to {identity.competition} as the {identity.role} {identity.name}."
     if identity.deadline:
-        sentence += f" The deadline is {format_moment(identity.deadline.astimezone())}."
+        sentence += f" The deadline is {format_datetime(identity.deadline.astimezone())}."
     show_done(as_json, identity, sentence)
 
 

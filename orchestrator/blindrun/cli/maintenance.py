@@ -8,7 +8,7 @@ from blindrun.cli.context import local
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import show_done, show_json, show_table, show_warnings
 from blindrun.competition.audit import list_events
-from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.maintenance import verify as verification
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindscore.problems import InputError
@@ -58,5 +58,5 @@ def audit(as_json: bool) -> None:
     if as_json:
         show_json(events)
     else:
-        rows = [(format_moment(e.at), e.actor, e.action, e.detail) for e in events]
+        rows = [(format_datetime(e.at), e.actor, e.action, e.detail) for e in events]
         show_table(["when", "who", "did", "what"], rows)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from blindrun.cli.connection import Desk
+from blindrun.cli.connection import Connection
 from blindrun.cli.output import figure, printable, tell
 from blindrun.competition.runs.views import RunFilter, RunView
 from blindrun.competition.submissions.entries import system_label
@@ -37,14 +37,16 @@ def interruptible() -> Iterator[None]:
 
 
 def wait_for(
-    desk: Desk, dataset: str, run_ids: Collection[int], jobs: int, *, each: bool = True
+    connection: Connection, dataset: str, run_ids: Collection[int], jobs: int, *, each: bool = True
 ) -> list[RunView]:
     """Until each run has ended, or can never start here. `each` prints a line for every run."""
-    here = desk.runs_here()
+    here = connection.runs_here()
     said: set[str] = set()
-    with _progress(dataset, len(run_ids)) as update, desk.attending(run_ids, jobs) as advance:
+    with _progress(dataset, len(run_ids)) as update, connection.attending(run_ids, jobs) as advance:
         while True:
-            views = [view for view in desk.runs(RunFilter(dataset=dataset)) if view.id in run_ids]
+            views = [
+                view for view in connection.runs(RunFilter(dataset=dataset)) if view.id in run_ids
+            ]
             left = [view for view in views if view.state in UNFINISHED]
             news = [line for view in views if each and (line := _news(view)) and line not in said]
             said.update(news)

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from blindrun.cli.connection import LocalDesk
-from blindrun.cli.context import local, open_desk
+from blindrun.cli.connection import LocalConnection
+from blindrun.cli.context import connect, local
 from blindrun.cli.options import PATH, boards_option, format_option
 from blindrun.cli.output import show, show_done, show_json, show_table, show_warnings
 from blindrun.competition.rankings.standings import Standing, detailed_standings
@@ -28,12 +28,12 @@ from blindscore.problems import InputError
 @format_option
 def rank(boards: tuple[str, ...], dataset: str | None, details: bool, as_json: bool) -> None:
     """Rank each board on its blind set."""
-    desk = open_desk()
+    connection = connect()
     tables: dict[str, list[Table]] = {}
     if not details:
-        found = desk.rank(boards, dataset)
-    elif isinstance(desk, LocalDesk):
-        detailed = detailed_standings(desk.comp, desk.actor, boards, dataset)
+        found = connection.rank(boards, dataset)
+    elif isinstance(connection, LocalConnection):
+        detailed = detailed_standings(connection.comp, connection.actor, boards, dataset)
         found = [board.standing for board in detailed]
         tables = {board.standing.board: breakdown_tables(board) for board in detailed}
     else:

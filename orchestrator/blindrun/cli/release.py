@@ -60,7 +60,7 @@ def rescore(boards: tuple[str, ...], as_json: bool) -> None:
     show_table(["board", "system", ">was", ">score", ">now", ">score", ""], rows)
 
 
-def _place(place: rescoring.Place) -> tuple[int | None, str]:
+def _place(place: rescoring.RankPosition) -> tuple[int | None, str]:
     return place.rank, figure(place.score) or place.status
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from blindrun.backends.registry import BACKEND_NAMES
-from blindrun.cli.connection import Desk
-from blindrun.cli.context import open_desk
+from blindrun.cli.connection import Connection
+from blindrun.cli.context import connect
 from blindrun.cli.options import (
     boards_option,
     format_option,
@@ -46,8 +46,8 @@ def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
     On dev data that is each team's latest entry; on hidden data its final, which this fixes.
     After an interruption, the same command resumes.
     """
-    desk, request = open_desk(), RunRequest(**options)
-    plan = desk.request_runs(request)
+    connection, request = connect(), RunRequest(**options)
+    plan = connection.request_runs(request)
     faults = _refusals(plan)
     if early := sum(planned.early for planned in plan):
         does = "would fix" if request.dry_run else "fixes"
@@ -58,12 +58,12 @@ def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
     if request.dry_run:
         _show_plan(plan, as_json)
     elif no_wait or not run_ids:
-        views = desk.runs(RunFilter(dataset=request.dataset))
+        views = connection.runs(RunFilter(dataset=request.dataset))
         show_runs([view for view in views if view.id in run_ids], as_json)
     else:
-        views = _wait(desk, request.dataset, run_ids, jobs)
+        views = _wait(connection, request.dataset, run_ids, jobs)
         show_runs(views, as_json)
-        faults += _faults(desk, views)
+        faults += _faults(connection, views)
     if not plan:
         tell(
             "Nothing to run: no latest entry (on dev data) or final (on hidden data) lacks a "
@@ -78,21 +78,23 @@ def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
 @format_option
 def cancel(run_id: int, as_json: bool) -> None:
     """Stop a queued or running run."""
-    desk = open_desk()
-    desk.cancel(run_id)
+    connection = connect()
+    connection.cancel(run_id)
     give_up = time.monotonic() + _CANCEL_WAIT
-    while (view := desk.show(run_id)).state in UNFINISHED and time.monotonic() < give_up:
+    while (view := connection.show(run_id)).state in UNFINISHED and time.monotonic() < give_up:
         time.sleep(0.2)
     state = "being stopped" if view.state in UNFINISHED else view.state
     show_done(as_json, view, f"Run {run_id} is {state}.")
 
 
-def _wait(desk: Desk, dataset: str, run_ids: set[int], jobs: int) -> list[RunView]:
+def _wait(connection: Connection, dataset: str, run_ids: set[int], jobs: int) -> list[RunView]:
     try:
         with interruptible():
-            return wait_for(desk, dataset, run_ids, jobs)
+            return wait_for(connection, dataset, run_ids, jobs)
     except KeyboardInterrupt:
-        rest = "the same command resumes" if desk.runs_here() else "the runs go on; see `cancel`"
+        rest = (
+            "the same command resumes" if connection.runs_here() else "the runs go on; see `cancel`"
+        )
         raise InputError(f"interrupted; finished results are kept, and {rest}") from None
 
 
@@ -108,11 +110,11 @@ def _refusals(plan: list[Planned]) -> list[str]:
     ]
 
 
-def _faults(desk: Desk, views: list[RunView]) -> list[str]:
+def _faults(connection: Connection, views: list[RunView]) -> list[str]:
     faults = [f"run {view.id} stays queued: {view.waiting}" for view in views if view.blocked]
     for view in views:
         if view.verdict == "infrastructure_error":
-            outcome = desk.show(view.id).attempts[-1].outcome
+            outcome = connection.show(view.id).attempts[-1].outcome
             cause = outcome.detail if outcome else "unknown"
             faults.append(f"run {view.id} failed through no fault of the system: {cause}")
     return faults

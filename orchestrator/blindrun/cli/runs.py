@@ -9,12 +9,12 @@ import msgspec
 
 from blindrun.backends.interface import Limits, Outcome
 from blindrun.cli import output
-from blindrun.cli.context import local, open_desk
+from blindrun.cli.context import connect, local
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import figure, show_done, show_json, show_problems, show_table
 from blindrun.cli.progress import UNFINISHED
 from blindrun.cli.score import show_scores
-from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs.actions import send_note, supersede_run
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView, output_file
 from blindrun.competition.submissions.entries import system_label
@@ -30,7 +30,7 @@ _run_argument = click.argument("run_id", metavar="RUN", type=int)
 @format_option
 def runs(team: str | None, board: str | None, dataset: str | None, as_json: bool) -> None:
     """List the runs."""
-    show_runs(open_desk().runs(RunFilter(team=team, board=board, dataset=dataset)), as_json)
+    show_runs(connect().runs(RunFilter(team=team, board=board, dataset=dataset)), as_json)
 
 
 @click.command()
@@ -41,7 +41,7 @@ def show(run_id: int, save_output: Path | None, as_json: bool) -> None:
     """Show a run: its verdict, attempts, messages and scores."""
     if save_output:
         save_output.write_bytes(output_file(*local(), run_id).read_bytes())
-    detail = open_desk().show(run_id)
+    detail = connect().show(run_id)
     if as_json:
         scores = detail.scores.to_dict() if detail.scores else None
         show_json({**msgspec.structs.asdict(detail), "scores": scores})
@@ -61,11 +61,11 @@ def show(run_id: int, save_output: Path | None, as_json: bool) -> None:
 @format_option
 def logs(run_id: int, follow: bool, as_json: bool) -> None:
     """Print what a run wrote to stdout and stderr."""
-    desk, offset, text = open_desk(), 0, ""
+    connection, offset, text = connect(), 0, ""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     while True:
-        going = follow and desk.show(run_id).state in UNFINISHED
-        data = desk.log(run_id, offset)
+        going = follow and connection.show(run_id).state in UNFINISHED
+        data = connection.log(run_id, offset)
         offset += len(data)
         piece = decoder.decode(data, final=not going)
         text += piece
@@ -142,7 +142,7 @@ def _facts(run: RunDetail) -> list[tuple[str, str | None]]:
     ]
     for number, attempt in enumerate(run.attempts, 1):
         worker = f" on {attempt.worker}" if attempt.worker else ""
-        started = f"{format_moment(attempt.started)}{worker}, {attempt.ending or 'running'}"
+        started = f"{format_datetime(attempt.started)}{worker}, {attempt.ending or 'running'}"
         outcome = attempt.outcome
         facts.append((f"attempt {number}", started))
         if outcome:
@@ -155,7 +155,7 @@ def _facts(run: RunDetail) -> list[tuple[str, str | None]]:
     for one in run.judgements:
         terms = f"{one.metric}{', lenient' * one.lenient}, gold {one.gold_digest[:12]}"
         facts.append(
-            ("scored", f"{format_moment(one.at)}: {figure(one.score) or 'invalid'} ({terms})")
+            ("scored", f"{format_datetime(one.at)}: {figure(one.score) or 'invalid'} ({terms})")
         )
     return facts
 

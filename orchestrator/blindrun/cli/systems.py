@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from blindrun.backends.interface import SystemKind
-from blindrun.cli.context import local, open_desk
+from blindrun.cli.context import connect, local
 from blindrun.cli.options import boards_option, format_option
 from blindrun.cli.output import show_done, show_json, show_table, show_warnings
 from blindrun.competition.submissions.finals import reopen_final
@@ -48,7 +48,7 @@ def submit(name: str, team: str | None, as_json: bool, **options: Any) -> None:
     if len(origins) != 1:
         raise click.UsageError("give exactly one of --folder, --image, --vm and --host")
     request = EntryRequest(**options)
-    _show_submitted(open_desk().submit(name, team, origins[0], request), request, as_json)
+    _show_submitted(connect().submit(name, team, origins[0], request), request, as_json)
 
 
 @click.command()
@@ -58,7 +58,7 @@ def submit(name: str, team: str | None, as_json: bool, **options: Any) -> None:
 def enter(system: str, as_json: bool, **options: Any) -> None:
     """Put a submitted system, TEAM/NAME[@VERSION], on a board."""
     request = EntryRequest(**options)
-    _show_submitted(open_desk().enter(system, request), request, as_json)
+    _show_submitted(connect().enter(system, request), request, as_json)
 
 
 @click.command()
@@ -67,7 +67,7 @@ def enter(system: str, as_json: bool, **options: Any) -> None:
 @format_option
 def final(system: str, boards: tuple[str, ...], as_json: bool) -> None:
     """Name the system that stands for its team on hidden data."""
-    view = open_desk().final(system, boards)
+    view = connect().final(system, boards)
     chosen = [entry.board for entry in view.entries if entry.final in ("named", "fixed")]
     show_done(as_json, view, f"{view.label} is the final on {', '.join(chosen)}")
 
@@ -89,7 +89,7 @@ def reopen(team: str, board: str, reason: str, as_json: bool) -> None:
 @format_option
 def systems(team: str | None, as_json: bool) -> None:
     """List the systems, their entries, and which are finals."""
-    views = open_desk().systems(team)
+    views = connect().systems(team)
     if as_json:
         show_json(views)
         return

@@ -8,7 +8,7 @@ from blindrun.cli.context import local
 from blindrun.cli.init import show_token
 from blindrun.cli.options import PATH, format_option
 from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
-from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.submissions import rules
 from blindrun.competition.teams import teams
 from blindrun.competition.teams.csv_import import import_teams
@@ -59,7 +59,7 @@ def list_(as_json: bool) -> None:
             t.name,
             t.contact,
             t.affiliation,
-            t.extension and format_moment(t.extension),
+            t.extension and format_datetime(t.extension),
             t.disqualified,
         )
         for t in found
@@ -82,7 +82,7 @@ def token(name: str, as_json: bool) -> None:
 def extend(name: str, until: str, as_json: bool) -> None:
     """Give a team a later deadline."""
     moment = teams.extend_deadline(*local(), name, until)
-    sentence = f"{name} has until {format_moment(moment)}."
+    sentence = f"{name} has until {format_datetime(moment)}."
     show_done(as_json, {"name": name, "deadline": moment}, sentence)
 
 

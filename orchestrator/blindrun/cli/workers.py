@@ -11,7 +11,7 @@ from blindrun.cli.init import show_token
 from blindrun.cli.options import PATH, SIZE, format_option
 from blindrun.cli.output import show_done, show_json, show_table
 from blindrun.cli.progress import interruptible
-from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs import workers
 from blindrun.jobs.messages import Offer
 from blindscore.units import format_size
@@ -51,7 +51,7 @@ def list_(as_json: bool) -> None:
         (
             w.name,
             w.health,
-            w.seen and format_moment(w.seen),
+            w.seen and format_datetime(w.seen),
             _offer(w.offer),
             ", ".join(map(str, w.runs)),
         )

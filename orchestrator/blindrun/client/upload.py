@@ -19,7 +19,7 @@ from blindscore.units import MB
 Fields = dict[str, list[str]]
 
 
-class Parcel(NamedTuple):
+class Upload(NamedTuple):
     """For a folder, `size` leaves out the tar's headers."""
 
     name: str
@@ -28,7 +28,7 @@ class Parcel(NamedTuple):
 
 
 @contextmanager
-def packed(origin: Origin) -> Iterator[Parcel]:
+def packed(origin: Origin) -> Iterator[Upload]:
     """A folder is packed as it is sent. An image is first saved to a temporary file."""
     path = Path(origin.where)
     if origin.kind == "image" and not path.is_file():
@@ -38,7 +38,7 @@ def packed(origin: Origin) -> Iterator[Parcel]:
             save_image(origin.where, saved := Path(folder) / "image.tar")
             yield _file(saved)
     elif path.is_dir():
-        yield Parcel(f"{path.resolve().name}.tar", tree_size(path), _folder_chunks(path))
+        yield Upload(f"{path.resolve().name}.tar", tree_size(path), _folder_chunks(path))
     elif not path.exists():
         raise InputError(f"the folder {origin.where} does not exist")
     elif origin.kind == "image" or is_archive(path):
@@ -47,7 +47,7 @@ def packed(origin: Origin) -> Iterator[Parcel]:
         raise InputError(f"{origin.where} is not a folder, a zip or a tar archive")
 
 
-def form_body(fields: Fields, parcel: Parcel) -> tuple[str, Iterator[bytes]]:
+def form_body(fields: Fields, upload: Upload) -> tuple[str, Iterator[bytes]]:
     """The content type and the body. httpx encodes only a file that it can measure and rewind."""
     boundary = secrets.token_hex(20)
 
@@ -58,20 +58,20 @@ def form_body(fields: Fields, parcel: Parcel) -> tuple[str, Iterator[bytes]]:
     def body() -> Iterator[bytes]:
         for name, values in fields.items():
             yield from (heading(name) + value.encode() + b"\r\n" for value in values)
-        file_name = re.sub(r"[^\w.+@() -]", "_", parcel.name)
+        file_name = re.sub(r"[^\w.+@() -]", "_", upload.name)
         yield heading("file", f'; filename="{file_name}"')
-        yield from _with_progress_bar(parcel)
+        yield from _with_progress_bar(upload)
         yield f"\r\n--{boundary}--\r\n".encode()
 
     return f"multipart/form-data; boundary={boundary}", _in_large_pieces(body())
 
 
-def _file(path: Path) -> Parcel:
+def _file(path: Path) -> Upload:
     def chunks() -> Iterator[bytes]:
         with path.open("rb") as file:
             yield from iter(partial(file.read, MB), b"")
 
-    return Parcel(path.name, path.stat().st_size, chunks())
+    return Upload(path.name, path.stat().st_size, chunks())
 
 
 def _folder_chunks(folder: Path) -> Iterator[bytes]:
@@ -86,7 +86,7 @@ def _folder_chunks(folder: Path) -> Iterator[bytes]:
         raise InputError(f"{folder / changed[0][0]} changed during the upload; submit again")
 
 
-def _with_progress_bar(parcel: Parcel) -> Iterator[bytes]:
+def _with_progress_bar(upload: Upload) -> Iterator[bytes]:
     from rich import progress
     from rich.console import Console
 
@@ -98,11 +98,11 @@ def _with_progress_bar(parcel: Parcel) -> Iterator[bytes]:
         progress.TimeRemainingColumn(),
     )
     with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as shown:
-        bar, sent = shown.add_task("", total=parcel.size), 0
-        for chunk in parcel.chunks:
+        bar, sent = shown.add_task("", total=upload.size), 0
+        for chunk in upload.chunks:
             yield chunk
             sent += len(chunk)
-            shown.update(bar, completed=min(sent, parcel.size))
+            shown.update(bar, completed=min(sent, upload.size))
 
 
 def _in_large_pieces(chunks: Iterable[bytes]) -> Iterator[bytes]:

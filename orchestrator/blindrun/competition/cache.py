@@ -24,7 +24,7 @@ def _reading(_comp: Competition, _key: Hashable) -> _Reading:
     return _Reading()
 
 
-def recalled(comp: Competition, key: Hashable, compute: Callable[[], _Value]) -> _Value:
+def cached(comp: Competition, key: Hashable, compute: Callable[[], _Value]) -> _Value:
     """Never older than the call. `key` must hold all that `compute` knows of its actor."""
     if comp.db.in_transaction():
         return compute()

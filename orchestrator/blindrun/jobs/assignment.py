@@ -19,7 +19,7 @@ from blindrun.backends.interface import (
     SystemKind,
 )
 
-Ending = Literal["finished", "fault", "interrupted", "cancelled"]
+AttemptStatus = Literal["finished", "fault", "interrupted", "cancelled"]
 """How an attempt ended. A fault is ours, and counts towards the run's three attempts."""
 
 
@@ -73,7 +73,7 @@ def check_guarantees(
         raise BackendError(f"the {name} backend cannot keep hidden data secret here{advice}")
 
 
-def carry_out(backend: Backend, job: Job, stop: Event) -> tuple[Ending, Outcome]:
+def carry_out(backend: Backend, job: Job, stop: Event) -> tuple[AttemptStatus, Outcome]:
     try:
         outcome = backend.run(job, stop)
     except Stopped:

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from blindrun.backends.interface import Outcome, SystemKind
-from blindrun.jobs.assignment import Ending
+from blindrun.jobs.assignment import AttemptStatus
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
@@ -44,7 +44,7 @@ class Orders(Struct, frozen=True, kw_only=True):
 
 
 class HandIn(Struct, frozen=True):
-    ending: Ending
+    ending: AttemptStatus
     outcome: Outcome
 
 

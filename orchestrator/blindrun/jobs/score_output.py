@@ -12,7 +12,7 @@ from blindscore.reading.limits import ReadLimits
 from blindscore.task import AnyTask, IdKey
 
 
-class Assessment(Struct, frozen=True):
+class ScoredOutput(Struct, frozen=True):
     """`scores` goes by metric, and is empty if the output is invalid."""
 
     problems: list[Problem]
@@ -24,7 +24,7 @@ def output_limits(limits: ReadLimits, output_size: int) -> ReadLimits:
     return replace(limits, file_size=min(limits.file_size, output_size))
 
 
-def assess(
+def score_output(
     task: AnyTask,
     gold: Any,
     key: IdKey,
@@ -32,7 +32,7 @@ def assess(
     name: str,
     reading: Reading,
     answers: Path | None = None,
-) -> Assessment:
+) -> ScoredOutput:
     """Messages call the file `name`. `answers` gets the predictions under the gold's own ids."""
     scores = {}
     try:
@@ -64,4 +64,4 @@ def assess(
         )
         for problem in reading.problems
     ]
-    return Assessment(problems, scores)
+    return ScoredOutput(problems, scores)

@@ -13,9 +13,9 @@ from msgspec import Struct
 from blindrun.backends.interface import Backend, Job, Limits, Outcome, Payload, Verdict
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
-from blindrun.jobs.score_output import assess, output_limits
+from blindrun.jobs.score_output import output_limits, score_output
 from blindrun.storage.folders import copy_tree, normalize_modes, remove, tree_digest
-from blindrun.storage.import_dataset import import_release
+from blindrun.storage.import_dataset import import_dataset
 from blindrun.storage.import_system import copy_system, link_warnings
 from blindscore.counts import Scores
 from blindscore.problems import InputError, Problem, Reading
@@ -55,7 +55,7 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
     metric = task.metric_named(plan.metric)
     with _scratch() as scratch:
         backend = open_backend(plan.backend, plan.settings, scratch / "machines")
-        folder, summary = import_release(
+        folder, summary = import_dataset(
             plan.dataset, scratch, (task.name,), plan.language, Reading()
         )
         given, workspace = _made(scratch / "input"), _made(scratch / "work")
@@ -93,15 +93,15 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
             gold = task.load_gold(folder, summary.language, Reading())
             limits = output_limits(ReadLimits(), plan.limits.output)
             reading = Reading(lenient=plan.lenient, limits=limits)
-            assessed = assess(task, gold, key, output, outcome.output_name, reading)
+            scored = score_output(task, gold, key, output, outcome.output_name, reading)
         finally:
             backend.clean_up(job.id, workspace)
     return Rehearsed(
-        verdict="ok" if assessed.scores else "invalid_output",
+        verdict="ok" if scored.scores else "invalid_output",
         outcome=outcome,
         warnings=warnings,
-        problems=assessed.problems,
-        scores=assessed.scores.get(metric),
+        problems=scored.problems,
+        scores=scored.scores.get(metric),
     )
 
 

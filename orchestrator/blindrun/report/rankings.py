@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from blindrun.competition.rankings.standings import Placing, Standing
+from blindrun.competition.rankings.standings import RankingRow, Standing
 from blindrun.report.tables import SYSTEM_COLUMNS, Cell, Column, Table, system_cells, written
 
 NOT_RANKING = "Not ranking"
@@ -20,7 +20,7 @@ PLACING_COLUMNS = [
 ]
 
 
-def placing_cells(row: Placing) -> dict[str, Cell]:
+def placing_cells(row: RankingRow) -> dict[str, Cell]:
     return {
         "place": row.rank or "baseline",
         "rank": row.rank,
@@ -141,7 +141,7 @@ def declarations_table(standing: Standing) -> Table:
     )
 
 
-def _ranking_row(row: Placing, signs: dict[str, str]) -> dict[str, Cell]:
+def _ranking_row(row: RankingRow, signs: dict[str, str]) -> dict[str, Cell]:
     like = {"leader": row.like_leader, "above": row.like_above}
     return {
         **placing_cells(row),

@@ -11,7 +11,7 @@ from blindscore.registry import get_task
 from blindscore.task import DatasetSummary
 
 
-def import_release(
+def import_dataset(
     source: Path, scratch: Path, tasks: tuple[str, ...], language: str | None, reading: Reading
 ) -> tuple[Path, DatasetSummary]:
     """Check it for each task, and give the clean folder, which lies in `scratch`."""

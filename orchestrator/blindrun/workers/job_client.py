@@ -21,7 +21,7 @@ _LOG_PIECE = 128 * KB
 _RETRY_AFTER = 1.0
 
 
-class JobLink:
+class JobClient:
     """`stop` is set when the system must end: on a cancel, a lost lease, or a shutdown."""
 
     def __init__(self, client: Client, assignment: Assignment, lease_until: float) -> None:

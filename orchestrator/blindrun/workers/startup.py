@@ -14,7 +14,7 @@ from blindrun.storage.scratch import holding
 from blindrun.workers.broker import Broker
 from blindrun.workers.cache import Cache
 from blindrun.workers.offer import WorkerSettings, offered_backends, total_memory, usable_cpus
-from blindrun.workers.worker import Agent
+from blindrun.workers.worker import WorkerProcess
 from blindscore.problems import InputError
 
 
@@ -63,4 +63,4 @@ def run_worker(options: WorkerOptions) -> None:
                 f"another worker is using {folder}; each needs its own token and folder"
             )
         cache = Cache(folder / "cache", options.cache_size)
-        Agent(client, offer, settings.backends, folder, cache).work(broker)
+        WorkerProcess(client, offer, settings.backends, folder, cache).work(broker)

@@ -15,20 +15,20 @@ from blindrun.backends.settings import BackendSettings
 from blindrun.client.http import Client
 from blindrun.client.protocol import Unauthenticated
 from blindrun.competition.access import NotFound
-from blindrun.jobs.assignment import Assignment, Ending, carry_out, check_guarantees, fault
+from blindrun.jobs.assignment import Assignment, AttemptStatus, carry_out, check_guarantees, fault
 from blindrun.jobs.cleanup import clear_abandoned, clear_workspace
 from blindrun.jobs.messages import CheckIn, HandIn, Offer, Orders, heartbeat_interval
 from blindrun.storage.scratch import ScratchSpace
 from blindrun.workers.broker import Broker
 from blindrun.workers.cache import Cache
-from blindrun.workers.job_client import JobLink
+from blindrun.workers.job_client import JobClient
 from blindscore.problems import InputError
 from blindscore.version import __version__
 
 _log = logging.getLogger(__name__)
 
 
-class Agent:
+class WorkerProcess:
     def __init__(
         self, client: Client, offer: Offer, settings: BackendSettings, folder: Path, cache: Cache
     ) -> None:
@@ -38,7 +38,7 @@ class Agent:
             ScratchSpace(folder / "work"),
             ScratchSpace(folder / "inputs"),
         )
-        self._jobs: dict[JobLink, Thread] = {}
+        self._jobs: dict[JobClient, Thread] = {}
         self._claiming = Lock()
         self._lease, self._stopping = 60.0, False
         self._trouble: str | None = None
@@ -120,11 +120,11 @@ class Agent:
             except InputError as error:
                 _log.warning("run %d could not be claimed: %s", run_id, error)
                 return
-            link = JobLink(self._client, assignment, asked + self._lease)
+            link = JobClient(self._client, assignment, asked + self._lease)
             thread = self._jobs[link] = Thread(target=self._serve, args=(link,))
             thread.start()
 
-    def _serve(self, link: JobLink) -> None:
+    def _serve(self, link: JobClient) -> None:
         run_id = link.assignment.run_id
         _log.info("run %d: started", run_id)
         try:
@@ -139,7 +139,9 @@ class Agent:
         finally:
             del self._jobs[link]
 
-    def _attempt(self, link: JobLink, stack: ExitStack) -> tuple[Ending, Outcome, Path | None]:
+    def _attempt(
+        self, link: JobClient, stack: ExitStack
+    ) -> tuple[AttemptStatus, Outcome, Path | None]:
         """What it sets up is undone when `stack` closes, after the output has been sent."""
         assignment = link.assignment
         try:
@@ -161,7 +163,7 @@ class Agent:
         name = outcome.output_name if outcome.verdict == "ok" else None
         return ending, outcome, job.output_folder / name if name else None
 
-    def _fetch(self, link: JobLink, stack: ExitStack) -> dict[str, Path]:
+    def _fetch(self, link: JobClient, stack: ExitStack) -> dict[str, Path]:
         """By digest. An input is never cached."""
         assignment, folders = link.assignment, {}
         for part, digest in (("system", assignment.system), ("resources", assignment.resources)):

@@ -143,11 +143,11 @@ def test_a_saved_image_is_sent_as_it_is(baseline, tmp_path):
 
 
 def test_a_folder_that_changes_while_it_is_sent_is_refused(folder):
-    with packed(Origin("folder", str(folder))) as parcel:
-        next(parcel.chunks)
+    with packed(Origin("folder", str(folder))) as upload:
+        next(upload.chunks)
         (folder / "answer.py").write_text("half writ")
         with pytest.raises(InputError, match=r"answer\.py changed during the upload"):
-            list(parcel.chunks)
+            list(upload.chunks)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -12,7 +12,7 @@ SCRATCH_FILES = 1_000_000
 SLACK = 128 * KB
 
 
-class Room(Struct, frozen=True):
+class FreeSpace(Struct, frozen=True):
     """What is free in a folder that was made with `SLACK` more than its limit."""
 
     size: int

@@ -7,7 +7,7 @@ from blindrun.backends.interface import Job
 SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
-class Places(Struct, frozen=True, kw_only=True):
+class Paths(Struct, frozen=True, kw_only=True):
     """Where things are, as the system sees them. The defaults are for an isolated run."""
 
     system: str = "/blindrun/system"
@@ -18,7 +18,7 @@ class Places(Struct, frozen=True, kw_only=True):
     temp: str = "/tmp"
 
 
-def environment(job: Job, places: Places) -> dict[str, str]:
+def environment(job: Job, places: Paths) -> dict[str, str]:
     return {
         "PATH": SEARCH_PATH,
         "HOME": places.home,

@@ -19,7 +19,7 @@ from msgspec import Meta, Struct
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, UnusableError, collect, require_regular
 from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
-from blindrun.backends.common.verdicts import Ending, Usage
+from blindrun.backends.common.verdicts import Exit, Usage
 from blindrun.backends.interface import Job
 from blindrun.storage.folders import tree_size
 from blindscore.units import KB, MB, TB
@@ -84,7 +84,7 @@ def send(shell: Shell, script: str, folders: Mapping[str, Path], texts: Mapping[
     shell.require(script, GRACE + size / _SLOWEST_SENDING, pack)
 
 
-def supervise(shell: Shell, script: str, job: Job) -> Ending:
+def supervise(shell: Shell, script: str, job: Job) -> Exit:
     """Run the script that starts the job, passes on its log and reports on it."""
     reports = _Reports()
     timed_out = False
@@ -95,7 +95,7 @@ def supervise(shell: Shell, script: str, job: Job) -> Ending:
         except Overdue:
             timed_out = True
     report = reports.latest
-    return Ending(
+    return Exit(
         exit_code=report.exit_code if report.final and not timed_out else None,
         seconds=time.monotonic() - start,
         timed_out=timed_out,

@@ -42,7 +42,7 @@ class Usage(Struct, frozen=True, kw_only=True):
         return self.out_of_memory or self.output_full or self.disk_full
 
 
-class Ending(Struct, frozen=True, kw_only=True):
+class Exit(Struct, frozen=True, kw_only=True):
     """`exit_code` is None if the backend ended the system."""
 
     exit_code: int | None
@@ -53,7 +53,7 @@ class Ending(Struct, frozen=True, kw_only=True):
 
 def conclude(
     job: Job,
-    ending: Ending,
+    ending: Exit,
     collect: Callable[[], Collected],
     enforced: Mapping[str, Enforcement],
     runtime: str,
@@ -72,7 +72,7 @@ def conclude(
     )
 
 
-def _failure(ending: Ending, limits: Limits) -> Collected | None:
+def _failure(ending: Exit, limits: Limits) -> Collected | None:
     """Causes come before effects: a system that lost a worker for memory often hangs or fails."""
     usage = ending.usage
     if usage.output_full:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from threading import Event
 
 from blindrun.backends.common.log import CappedLog
-from blindrun.backends.common.verdicts import Ending
+from blindrun.backends.common.verdicts import Exit
 from blindrun.backends.interface import Stopped
 from blindscore.units import MB
 
@@ -21,7 +21,7 @@ def watch(
     time_limit: float,
     stop: Event,
     over_limit: Callable[[], bool],
-) -> Ending:
+) -> Exit:
     """Return once the process has exited or must be killed, which is left to the caller."""
     assert process.stdout is not None
     pipe = process.stdout.fileno()
@@ -34,11 +34,11 @@ def watch(
             if stop.is_set():
                 raise Stopped
             if now - start > time_limit:
-                return Ending(exit_code=None, seconds=now - start, timed_out=True)
+                return Exit(exit_code=None, seconds=now - start, timed_out=True)
             if now >= next_check:
                 cpu_before = time.thread_time()
                 if over_limit():
-                    return Ending(exit_code=None, seconds=now - start)
+                    return Exit(exit_code=None, seconds=now - start)
                 # However costly a check is, checking takes about a tenth of one core at most.
                 next_check = now + max(_TICK, 10 * (time.thread_time() - cpu_before))
             if not selector.get_map():
@@ -48,7 +48,7 @@ def watch(
                     log.write(data)
                 else:
                     selector.unregister(pipe)
-    return Ending(exit_code=exit_code, seconds=time.monotonic() - start)
+    return Exit(exit_code=exit_code, seconds=time.monotonic() - start)
 
 
 def drain(process: subprocess.Popen[bytes], log: CappedLog) -> None:

@@ -14,7 +14,7 @@ from docker.errors import APIError, NotFound
 from docker.types import DeviceRequest, DriverConfig, LogConfig, Mount, Ulimit
 
 from blindrun.backends.common.disk_space import OUTPUT_FILES, SCRATCH_FILES, SLACK
-from blindrun.backends.common.environment import Places, environment
+from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.output import require_regular
 from blindrun.backends.docker import supervisor
 from blindrun.backends.docker.settings import DockerSettings
@@ -24,7 +24,7 @@ from blindrun.backends.interface import BackendError, Job
 from blindscore.units import MB
 
 JOB_LABEL = "blindrun.job"
-SCRATCH = (Places().temp, Places().home, "/dev/shm")
+SCRATCH = (Paths().temp, Paths().home, "/dev/shm")
 
 _CPU_PERIOD = 100_000
 # The engine reports a file's type as Go's io/fs.FileMode.
@@ -37,7 +37,7 @@ def container_name(job_id: str) -> str:
 
 
 def create(api: docker.APIClient, job: Job, image: SystemImage, settings: DockerSettings) -> None:
-    places = Places(system=image.folder)
+    places = Paths(system=image.folder)
     variables = environment(job, places)
     variables["PATH"] = image.search_path or variables["PATH"]
     arguments = [image.folder, job.command, places.output, *SCRATCH]
@@ -72,7 +72,7 @@ def create(api: docker.APIClient, job: Job, image: SystemImage, settings: Docker
 
 def send_data(api: docker.APIClient, job: Job, stop: Event) -> int:
     """The files belong to root, so the system cannot change them. Returns their size."""
-    places, size = Places(), 0
+    places, size = Paths(), 0
     resources = places.resources.lstrip("/")
     entries = chain(
         [header("blindrun", tarfile.DIRTYPE, 0o755)],
@@ -115,12 +115,12 @@ def check_disk(api: docker.APIClient, job_id: str) -> None:
 @contextmanager
 def open_output(api: docker.APIClient, job_id: str, name: str) -> Iterator[IO[bytes]]:
     try:
-        chunks, status = api.get_archive(container_name(job_id), f"{Places().output}/{name}")
+        chunks, status = api.get_archive(container_name(job_id), f"{Paths().output}/{name}")
     except NotFound:
         raise FileNotFoundError(name) from None
     except APIError:
         # The engine fails on a link that it cannot resolve, such as one to itself.
-        with _as_tar(api.get_archive(container_name(job_id), Places().output)[0]) as folder:
+        with _as_tar(api.get_archive(container_name(job_id), Paths().output)[0]) as folder:
             if any(entry.issym() and entry.name.endswith(f"/{name}") for entry in folder):
                 require_regular(stat.S_IFLNK)
         raise
@@ -179,7 +179,7 @@ def _folders(job: Job) -> dict[str, Any]:
 
     volume = {"type": "tmpfs", "device": "tmpfs", "o": options(job.limits.output, OUTPUT_FILES)}
     output = Mount(
-        Places().output,
+        Paths().output,
         None,
         no_copy=True,
         labels={JOB_LABEL: job.id},

@@ -9,9 +9,9 @@ import docker
 from docker.errors import APIError
 
 from blindrun.backends.common.disk_space import SLACK
-from blindrun.backends.common.environment import Places
+from blindrun.backends.common.environment import Paths
 from blindrun.backends.common.log import CappedLog
-from blindrun.backends.common.verdicts import Ending, Usage
+from blindrun.backends.common.verdicts import Exit, Usage
 from blindrun.backends.docker import container
 from blindrun.backends.docker.engine import engine
 from blindrun.backends.docker.supervisor import Attachment, Report
@@ -26,7 +26,7 @@ _ENDED_FROM_OUTSIDE = (137, 143, 255)
 @contextmanager
 def ended(
     api: docker.APIClient, job: Job, data_size: int, log: CappedLog, stop: Event
-) -> Iterator[Ending]:
+) -> Iterator[Exit]:
     """Run the created container's command. Its output can be read inside this context."""
     name = container.container_name(job.id)
     streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
@@ -37,7 +37,7 @@ def ended(
             if job.system.kind != "image" or '"/bin/sh"' not in str(error.explanation):
                 raise
             log.write(b"blindrun: the image has no /bin/sh that an ordinary user can run\n")
-            yield Ending(exit_code=127, seconds=0)
+            yield Exit(exit_code=127, seconds=0)
         else:
             yield _supervise(api, job, attachment, data_size, log, stop)
 
@@ -49,7 +49,7 @@ def _supervise(
     data_size: int,
     log: CappedLog,
     stop: Event,
-) -> Ending:
+) -> Exit:
     start = time.monotonic()
     with _watched_layer(job, data_size + job.limits.disk) as layer_full:
         report = attachment.wait(job.limits.time, lambda: stop.is_set() or layer_full.is_set())
@@ -71,7 +71,7 @@ def _supervise(
     usage = _usage(job, report, layer, layer_full.is_set())
     if exit_code != 0 and not usage.fatal:
         container.check_disk(api, job.id)
-    return Ending(exit_code=exit_code, seconds=seconds, timed_out=cut_short, usage=usage)
+    return Exit(exit_code=exit_code, seconds=seconds, timed_out=cut_short, usage=usage)
 
 
 def _usage(job: Job, report: Report | None, layer: int, layer_full: bool) -> Usage:
@@ -80,7 +80,7 @@ def _usage(job: Job, report: Report | None, layer: int, layer_full: bool) -> Usa
         return Usage(disk_full=layer_full or layer > limits.disk)
     if report.oom_kills and report.peak_memory and report.peak_memory < 0.9 * limits.memory:
         raise BackendError("the engine's machine ran out of memory; run fewer jobs at once")
-    output = report.rooms.get(Places().output)
+    output = report.rooms.get(Paths().output)
     scratch = [report.rooms[path] for path in container.SCRATCH if path in report.rooms]
     in_scratch = sum(room.used(limits.disk) for room in scratch)
     return Usage(
@@ -97,18 +97,18 @@ def _usage(job: Job, report: Report | None, layer: int, layer_full: bool) -> Usa
 
 def _died(
     api: docker.APIClient, job: Job, attachment: Attachment, seconds: float, log: CappedLog
-) -> Ending:
+) -> Exit:
     """The container ended with no report, which its command alone cannot bring about."""
     name = container.container_name(job.id)
     api.wait(name, timeout=30)
     state = api.inspect_container(name)["State"]
     if state["OOMKilled"]:
-        return Ending(exit_code=None, seconds=seconds, usage=Usage(out_of_memory=True))
+        return Exit(exit_code=None, seconds=seconds, usage=Usage(out_of_memory=True))
     # A folder runs under our own shell. An image brings one, which may be broken.
     if state["ExitCode"] in _ENDED_FROM_OUTSIDE or job.system.kind != "image":
         raise BackendError("something outside the run stopped its container")
     log.write(f"blindrun: the container's shell failed: {attachment.complaint}\n".encode())
-    return Ending(exit_code=state["ExitCode"] or None, seconds=seconds)
+    return Exit(exit_code=state["ExitCode"] or None, seconds=seconds)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from blindrun.backends.common.disk_space import Room
+from blindrun.backends.common.disk_space import FreeSpace
 from blindrun.backends.common.log import CappedLog
 from blindscore.units import KB
 
@@ -60,7 +60,7 @@ class Report(Struct, frozen=True, kw_only=True):
     peak_memory: int | None
     oom_kills: int
     refused_forks: int
-    rooms: dict[str, Room]
+    rooms: dict[str, FreeSpace]
 
 
 class Attachment:
@@ -134,5 +134,7 @@ def _parse(stderr: bytes) -> Report | None:
         peak_memory=number(r"memory\.(?:peak|max_usage_in_bytes)"),
         oom_kills=number(r"memory\.(?:events|oom_control) oom_kill") or 0,
         refused_forks=number(r"pids\.events max") or 0,
-        rooms={path: Room(int(unit) * int(free), int(files)) for path, unit, free, files in rooms},
+        rooms={
+            path: FreeSpace(int(unit) * int(free), int(files)) for path, unit, free, files in rooms
+        },
     )

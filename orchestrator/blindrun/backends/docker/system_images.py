@@ -15,7 +15,7 @@ import msgspec
 from docker.errors import APIError
 from msgspec import Struct
 
-from blindrun.backends.common.environment import Places
+from blindrun.backends.common.environment import Paths
 from blindrun.backends.docker.engine import engine, find_image
 from blindrun.backends.docker.image_import import (
     CACHE_LABEL,
@@ -73,7 +73,7 @@ def system_image(job: Job, settings: DockerSettings, stop: Event) -> SystemImage
 
 
 def _on_base(api: docker.APIClient, job: Job, settings: DockerSettings, stop: Event) -> SystemImage:
-    base, folder = base_image(api, settings.packages), Places().system
+    base, folder = base_image(api, settings.packages), Paths().system
     tag = hashlib.sha256(f"{base} {job.system.digest}".encode()).hexdigest()
     image = find_image(api, f"{REPOSITORY}:{tag}")
     if image is None:

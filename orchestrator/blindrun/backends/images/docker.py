@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import docker
 
-from blindrun.backends.common.environment import SEARCH_PATH, Places
+from blindrun.backends.common.environment import SEARCH_PATH, Paths
 from blindrun.backends.docker.engine import engine, find_image
 from blindrun.backends.images.rootfs import require_rootfs, rootfs_name
 from blindscore.units import MB
@@ -25,7 +25,7 @@ def base_image(api: docker.APIClient, packages: Sequence[str]) -> str:
             iter(lambda: archive.read(MB), b""),
             repository=REPOSITORY,
             tag=rootfs_name(packages),
-            changes=[f"ENV PATH={SEARCH_PATH} LANG=C.UTF-8", f"WORKDIR {Places().system}"],
+            changes=[f"ENV PATH={SEARCH_PATH} LANG=C.UTF-8", f"WORKDIR {Paths().system}"],
         )
     return str(api.inspect_image(base_tag(packages))["Id"])  # type: ignore[no-untyped-call]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from blindrun.backends.common.environment import Places
+from blindrun.backends.common.environment import Paths
 from blindrun.backends.images.rootfs import rootfs_name, unpacked_rootfs
 from blindrun.backends.interface import BackendError
 from blindrun.backends.sandbox.launcher import OUTPUT, SCRATCH, STAGE
@@ -30,7 +30,7 @@ _CONFIGURATION = (
     "ssl/certs",
 )
 _MADE_UP = {
-    "passwd": f"blindrun:x:{INNER_USER}:{INNER_USER}::{Places().home}:/bin/sh\n",
+    "passwd": f"blindrun:x:{INNER_USER}:{INNER_USER}::{Paths().home}:/bin/sh\n",
     "group": f"blindrun:x:{INNER_USER}:\n",
     "hosts": "127.0.0.1 localhost blindrun\n::1 localhost\n",
 }
@@ -85,7 +85,7 @@ def file_system(settings: SandboxSettings) -> FileSystem:
 
 
 def _own_folders() -> list[str]:
-    places = Places()
+    places = Paths()
     return [
         *("--proc", "/proc"),
         *("--dev", "/dev"),

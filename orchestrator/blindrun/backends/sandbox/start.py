@@ -17,7 +17,7 @@ from threading import Event
 from msgspec import Struct
 
 from blindrun.backends.common.disk_space import OUTPUT_FILES, SCRATCH_FILES, SLACK
-from blindrun.backends.common.environment import Places, environment
+from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.interface import BackendError, Job, Stopped
 from blindrun.backends.sandbox import cgroups, cleanup, launcher
 from blindrun.backends.sandbox.cgroups import Cgroups
@@ -115,7 +115,7 @@ def started(job: Job, machine: Machine, stop: Event) -> Iterator[Sandbox]:
 
 
 def _options(job: Job, machine: Machine) -> list[str]:
-    variables = environment(job, Places())
+    variables = environment(job, Paths())
     return [
         *("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"),
         *(["--disable-userns"] if machine.can_disable_userns else []),

@@ -2,7 +2,7 @@
 
 import os
 
-from blindrun.backends.common.disk_space import Room
+from blindrun.backends.common.disk_space import FreeSpace
 from blindrun.backends.common.processes import family, memory_of, threads_of
 from blindrun.backends.common.verdicts import Usage
 from blindrun.backends.interface import BackendError, Limits
@@ -50,6 +50,6 @@ class Meter:
         return self._usage
 
 
-def _room(folder: int) -> Room:
+def _room(folder: int) -> FreeSpace:
     status = os.statvfs(folder)
-    return Room(status.f_bfree * status.f_frsize, status.f_ffree)
+    return FreeSpace(status.f_bfree * status.f_frsize, status.f_ffree)

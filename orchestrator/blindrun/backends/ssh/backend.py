@@ -10,7 +10,7 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from blindrun.backends.common.environment import Places, environment
+from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.ssh_connection import Lost, Shell
 from blindrun.backends.common.ssh_job import GRACE, fetch_output, send, supervise
 from blindrun.backends.common.verdicts import conclude
@@ -26,7 +26,13 @@ from blindrun.backends.interface import (
 )
 from blindrun.backends.ssh import supervisor
 from blindrun.backends.ssh.commands import run_step
-from blindrun.backends.ssh.hosts import HostRecord, Hosts, Visit, quarantined, read_host_system
+from blindrun.backends.ssh.hosts import (
+    HostRecord,
+    Hosts,
+    PageContext,
+    quarantined,
+    read_host_system,
+)
 from blindrun.backends.ssh.login import SECONDS_TO_ANSWER, logged_in
 from blindrun.backends.ssh.settings import SshSettings
 from blindscore.problems import InputError
@@ -94,7 +100,7 @@ class SshBackend:
             snapshot = read_host_system(job.system.path).snapshot if record.team else ""
             # All teams' folders share a host of no team, so there even a dev run is undone.
             sealed = self._settings.can_seal and (job.hidden or record.team is None)
-            visit = Visit(job_id=job.id, sealed=sealed, snapshot=snapshot)
+            visit = PageContext(job_id=job.id, sealed=sealed, snapshot=snapshot)
             self._hosts.records.put(name, replace(record, visit=visit))
             outcome = self._visit(name, record, visit, job, check)
             try:
@@ -141,7 +147,7 @@ class SshBackend:
         return name, record
 
     def _visit(
-        self, name: str, record: HostRecord, visit: Visit, job: Job, check: Callable[[], None]
+        self, name: str, record: HostRecord, visit: PageContext, job: Job, check: Callable[[], None]
     ) -> Outcome:
         runtime = f"the programs of the host {name}"
         if visit.sealed:
@@ -203,7 +209,7 @@ def _run_on(shell: Shell, job: Job, runtime: str) -> Outcome:
     root = supervisor.job_folder(job.id)
     is_folder = job.system.kind == "folder"
     # A team's system stays where it was installed. The supervisor expands the tilde.
-    places = Places(
+    places = Paths(
         system=f"{root}/system" if is_folder else "~",
         home=f"{root}/home" if is_folder else "~",
         input=f"{root}/input",

@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 from threading import Event
 
-from blindrun.backends.common.environment import Places, environment
+from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.ssh_connection import Lost, Shell
 from blindrun.backends.common.ssh_job import GRACE, fetch_output, send, supervise
-from blindrun.backends.common.verdicts import Ending, Usage, conclude
+from blindrun.backends.common.verdicts import Exit, Usage, conclude
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,
@@ -42,7 +42,7 @@ _ENFORCED: dict[str, Enforcement] = {
 }
 
 # A team's VM runs the command where the team finds itself on logging in.
-_PLACES = {"folder": Places(), "vm": Places(system="/root", home="/root")}
+_PLACES = {"folder": Paths(), "vm": Paths(system="/root", home="/root")}
 
 
 class VmBackend:
@@ -124,7 +124,7 @@ def _run_prepared(job: Job, vm: Guest, shell: Shell, runtime: str) -> Outcome:
     vm.allow_writing(job.limits.disk)
     start = time.monotonic()
 
-    def conclude_from(ending: Ending) -> Outcome:
+    def conclude_from(ending: Exit) -> Outcome:
         seconds = job.limits.time - ending.seconds + GRACE
         output = _PLACES[job.system.kind].output
         return conclude(
@@ -138,4 +138,4 @@ def _run_prepared(job: Job, vm: Guest, shell: Shell, runtime: str) -> Outcome:
         return conclude_from(ending)
     except DiskFull:
         seconds = time.monotonic() - start
-        return conclude_from(Ending(exit_code=None, seconds=seconds, usage=Usage(disk_full=True)))
+        return conclude_from(Exit(exit_code=None, seconds=seconds, usage=Usage(disk_full=True)))

@@ -66,7 +66,7 @@ class _Record(Struct, frozen=True, kw_only=True):
     reached_at: str = "127.0.0.1"
 
 
-class Fleet:
+class TeamVms:
     def __init__(self, home: Path, settings: VmSettings) -> None:
         self._settings = settings
         self._records = Records(home / "vms", _Record, "VM")

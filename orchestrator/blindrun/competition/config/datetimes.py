@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-_MOMENT = re.compile(
+_DATETIME = re.compile(
     r"(\d{4})-(\d\d?)-(\d\d?)(?:[T ]+(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?)?\s*\(?(.*?)\)?",
     re.IGNORECASE,
 )
@@ -12,9 +12,9 @@ _OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+−-])(\d\d?)(?::?(\d\d))?", re.IGNOREC
 _EXAMPLE = '"2027-04-24 23:59 AoE", or with UTC, +02:00 or Europe/Berlin as the zone'
 
 
-def parse_moment(text: str, *, end: bool = False) -> datetime:
+def parse_datetime(text: str, *, end: bool = False) -> datetime:
     """With `end`, the last second of the day or minute written, so 23:59 includes 23:59:59."""
-    match = _MOMENT.fullmatch(text.strip())
+    match = _DATETIME.fullmatch(text.strip())
     if not match:
         raise ValueError(f"{text!r} is not a date and time; write {_EXAMPLE}")
     if not match[7]:
@@ -54,5 +54,5 @@ def utc(seconds: float) -> datetime:
     return datetime.fromtimestamp(int(seconds), UTC)
 
 
-def format_moment(moment: datetime) -> str:
+def format_datetime(moment: datetime) -> str:
     return moment.strftime("%Y-%m-%d %H:%M:%S %Z")

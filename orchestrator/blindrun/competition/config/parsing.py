@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from blindrun.competition.config.datetimes import parse_moment
+from blindrun.competition.config.datetimes import parse_datetime
 from blindscore.problems import InputError, Place, Reading, did_you_mean
 from blindscore.units import parse_seconds, parse_size
 
@@ -136,7 +136,7 @@ class _Converter:
 def _with_unit(value: Any, unit: str | None) -> Any:
     if unit in ("start", "end"):
         text = value.isoformat() if isinstance(value, date | time) else str(value)
-        return parse_moment(text, end=unit == "end")
+        return parse_datetime(text, end=unit == "end")
     if unit and isinstance(value, str):
         return parse_size(value) if unit == "bytes" else parse_seconds(value)
     return value

@@ -29,7 +29,7 @@ from blindrun.competition.data.inputs import (
 from blindrun.competition.data.leak_checks import refuse_exposed_source
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import plain_name
-from blindrun.storage.import_dataset import import_release
+from blindrun.storage.import_dataset import import_dataset
 from blindrun.storage.store import Staged, stage
 from blindscore.problems import InputError, Reading
 from blindscore.registry import get_task
@@ -164,7 +164,7 @@ def _prepare(
     if hidden:
         refuse_exposed_source(comp, source.resolve())
     reading = Reading(limits=comp.config.reading)
-    gold, summary = import_release(source, scratch, tasks, language, reading)
+    gold, summary = import_dataset(source, scratch, tasks, language, reading)
     inputs = [
         build_input(task, input_options(comp, task), gold, scratch, hidden=hidden, secret=secret)
         for task in tasks

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_organizer
-from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.folder import Competition
@@ -64,7 +64,7 @@ def open_until(comp: Competition, actor: Actor) -> datetime | None:
 def _refuse_before_deadline(comp: Competition, actor: Actor) -> None:
     if last := open_until(comp, actor):
         raise Refused(
-            f"teams may submit until {format_moment(last)}, and releasing scores would end that; "
+            f"teams may submit until {format_datetime(last)}, and releasing scores would end that; "
             "wait, or pass --early"
         )
 

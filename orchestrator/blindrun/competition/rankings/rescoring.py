@@ -17,7 +17,7 @@ from blindrun.storage.database import Row
 from blindscore.version import __version__
 
 
-class Place(Struct, frozen=True):
+class RankPosition(Struct, frozen=True):
     rank: int | None
     score: float | None
     status: str
@@ -28,8 +28,8 @@ class Move(Struct, frozen=True, kw_only=True):
     team: str
     system: str
     version: int
-    before: Place
-    after: Place
+    before: RankPosition
+    after: RankPosition
 
 
 class Rescored(Struct, frozen=True, kw_only=True):
@@ -110,13 +110,15 @@ def _said(value: float | None) -> str:
 
 def _places(
     comp: Competition, actor: Actor, board: Board, dataset: Dataset, *, as_scored: bool
-) -> dict[tuple[str, str, int], Place]:
+) -> dict[tuple[str, str, int], RankPosition]:
     results = results_on(comp, actor, board, dataset, as_scored=as_scored)
     entries = [e for e in contenders(comp, board, dataset, results) if not e.disqualified]
-    scored = {e.id: Place(rank, run["value"], "ok") for e, run, rank in ranked(entries, results)}
+    scored = {
+        e.id: RankPosition(rank, run["value"], "ok") for e, run, rank in ranked(entries, results)
+    }
     return {
         (entry.team, entry.system, entry.version): scored.get(entry.id)
-        or Place(None, None, results[entry.id].status)
+        or RankPosition(None, None, results[entry.id].status)
         for entry in entries
         if entry.id in results
     }

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.competition.access import Actor, require_member, require_organizer
-from blindrun.competition.cache import recalled
+from blindrun.competition.cache import cached
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import Dataset, all_datasets, find_dataset, ranking_dataset
 from blindrun.competition.folder import Competition
@@ -22,7 +22,7 @@ from blindscore.counts import Scores
 from blindscore.problems import InputError
 
 
-class Placing(Struct, frozen=True, kw_only=True):
+class RankingRow(Struct, frozen=True, kw_only=True):
     """A row. A baseline has no rank.
 
     `like_leader` and `like_above` say that the paired test cannot tell it from the leader, or from
@@ -71,7 +71,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     dataset: str | None = None
     ranks: bool = True
     signature: str | None = None
-    rows: list[Placing] = []
+    rows: list[RankingRow] = []
     unranked: list[Unranked] = []
     notes: list[str] = []
     comparison: Comparison | None = None
@@ -168,7 +168,7 @@ def _detailed(
             return _with_statistics(comp, standing, runs, with_facts=anyone.is_organizer)
         return Detailed(standing)
 
-    found = recalled(comp, (anyone, statistics, board, dataset, *datasets), compute)
+    found = cached(comp, (anyone, statistics, board, dataset, *datasets), compute)
     if actor.is_organizer or isinstance(dataset, str) or dataset.hidden:
         return found
     # Another team's dev failures are its own business.
@@ -205,7 +205,7 @@ def _standing(
     }
     competing = {entry.label for entry in entries if not entry.baseline}
     rows = [
-        Placing(
+        RankingRow(
             rank=rank,
             team=entry.team,
             system=entry.system,
@@ -272,12 +272,12 @@ def _with_statistics(
     comparison = compare_rows(comp, standing.task, standing.metric, judged)
     alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
 
-    def like(row: Placing, rank: int | None) -> bool | None:
+    def like(row: RankingRow, rank: int | None) -> bool | None:
         # Tied rows are in the order of their names, which must not decide who is like whom.
         others = [one for one in standing.rows if rank and one.rank == rank and one is not row]
         return any({row.label, one.label} in alike for one in others) if others else None
 
-    rows: list[Placing] = []
+    rows: list[RankingRow] = []
     rank_above = None
     for row, estimate, by_metric in zip(standing.rows, comparison.systems, scores, strict=True):
         rows.append(

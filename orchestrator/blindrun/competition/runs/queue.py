@@ -14,7 +14,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.run_limits import limits_of
 from blindrun.competition.runs.backend_checks import must_isolate
 from blindrun.competition.runs.scoring import current_terms, judge, record_judgement
-from blindrun.jobs.assignment import Assignment, Ending, fault
+from blindrun.jobs.assignment import Assignment, AttemptStatus, fault
 from blindrun.storage.database import Row
 from blindrun.storage.store import Staged, stage
 from blindscore.registry import get_task
@@ -125,7 +125,7 @@ def should_go_on(comp: Competition, job_id: str) -> bool:
 def end_attempt(
     comp: Competition,
     job_id: str,
-    ending: Ending,
+    ending: AttemptStatus,
     outcome: Outcome,
     *,
     output: Path | None = None,
@@ -165,7 +165,7 @@ def end_attempt(
 def _close(
     comp: Competition,
     job_id: str,
-    ending: Ending,
+    ending: AttemptStatus,
     outcome: Outcome,
     output: Staged | None,
     log: Staged | None,

@@ -11,7 +11,7 @@ from blindrun.backends.interface import Limits
 from blindrun.backends.registry import BACKEND_NAMES
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_member, require_organizer
-from blindrun.competition.config.datetimes import format_moment, utc
+from blindrun.competition.config.datetimes import format_datetime, utc
 from blindrun.competition.data.datasets import Dataset, find_dataset
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
@@ -82,7 +82,7 @@ def request_runs(
             everyone = actor.is_organizer and not (request.team or request.system)
             if until and everyone and until != comp.config.rules.deadline:
                 refused = refused or (
-                    f"its team may submit until {format_moment(until)}, and a hidden run would "
+                    f"its team may submit until {format_datetime(until)}, and a hidden run would "
                     "fix its final; wait, or name the team with --team"
                 )
             run_id = earlier["id"] if earlier and not refused else None

@@ -10,7 +10,7 @@ from msgspec import Struct
 from blindrun.competition.data.datasets import load_gold
 from blindrun.competition.folder import Competition
 from blindrun.competition.run_limits import limits_of
-from blindrun.jobs.score_output import Assessment, assess, output_limits
+from blindrun.jobs.score_output import ScoredOutput, output_limits, score_output
 from blindrun.storage.database import Row
 from blindrun.storage.store import Staged, stage
 from blindscore.counts import Scores
@@ -32,7 +32,7 @@ class Terms(Struct, frozen=True):
 class Judgement(Struct, frozen=True):
     terms: Terms
     gold_digest: str
-    assessment: Assessment
+    assessment: ScoredOutput
     answers: Staged | None
 
     @property
@@ -67,7 +67,7 @@ def judge(
     gold = load_gold(run["task"], folder, run["language"], comp.config.reading)
     reading = Reading(lenient=terms.lenient, limits=terms.read_limits)
     answers = scratch / "answers"
-    assessment = assess(
+    assessment = score_output(
         get_task(run["task"]), gold, json.loads(key), output, name, reading, answers
     )
     return Judgement(terms, gold_digest, assessment, stage(answers) if assessment.scores else None)

@@ -27,7 +27,7 @@ from blindrun.competition.run_limits import limits_of
 from blindrun.competition.runs.queue import fair_order, host_is_busy
 from blindrun.competition.runs.scoring import stored_scores
 from blindrun.competition.teams.teams import find_team
-from blindrun.jobs.assignment import Ending
+from blindrun.jobs.assignment import AttemptStatus
 from blindrun.storage.database import Row
 from blindscore.counts import Scores
 from blindscore.problems import InputError, Problem, Reading
@@ -65,14 +65,14 @@ class RunView(Struct, frozen=True, kw_only=True):
 class AttemptView(Struct, frozen=True, kw_only=True):
     started: datetime
     ended: datetime | None
-    ending: Ending | None
+    ending: AttemptStatus | None
     worker: str | None
     isolated: bool
     outcome: Outcome | None
     digests: dict[str, str | None]
 
 
-class JudgementView(Struct, frozen=True, kw_only=True):
+class ScoreView(Struct, frozen=True, kw_only=True):
     at: datetime
     gold_digest: str
     metric: str
@@ -87,7 +87,7 @@ class RunDetail(RunView, frozen=True, kw_only=True):
     backend: str | None = None
     limits: Limits | None = None
     attempts: list[AttemptView] = []
-    judgements: list[JudgementView] = []
+    judgements: list[ScoreView] = []
     problems: list[Problem] = []
     scores: Scores | None = None
 
@@ -139,7 +139,7 @@ def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
         limits=limits_of(run),
         attempts=_attempts(comp, actor, run),
         judgements=[
-            JudgementView(
+            ScoreView(
                 at=utc(row["created"]),
                 gold_digest=row["gold_digest"],
                 metric=row["metric"],

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from blindrun.backends.ssh.hosts import Host, Hosts
-from blindrun.backends.vm.team_vms import Fleet, Vm
+from blindrun.backends.vm.team_vms import TeamVms, Vm
 from blindrun.competition import audit
 from blindrun.competition.access import (
     Actor,
@@ -23,33 +23,33 @@ from blindscore.problems import did_you_mean
 
 def create_vm(comp: Competition, actor: Actor, name: str, team: str, public_key: str) -> Vm:
     require_organizer(actor, "create VMs")
-    vm = _fleet(comp).create(name, find_team(comp, actor, team).name, public_key)
+    vm = _team_vms(comp).create(name, find_team(comp, actor, team).name, public_key)
     audit.record(comp, actor, "created VM", f"{name} for {vm.team}")
     return vm
 
 
 def list_vms(comp: Competition, actor: Actor) -> list[Vm]:
     require_member(actor)
-    return [vm for vm in _fleet(comp).list() if _is_theirs(actor, vm.team)]
+    return [vm for vm in _team_vms(comp).list() if _is_theirs(actor, vm.team)]
 
 
 def start_vm(comp: Competition, actor: Actor, name: str) -> Vm:
     owner = _find_vm(comp, actor, name).team
     if not actor.is_organizer and find_team(comp, actor, None).disqualified:
         raise Refused("the team is disqualified, so only the organizer may start its VM")
-    vm = _fleet(comp).start(name, dev_folders(comp, actor, owner))
+    vm = _team_vms(comp).start(name, dev_folders(comp, actor, owner))
     audit.record(comp, actor, "started VM", name)
     return vm
 
 
 def stop_vm(comp: Competition, actor: Actor, name: str) -> Vm:
-    vm = _fleet(comp).stop(_find_vm(comp, actor, name).name)
+    vm = _team_vms(comp).stop(_find_vm(comp, actor, name).name)
     audit.record(comp, actor, "stopped VM", name)
     return vm
 
 
 def set_vm_key(comp: Competition, actor: Actor, name: str, public_key: str) -> Vm:
-    vm = _fleet(comp).set_key(_find_vm(comp, actor, name).name, public_key)
+    vm = _team_vms(comp).set_key(_find_vm(comp, actor, name).name, public_key)
     audit.record(comp, actor, "replaced the key of VM", name)
     return vm
 
@@ -57,7 +57,7 @@ def set_vm_key(comp: Competition, actor: Actor, name: str, public_key: str) -> V
 def delete_vm(comp: Competition, actor: Actor, name: str) -> None:
     """What was submitted from it stays, and can still be run."""
     require_organizer(actor, "delete VMs")
-    _fleet(comp).delete(name)
+    _team_vms(comp).delete(name)
     audit.record(comp, actor, "deleted VM", name)
 
 
@@ -126,8 +126,8 @@ def _is_theirs(actor: Actor, team: str | None) -> bool:
     return actor.is_organizer or team == actor.name
 
 
-def _fleet(comp: Competition) -> Fleet:
-    return Fleet(comp.machines, comp.config.backends.vm)
+def _team_vms(comp: Competition) -> TeamVms:
+    return TeamVms(comp.machines, comp.config.backends.vm)
 
 
 def _hosts(comp: Competition) -> Hosts:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Forbidden, Refused, require_organizer
-from blindrun.competition.config.datetimes import format_moment, utc
+from blindrun.competition.config.datetimes import format_datetime, utc
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import Dataset, all_datasets
 from blindrun.competition.data.resources import resource_names
@@ -59,10 +59,10 @@ def check_open(comp: Competition, team: Team, at: float | None = None) -> None:
     if team.disqualified:
         raise Refused(f"the team {team.name!r} is disqualified: {team.disqualified}")
     if opens and now < opens:
-        raise Refused(f"the competition opens at {format_moment(opens)}")
+        raise Refused(f"the competition opens at {format_datetime(opens)}")
     if deadline and now > deadline:
         raise Refused(
-            f"the deadline passed at {format_moment(deadline)}; "
+            f"the deadline passed at {format_datetime(deadline)}; "
             "the organizer can give a team more time with `team extend`"
         )
 
@@ -128,7 +128,7 @@ def charge(
         return "quota" if quota.regular else "grant"
     if dataset.hidden:
         raise Refused(f"you have no hidden attempts left on {board}")
-    renews = f"; the next is free at {format_moment(quota.renews)}" if quota.renews else ""
+    renews = f"; the next is free at {format_datetime(quota.renews)}" if quota.renews else ""
     raise Refused(
         f"this would pass your quota of {comp.config.rules.dev_runs_per_day} dev runs a day, so "
         f"nothing was queued{renews}. The organizer can grant more"

@@ -49,11 +49,13 @@ def freeze(
         freeze_image(source, target, comp.config.reading)
         return Frozen(target)
     if origin.kind == "vm":
-        from blindrun.backends.vm.team_vms import Fleet
+        from blindrun.backends.vm.team_vms import TeamVms
 
-        fleet = Fleet(comp.machines, settings.vm)
-        _require_own("VM", origin.where, [vm.name for vm in fleet.list() if vm.team == team.name])
-        fleet.freeze(origin.where, target)
+        team_vms = TeamVms(comp.machines, settings.vm)
+        _require_own(
+            "VM", origin.where, [vm.name for vm in team_vms.list() if vm.team == team.name]
+        )
+        team_vms.freeze(origin.where, target)
         return Frozen(target)
     from blindrun.backends.ssh.hosts import Hosts
 

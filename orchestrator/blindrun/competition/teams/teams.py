@@ -14,7 +14,7 @@ from blindrun.competition.access import (
     require_member,
     require_organizer,
 )
-from blindrun.competition.config.datetimes import format_moment, parse_moment, utc
+from blindrun.competition.config.datetimes import format_datetime, parse_datetime, utc
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import display_name, folded, required_text, tidy
 from blindrun.competition.teams.tokens import NewToken, issue_token, revoke_token
@@ -104,18 +104,18 @@ def replace_token(comp: Competition, actor: Actor, name: str) -> NewToken:
 def extend_deadline(comp: Competition, actor: Actor, name: str, until: str) -> datetime:
     require_organizer(actor, "extend a deadline")
     try:
-        moment = parse_moment(until, end=True)
+        moment = parse_datetime(until, end=True)
     except ValueError as error:
         raise InputError(str(error)) from error
     deadline = comp.config.rules.deadline
     if deadline is None:
         raise Refused("there is no deadline to extend; set one under [rules] in competition.toml")
     if moment < deadline:
-        raise Refused(f"that is before everyone's deadline, {format_moment(deadline)}")
+        raise Refused(f"that is before everyone's deadline, {format_datetime(deadline)}")
     with comp.db.transaction():
         team = find_team(comp, actor, name)
         comp.db.update("teams", team.id, extension=moment.timestamp())
-        audit.record(comp, actor, "extended deadline", f"{team.name}: {format_moment(moment)}")
+        audit.record(comp, actor, "extended deadline", f"{team.name}: {format_datetime(moment)}")
     return moment
 
 

@@ -98,7 +98,7 @@ class Frame(Struct, frozen=True, kw_only=True):
         return f"?{self.request.query_params}" if self.request.query_params else ""
 
 
-class Visit(Frame, frozen=True, kw_only=True):
+class PageContext(Frame, frozen=True, kw_only=True):
     """A signed-in team's or organizer's."""
 
     actor: Actor

@@ -7,16 +7,16 @@ from blindrun.competition.dashboard.overview import board_overviews, team_overvi
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.data.datasets import dev_data, list_datasets, may_read_dev_data
 from blindrun.competition.data.resources import list_resources
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 from blindrun.storage.archives import stream_tree
 
 
-def overview(visit: Visit) -> Response:
-    comp, actor = visit.comp, visit.actor
+def overview(context: PageContext) -> Response:
+    comp, actor = context.comp, context.actor
     if actor.is_organizer:
         return RedirectResponse("/organizer", 303)
     [row] = readiness_grid(comp, actor)
-    return visit.show(
+    return context.show(
         "overview.html",
         overview=team_overview(comp, actor),
         row=row,
@@ -24,9 +24,9 @@ def overview(visit: Visit) -> Response:
     )
 
 
-def boards_and_data(visit: Visit) -> Response:
-    comp, actor = visit.comp, visit.actor
-    return visit.show(
+def boards_and_data(context: PageContext) -> Response:
+    comp, actor = context.comp, context.actor
+    return context.show(
         "data.html",
         boards=board_overviews(comp, actor),
         datasets=list_datasets(comp, actor),
@@ -35,10 +35,10 @@ def boards_and_data(visit: Visit) -> Response:
     )
 
 
-def download(visit: Visit) -> Response:
-    name = visit.named("dataset")
+def download(context: PageContext) -> Response:
+    name = context.named("dataset")
     return StreamingResponse(
-        stream_tree(dev_data(visit.comp, visit.actor, name), name),
+        stream_tree(dev_data(context.comp, context.actor, name), name),
         media_type="application/x-tar",
         headers={"content-disposition": f'attachment; filename="{name}.tar"'},
     )

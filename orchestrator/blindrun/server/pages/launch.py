@@ -9,23 +9,25 @@ from blindrun.competition.rankings.release import open_until
 from blindrun.competition.runs.requests import RunRequest, request_runs
 from blindrun.competition.runs.views import show_run
 from blindrun.competition.submissions.entries import system_label
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 from blindscore.units import counted
 
 
-def run_system(visit: Visit) -> Response:
-    return _queue(visit, RunRequest(dataset=visit.text("dataset"), system=visit.text("system")))
+def run_system(context: PageContext) -> Response:
+    return _queue(
+        context, RunRequest(dataset=context.text("dataset"), system=context.text("system"))
+    )
 
 
-def run_again(visit: Visit) -> Response:
-    run = show_run(visit.comp, visit.actor, visit.id("run_id"))
+def run_again(context: PageContext) -> Response:
+    run = show_run(context.comp, context.actor, context.id("run_id"))
     system = system_label(run.team, run.system, run.version)
     request = RunRequest(dataset=run.dataset, boards=(run.board,), system=system, again=True)
-    return _queue(visit, request)
+    return _queue(context, request)
 
 
-def launch_page(visit: Visit) -> Response:
-    comp, actor, request = visit.comp, visit.actor, _launch_request(visit)
+def launch_page(context: PageContext) -> Response:
+    comp, actor, request = context.comp, context.actor, _launch_request(context)
     plan = request_runs(comp, actor, replace(request, dry_run=True))
     finals = {
         (row.team.name, cell.system, cell.version, board): cell
@@ -33,7 +35,7 @@ def launch_page(visit: Visit) -> Response:
         for board, cells in row.cells.items()
         for cell in cells
     }
-    return visit.show(
+    return context.show(
         "launch.html",
         request=request,
         plan=plan,
@@ -43,23 +45,25 @@ def launch_page(visit: Visit) -> Response:
     )
 
 
-def launch(visit: Visit) -> Response:
-    return _queue(visit, _launch_request(visit))
+def launch(context: PageContext) -> Response:
+    return _queue(context, _launch_request(context))
 
 
-def _launch_request(visit: Visit) -> RunRequest:
+def _launch_request(context: PageContext) -> RunRequest:
     return RunRequest(
-        dataset=visit.text("dataset"), boards=visit.texts("board"), again=bool(visit.text("again"))
+        dataset=context.text("dataset"),
+        boards=context.texts("board"),
+        again=bool(context.text("again")),
     )
 
 
-def _queue(visit: Visit, request: RunRequest) -> Response:
-    plan = request_runs(visit.comp, visit.actor, request)
+def _queue(context: PageContext, request: RunRequest) -> Response:
+    plan = request_runs(context.comp, context.actor, request)
     if not plan:
         text = f"There is already a result on {request.dataset}, so nothing was queued."
-        return visit.done(text, then="/runs")
+        return context.done(text, then="/runs")
     queued = [planned.id for planned in plan if planned.id]
     text = f"Queued {counted(len(queued), 'run')} on {request.dataset}."
     if left_out := len(plan) - len(queued):
         text += f" Left out {counted(left_out, 'final')} of teams that may still submit."
-    return visit.done(text, then=f"/runs/{queued[0]}" if len(queued) == 1 else "/runs")
+    return context.done(text, then=f"/runs/{queued[0]}" if len(queued) == 1 else "/runs")

@@ -6,26 +6,26 @@ from blindrun.competition.audit import list_events
 from blindrun.competition.dashboard.readiness import readiness_grid, ready_by_board
 from blindrun.competition.data.datasets import list_datasets
 from blindrun.competition.runs.workers import list_workers
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 from blindrun.server.pages.rendering import is_under_way
 
 
-def grid(visit: Visit) -> Response:
-    rows = readiness_grid(visit.comp, visit.actor)
+def grid(context: PageContext) -> Response:
+    rows = readiness_grid(context.comp, context.actor)
     cells = (cell for row in rows for own in row.cells.values() for cell in own)
-    return visit.show(
+    return context.show(
         "organizer/grid.html",
         rows=rows,
         tallies=ready_by_board(rows),
         busy=any(is_under_way(run) for cell in cells for run in (cell.dev, *cell.hidden) if run),
-        datasets=list_datasets(visit.comp, visit.actor),
+        datasets=list_datasets(context.comp, context.actor),
     )
 
 
-def workers(visit: Visit) -> Response:
-    return visit.show("organizer/workers.html", workers=list_workers(visit.comp, visit.actor))
+def workers(context: PageContext) -> Response:
+    return context.show("organizer/workers.html", workers=list_workers(context.comp, context.actor))
 
 
-def audit_log(visit: Visit) -> Response:
-    events = list_events(visit.comp, visit.actor)
-    return visit.show("organizer/audit.html", paging=visit.newest_first(events))
+def audit_log(context: PageContext) -> Response:
+    events = list_events(context.comp, context.actor)
+    return context.show("organizer/audit.html", paging=context.newest_first(events))

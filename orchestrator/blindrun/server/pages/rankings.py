@@ -7,71 +7,77 @@ from blindrun.competition.dashboard.overview import BoardOverview, board_overvie
 from blindrun.competition.dashboard.readiness import hidden_progress
 from blindrun.competition.rankings import release as releasing
 from blindrun.competition.rankings.standings import Standing, standings
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 from blindscore.problems import InputError
 from blindscore.units import counted
 
 
-def leaderboard(visit: Visit) -> Response:
-    board = _board(visit)
+def leaderboard(context: PageContext) -> Response:
+    board = _board(context)
     found = [
-        standings(visit.comp, visit.actor, (board.board.name,), dataset, statistics=False)[0]
+        standings(context.comp, context.actor, (board.board.name,), dataset, statistics=False)[0]
         for dataset in board.dev_sets
     ]
-    return _show(visit, board, found, final=False)
+    return _show(context, board, found, final=False)
 
 
-def results(visit: Visit) -> Response:
-    board = _board(visit)
-    return _show(visit, board, standings(visit.comp, visit.actor, (board.board.name,)), final=True)
-
-
-def release_page(visit: Visit) -> Response:
-    return visit.show("organizer/release.html", progress=hidden_progress(visit.comp, visit.actor))
-
-
-def confirm_release(visit: Visit) -> Response:
-    boards, progress = _chosen_boards(visit), hidden_progress(visit.comp, visit.actor)
-    return visit.show(
-        "organizer/release_confirm.html",
-        what="scores" if visit.text("what") == "scores" else "status",
-        progress=[one for one in progress if one.board in boards],
-        open_until=releasing.open_until(visit.comp, visit.actor),
+def results(context: PageContext) -> Response:
+    board = _board(context)
+    return _show(
+        context, board, standings(context.comp, context.actor, (board.board.name,)), final=True
     )
 
 
-def release(visit: Visit) -> Response:
-    scores = visit.text("what") == "scores"
+def release_page(context: PageContext) -> Response:
+    return context.show(
+        "organizer/release.html", progress=hidden_progress(context.comp, context.actor)
+    )
+
+
+def confirm_release(context: PageContext) -> Response:
+    boards, progress = _chosen_boards(context), hidden_progress(context.comp, context.actor)
+    return context.show(
+        "organizer/release_confirm.html",
+        what="scores" if context.text("what") == "scores" else "status",
+        progress=[one for one in progress if one.board in boards],
+        open_until=releasing.open_until(context.comp, context.actor),
+    )
+
+
+def release(context: PageContext) -> Response:
+    scores = context.text("what") == "scores"
     released = releasing.release(
-        visit.comp,
-        visit.actor,
-        _chosen_boards(visit),
+        context.comp,
+        context.actor,
+        _chosen_boards(context),
         status_only=not scores,
-        early=bool(visit.text("early")),
+        early=bool(context.text("early")),
     )
     shown, unfinished = sum(one.runs for one in released), sum(one.unfinished for one in released)
-    return visit.done(
+    return context.done(
         f"Released the {'scores' if scores else 'status'} of {counted(shown, 'run')}.",
         [f"release again for {counted(unfinished, 'unfinished run')}"] if unfinished else [],
         then="/organizer/release",
     )
 
 
-def _chosen_boards(visit: Visit) -> tuple[str, ...]:
+def _chosen_boards(context: PageContext) -> tuple[str, ...]:
     # To `release`, no board means every board, which is not what clearing every box asks for.
-    if not visit.texts("board"):
+    if not context.texts("board"):
         raise InputError("choose at least one board")
-    return tuple(board.name for board in visit.comp.config.boards_named(visit.texts("board")))
+    return tuple(board.name for board in context.comp.config.boards_named(context.texts("board")))
 
 
-def _board(visit: Visit) -> BoardOverview:
-    boards = board_overviews(visit.comp, visit.actor)
-    name = visit.named("board") or next(iter(boards), "")
+def _board(context: PageContext) -> BoardOverview:
+    boards = board_overviews(context.comp, context.actor)
+    name = context.named("board") or next(iter(boards), "")
     if name not in boards:
         raise NotFound("there is no such board")
     return boards[name]
 
 
-def _show(visit: Visit, board: BoardOverview, found: list[Standing], *, final: bool) -> Response:
-    boards = list(visit.comp.config.boards)
-    return visit.show("standings.html", board=board, boards=boards, standings=found, final=final)
+def _show(
+    context: PageContext, board: BoardOverview, found: list[Standing], *, final: bool
+) -> Response:
+    boards = list(context.comp.config.boards)
+    return context.show("standings.html", board=board, boards=boards, standings=found, final=final)

@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from blindrun.cli.output import figure
-from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs.views import RunView
 from blindrun.server.auth import CSRF_FIELD
 from blindscore.units import counted, format_seconds, format_size
@@ -39,7 +39,7 @@ _environment.tests.update(under_way=is_under_way)
 _environment.filters.update(
     counted=counted,
     figure=figure,
-    moment=format_moment,
+    moment=format_datetime,
     options=_options,
     seconds=format_seconds,
     sentence=_sentence,

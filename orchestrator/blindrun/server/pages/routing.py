@@ -15,7 +15,7 @@ from blindrun.server.auth import Member, Organizer
 from blindrun.server.errors import explain, set_error_page
 from blindrun.server.forms import Fields, FormFields
 from blindrun.server.pages import login, systems
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 from blindrun.server.pages.urls import FORMS, ORGANIZERS, PAGES, Handler
 from blindrun.server.submissions import submit_form
 from blindscore.problems import InputError
@@ -44,10 +44,10 @@ def install(app: FastAPI) -> None:
     set_error_page(app, login.error_page)
 
 
-def _visit(request: Request, actor: Actor, page: str, typed: FormFields) -> Visit:
+def _visit(request: Request, actor: Actor, page: str, typed: FormFields) -> PageContext:
     if request.scope["path"].startswith(ORGANIZERS):
         require_organizer(actor, "come here")
-    return Visit(request=request, actor=actor, page=page, typed=typed)
+    return PageContext(request=request, actor=actor, page=page, typed=typed)
 
 
 def _page_route(page: Handler) -> Callable[..., Response]:
@@ -61,14 +61,14 @@ def _viewing_route(page: Handler) -> Callable[..., Response]:
     """No form has such a route, which is what makes viewing read-only."""
 
     def route(request: Request, actor: Organizer) -> Response:
-        visit = _visit(request, actor, request.scope["path"], request.query_params)
-        team = team_by_id(visit.comp, actor, visit.id("team_id"))
-        prefix = f"/as/{visit.named('team_id')}"
+        context = _visit(request, actor, request.scope["path"], request.query_params)
+        team = team_by_id(context.comp, actor, context.id("team_id"))
+        prefix = f"/as/{context.named('team_id')}"
         # For the rest of the request, errors too are worded as the team would get them.
-        request.state.actor = viewer = as_team(visit.comp, actor, team.name)
+        request.state.actor = viewer = as_team(context.comp, actor, team.name)
         request.state.prefix = prefix
-        path = visit.page.removeprefix(prefix)
-        return page(replace(visit, actor=viewer, page=path, prefix=prefix))
+        path = context.page.removeprefix(prefix)
+        return page(replace(context, actor=viewer, page=path, prefix=prefix))
 
     return route
 
@@ -77,23 +77,25 @@ def _form_route(
     action: Handler, page_path: str, threads: CapacityLimiter | None
 ) -> Callable[..., Awaitable[Response]]:
     async def route(request: Request, actor: Member, fields: Fields) -> Response:
-        visit = _visit(request, actor, page_path.format_map(request.path_params), fields)
+        context = _visit(request, actor, page_path.format_map(request.path_params), fields)
         try:
-            return await to_thread.run_sync(action, visit, limiter=threads)
+            return await to_thread.run_sync(action, context, limiter=threads)
         except _REFUSALS as error:
-            return await _refuse(visit, page_path, error)
+            return await _refuse(context, page_path, error)
 
     return route
 
 
 async def _submit(request: Request, actor: Member, fields: Fields) -> Response:
-    visit = _visit(request, actor, "/submit", fields)
+    context = _visit(request, actor, "/submit", fields)
     try:
-        return systems.entered(visit, await submit_form(request, actor), "Submitted")
+        return systems.entered(context, await submit_form(request, actor), "Submitted")
     except _REFUSALS as error:
-        return await _refuse(visit, "/submit", error)
+        return await _refuse(context, "/submit", error)
 
 
-async def _refuse(visit: Visit, page_path: str, error: Exception) -> Response:
-    status, reason = explain(visit.request, error)
-    return await to_thread.run_sync(PAGES[page_path], replace(visit, status=status, refusal=reason))
+async def _refuse(context: PageContext, page_path: str, error: Exception) -> Response:
+    status, reason = explain(context.request, error)
+    return await to_thread.run_sync(
+        PAGES[page_path], replace(context, status=status, refusal=reason)
+    )

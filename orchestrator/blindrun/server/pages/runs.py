@@ -12,7 +12,7 @@ from blindrun.competition.data.datasets import list_datasets, may_read_dev_data
 from blindrun.competition.runs import actions, views
 from blindrun.competition.runs.views import RunDetail, RunFilter
 from blindrun.competition.teams.teams import list_teams
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 from blindscore.registry import get_task
 from blindscore.task import Task
 
@@ -26,16 +26,16 @@ class _LogSoFar(Struct, frozen=True):
     offset: int
 
 
-def runs_page(visit: Visit) -> Response:
-    comp, actor = visit.comp, visit.actor
+def runs_page(context: PageContext) -> Response:
+    comp, actor = context.comp, context.actor
     only = RunFilter(
-        team=visit.text("team") or None,
-        board=visit.text("board") or None,
-        dataset=visit.text("dataset") or None,
+        team=context.text("team") or None,
+        board=context.text("board") or None,
+        dataset=context.text("dataset") or None,
     )
-    return visit.show(
+    return context.show(
         "runs.html",
-        paging=visit.newest_first(views.list_runs(comp, actor, only)),
+        paging=context.newest_first(views.list_runs(comp, actor, only)),
         only=only,
         teams=list_teams(comp, actor),
         boards=list(comp.config.boards),
@@ -43,37 +43,37 @@ def runs_page(visit: Visit) -> Response:
     )
 
 
-def run_page(visit: Visit) -> Response:
-    run = views.show_run(visit.comp, visit.actor, visit.id("run_id"))
-    sealed = run.hidden and not visit.actor.is_organizer
-    return visit.show(
+def run_page(context: PageContext) -> Response:
+    run = views.show_run(context.comp, context.actor, context.id("run_id"))
+    sealed = run.hidden and not context.actor.is_organizer
+    return context.show(
         "run.html",
         run=run,
         sealed=sealed,
-        log=None if sealed else _log_so_far(visit, run.id),
-        has_analysis=_has_analysis(visit, run),
+        log=None if sealed else _log_so_far(context, run.id),
+        has_analysis=_has_analysis(context, run),
     )
 
 
-def log(visit: Visit) -> Response:
-    comp, actor, run_id = visit.comp, visit.actor, visit.id("run_id")
-    data = views.read_log(comp, actor, run_id, visit.count("offset"))
+def log(context: PageContext) -> Response:
+    comp, actor, run_id = context.comp, context.actor, context.id("run_id")
+    data = views.read_log(comp, actor, run_id, context.count("offset"))
     attempt = str(len(views.show_run(comp, actor, run_id).attempts))
     return Response(data, media_type="text/plain; charset=utf-8", headers={"x-attempt": attempt})
 
 
-def output(visit: Visit) -> Response:
-    run_id = visit.id("run_id")
-    path = views.output_file(visit.comp, visit.actor, run_id)
+def output(context: PageContext) -> Response:
+    run_id = context.id("run_id")
+    path = views.output_file(context.comp, context.actor, run_id)
     return FileResponse(path, media_type="application/octet-stream", filename=f"run-{run_id}.json")
 
 
-def errors(visit: Visit) -> Response:
+def errors(context: PageContext) -> Response:
     """The page's script and style are inline, so its own policy replaces the site's.
 
     The sandbox gives it an origin of its own, with no reach to the session.
     """
-    page = views.error_analysis(visit.comp, visit.actor, visit.id("run_id"))
+    page = views.error_analysis(context.comp, context.actor, context.id("run_id"))
     found = _OWN_POLICY.search(page.partition("</head>")[0])
     policy = html.unescape(found[1]) if found else "default-src 'none'; style-src 'unsafe-inline'"
     header = f"{policy}; frame-ancestors 'none'; sandbox allow-scripts"
@@ -81,29 +81,29 @@ def errors(visit: Visit) -> Response:
     return HTMLResponse(body, headers={"content-security-policy": header})
 
 
-def cancel(visit: Visit) -> Response:
-    actions.cancel_run(visit.comp, visit.actor, visit.id("run_id"))
-    return visit.done("The run is being cancelled.")
+def cancel(context: PageContext) -> Response:
+    actions.cancel_run(context.comp, context.actor, context.id("run_id"))
+    return context.done("The run is being cancelled.")
 
 
-def send_note(visit: Visit) -> Response:
-    actions.send_note(visit.comp, visit.actor, visit.id("run_id"), visit.text("note"))
-    return visit.done("The team now sees your note.")
+def send_note(context: PageContext) -> Response:
+    actions.send_note(context.comp, context.actor, context.id("run_id"), context.text("note"))
+    return context.done("The team now sees your note.")
 
 
-def supersede(visit: Visit) -> Response:
-    actions.supersede_run(visit.comp, visit.actor, visit.id("run_id"), visit.text("reason"))
-    return visit.done("This run no longer ranks.")
+def supersede(context: PageContext) -> Response:
+    actions.supersede_run(context.comp, context.actor, context.id("run_id"), context.text("reason"))
+    return context.done("This run no longer ranks.")
 
 
-def _log_so_far(visit: Visit, run_id: int) -> _LogSoFar:
-    data = views.read_log(visit.comp, visit.actor, run_id)
+def _log_so_far(context: PageContext, run_id: int) -> _LogSoFar:
+    data = views.read_log(context.comp, context.actor, run_id)
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     text = decoder.decode(data)
     return _LogSoFar(text, len(data) - len(decoder.getstate()[0]))
 
 
-def _has_analysis(visit: Visit, run: RunDetail) -> bool:
-    if run.scores is None or run.stale or not may_read_dev_data(visit.comp, visit.actor):
+def _has_analysis(context: PageContext, run: RunDetail) -> bool:
+    if run.scores is None or run.stale or not may_read_dev_data(context.comp, context.actor):
         return False
     return type(get_task(run.scores.task)).error_page is not Task.error_page

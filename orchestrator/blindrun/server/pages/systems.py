@@ -7,13 +7,13 @@ from blindrun.competition.dashboard.overview import board_overviews, team_overvi
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.submissions import machines, systems
 from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 
 
-def submit_page(visit: Visit) -> Response:
-    comp, actor = visit.comp, visit.actor
-    _require_team(visit)
-    return visit.show(
+def submit_page(context: PageContext) -> Response:
+    comp, actor = context.comp, context.actor
+    _require_team(context)
+    return context.show(
         "submit.html",
         overview=team_overview(comp, actor),
         boards=board_overviews(comp, actor),
@@ -23,53 +23,53 @@ def submit_page(visit: Visit) -> Response:
     )
 
 
-def systems_page(visit: Visit) -> Response:
-    paging = visit.newest_first(_own_systems(visit), 20)
-    boards = board_overviews(visit.comp, visit.actor)
+def systems_page(context: PageContext) -> Response:
+    paging = context.newest_first(_own_systems(context), 20)
+    boards = board_overviews(context.comp, context.actor)
 
     def dev_sets(system: SystemView) -> list[str]:
         entered = [boards[entry.board] for entry in system.entries if entry.board in boards]
         return sorted({name for board in entered for name in board.dev_sets})
 
-    return visit.show(
+    return context.show(
         "systems.html", paging=paging, dev_sets={one.label: dev_sets(one) for one in paging.rows}
     )
 
 
-def enter_page(visit: Visit) -> Response:
-    by_label = {system.label: system for system in _own_systems(visit)}
-    if visit.text("system") not in by_label:
+def enter_page(context: PageContext) -> Response:
+    by_label = {system.label: system for system in _own_systems(context)}
+    if context.text("system") not in by_label:
         raise NotFound("you have no such system")
-    boards = board_overviews(visit.comp, visit.actor)
-    return visit.show("enter.html", system=by_label[visit.text("system")], boards=boards)
+    boards = board_overviews(context.comp, context.actor)
+    return context.show("enter.html", system=by_label[context.text("system")], boards=boards)
 
 
-def enter(visit: Visit) -> Response:
+def enter(context: PageContext) -> Response:
     request = EntryRequest(
-        boards=visit.texts("boards"),
-        command=visit.text("command"),
-        data=visit.texts("data"),
-        tools=visit.texts("tools"),
+        boards=context.texts("boards"),
+        command=context.text("command"),
+        data=context.texts("data"),
+        tools=context.texts("tools"),
     )
-    result = systems.enter(visit.comp, visit.actor, visit.text("system"), request)
-    return entered(visit, result, "Entered")
+    result = systems.enter(context.comp, context.actor, context.text("system"), request)
+    return entered(context, result, "Entered")
 
 
-def entered(visit: Visit, result: Submitted, verb: str) -> Response:
+def entered(context: PageContext, result: Submitted, verb: str) -> Response:
     system = result.system
     boards = ", ".join(dict.fromkeys(entry.board for entry in system.entries))
     text = f"{verb} {system.name}@{system.version}. It is on {boards}."
-    return visit.done(text, result.warnings, then="/systems")
+    return context.done(text, result.warnings, then="/systems")
 
 
-def finals_page(visit: Visit) -> Response:
-    comp, actor = visit.comp, visit.actor
+def finals_page(context: PageContext) -> Response:
+    comp, actor = context.comp, context.actor
     choices: dict[str, list[SystemView]] = {}
-    for system in reversed(_own_systems(visit)):
+    for system in reversed(_own_systems(context)):
         for board in {entry.board for entry in system.entries}:
             choices.setdefault(board, []).append(system)
     [row] = readiness_grid(comp, actor)
-    return visit.show(
+    return context.show(
         "finals.html",
         overview=team_overview(comp, actor),
         boards=board_overviews(comp, actor),
@@ -78,19 +78,19 @@ def finals_page(visit: Visit) -> Response:
     )
 
 
-def choose_final(visit: Visit) -> Response:
-    board = visit.text("board")
-    system = systems.choose_final(visit.comp, visit.actor, visit.text("system"), (board,))
-    return visit.done(f"{system.name}@{system.version} is now your final on {board}.")
+def choose_final(context: PageContext) -> Response:
+    board = context.text("board")
+    system = systems.choose_final(context.comp, context.actor, context.text("system"), (board,))
+    return context.done(f"{system.name}@{system.version} is now your final on {board}.")
 
 
-def _own_systems(visit: Visit) -> list[SystemView]:
+def _own_systems(context: PageContext) -> list[SystemView]:
     """Oldest first."""
-    _require_team(visit)
-    found = systems.list_systems(visit.comp, visit.actor)
+    _require_team(context)
+    found = systems.list_systems(context.comp, context.actor)
     return sorted(found, key=lambda system: system.submitted)
 
 
-def _require_team(visit: Visit) -> None:
-    if visit.actor.is_organizer:
+def _require_team(context: PageContext) -> None:
+    if context.actor.is_organizer:
         raise Forbidden("this page is a team's own; under Teams you can view it as one")

@@ -2,25 +2,25 @@
 
 from fastapi import Response
 
-from blindrun.competition.config.datetimes import format_moment
+from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.dashboard.overview import team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.submissions import finals, rules
 from blindrun.competition.teams import teams
 from blindrun.competition.teams.tokens import list_tokens
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 from blindrun.server.pages.tokens import show_once
 
 
-def teams_page(visit: Visit) -> Response:
-    return visit.show("organizer/teams.html", teams=teams.list_teams(visit.comp, visit.actor))
+def teams_page(context: PageContext) -> Response:
+    return context.show("organizer/teams.html", teams=teams.list_teams(context.comp, context.actor))
 
 
-def team_page(visit: Visit) -> Response:
-    comp, actor, name = visit.comp, visit.actor, _team(visit)
+def team_page(context: PageContext) -> Response:
+    comp, actor, name = context.comp, context.actor, _team(context)
     [row] = readiness_grid(comp, actor, name)
     own = [one for one in list_tokens(comp, actor) if (one.role, one.name) == ("team", name)]
-    return visit.show(
+    return context.show(
         "organizer/team.html",
         overview=team_overview(comp, actor, name),
         row=row,
@@ -28,48 +28,52 @@ def team_page(visit: Visit) -> Response:
     )
 
 
-def add(visit: Visit) -> Response:
-    details = map(visit.text, ("name", "contact", "affiliation"))
-    return show_once(visit, teams.add_team(visit.comp, visit.actor, *details))
+def add(context: PageContext) -> Response:
+    details = map(context.text, ("name", "contact", "affiliation"))
+    return show_once(context, teams.add_team(context.comp, context.actor, *details))
 
 
-def replace_token(visit: Visit) -> Response:
-    return show_once(visit, teams.replace_token(visit.comp, visit.actor, _team(visit)))
+def replace_token(context: PageContext) -> Response:
+    return show_once(context, teams.replace_token(context.comp, context.actor, _team(context)))
 
 
-def extend(visit: Visit) -> Response:
-    until = teams.extend_deadline(visit.comp, visit.actor, _team(visit), visit.text("until"))
-    return visit.done(f"The team may submit until {format_moment(until)}.")
-
-
-def grant(visit: Visit) -> Response:
-    rules.grant(
-        visit.comp,
-        visit.actor,
-        _team(visit),
-        dev_runs=visit.count("dev_runs"),
-        hidden_attempts=visit.count("hidden_attempts"),
-        board=visit.text("attempts_on") or None,
+def extend(context: PageContext) -> Response:
+    until = teams.extend_deadline(
+        context.comp, context.actor, _team(context), context.text("until")
     )
-    return visit.done("The team has the extra runs.")
+    return context.done(f"The team may submit until {format_datetime(until)}.")
 
 
-def reopen(visit: Visit) -> Response:
-    board = visit.text("board")
-    finals.reopen_final(visit.comp, visit.actor, _team(visit), board, visit.text("why_reopen"))
-    return visit.done(f"The team may change its final on {board}.")
+def grant(context: PageContext) -> Response:
+    rules.grant(
+        context.comp,
+        context.actor,
+        _team(context),
+        dev_runs=context.count("dev_runs"),
+        hidden_attempts=context.count("hidden_attempts"),
+        board=context.text("attempts_on") or None,
+    )
+    return context.done("The team has the extra runs.")
 
 
-def disqualify(visit: Visit) -> Response:
-    teams.disqualify(visit.comp, visit.actor, _team(visit), visit.text("reason"))
-    return visit.done("The team is no longer ranked.")
+def reopen(context: PageContext) -> Response:
+    board = context.text("board")
+    finals.reopen_final(
+        context.comp, context.actor, _team(context), board, context.text("why_reopen")
+    )
+    return context.done(f"The team may change its final on {board}.")
 
 
-def reinstate(visit: Visit) -> Response:
-    teams.reinstate(visit.comp, visit.actor, _team(visit), visit.text("reason"))
-    return visit.done("The team is reinstated.")
+def disqualify(context: PageContext) -> Response:
+    teams.disqualify(context.comp, context.actor, _team(context), context.text("reason"))
+    return context.done("The team is no longer ranked.")
 
 
-def _team(visit: Visit) -> str:
+def reinstate(context: PageContext) -> Response:
+    teams.reinstate(context.comp, context.actor, _team(context), context.text("reason"))
+    return context.done("The team is reinstated.")
+
+
+def _team(context: PageContext) -> str:
     """Addresses hold a team's number, since its name may be any text."""
-    return teams.team_by_id(visit.comp, visit.actor, visit.id("team_id")).name
+    return teams.team_by_id(context.comp, context.actor, context.id("team_id")).name

@@ -15,9 +15,9 @@ from blindrun.server.pages import (
     tokens,
     vms,
 )
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 
-Handler = Callable[[Visit], Response]
+Handler = Callable[[PageContext], Response]
 
 ORGANIZERS = "/organizer"
 """Paths that start so are for organizers alone. Each other page can also be viewed as a team."""

@@ -3,24 +3,24 @@
 from fastapi import Response
 
 from blindrun.competition.submissions import machines
-from blindrun.server.pages.context import Visit
+from blindrun.server.pages.context import PageContext
 
 
-def vms_page(visit: Visit) -> Response:
-    return visit.show("vms.html", vms=machines.list_vms(visit.comp, visit.actor))
+def vms_page(context: PageContext) -> Response:
+    return context.show("vms.html", vms=machines.list_vms(context.comp, context.actor))
 
 
-def start(visit: Visit) -> Response:
-    vm = machines.start_vm(visit.comp, visit.actor, visit.named("name"))
-    return visit.done(f"The VM {vm.name} is running.")
+def start(context: PageContext) -> Response:
+    vm = machines.start_vm(context.comp, context.actor, context.named("name"))
+    return context.done(f"The VM {vm.name} is running.")
 
 
-def stop(visit: Visit) -> Response:
-    vm = machines.stop_vm(visit.comp, visit.actor, visit.named("name"))
-    return visit.done(f"The VM {vm.name} has stopped. Its disk is kept.")
+def stop(context: PageContext) -> Response:
+    vm = machines.stop_vm(context.comp, context.actor, context.named("name"))
+    return context.done(f"The VM {vm.name} has stopped. Its disk is kept.")
 
 
-def set_key(visit: Visit) -> Response:
-    name = visit.named("name")
-    machines.set_vm_key(visit.comp, visit.actor, name, visit.text(f"key-{name}"))
-    return visit.done(f"The VM {name} has its new key.")
+def set_key(context: PageContext) -> Response:
+    name = context.named("name")
+    machines.set_vm_key(context.comp, context.actor, name, context.text(f"key-{name}"))
+    return context.done(f"The VM {name} has its new key.")

@@ -7,7 +7,7 @@ import pytest
 
 from blindrun.backends.interface import BackendError, Payload
 from blindrun.backends.vm.backend import VmBackend
-from blindrun.backends.vm.team_vms import Fleet
+from blindrun.backends.vm.team_vms import TeamVms
 from support.bench import Bench, log_of, output_of
 from support.cloud_image import cloud_image
 from support.ssh_host import new_key
@@ -19,14 +19,14 @@ pytestmark = pytest.mark.needs(*PROGRAMS, "grub-mkimage")
 @pytest.mark.timeout(1800)
 def test_a_team_works_in_a_cloud_init_image_and_its_system_runs(home, tmp_path):
     settings, key = vm_settings(cloud_image=cloud_image()), new_key(tmp_path / "key")
-    fleet, frozen = Fleet(home, settings), tmp_path / "frozen"
-    fleet.create("box", "alpha", key.with_suffix(".pub").read_text())
-    vm = msgspec.to_builtins(fleet.start("box", {}))
+    team_vms, frozen = TeamVms(home, settings), tmp_path / "frozen"
+    team_vms.create("box", "alpha", key.with_suffix(".pub").read_text())
+    vm = msgspec.to_builtins(team_vms.start("box", {}))
     said = ssh(vm, key, "echo trained >model; cat /proc/1/comm /run/cloud-init/cloud-id")
     assert said.split() == ["systemd", "nocloud"]
     frozen.mkdir()
-    fleet.freeze("box", frozen)
-    fleet.delete("box")
+    team_vms.freeze("box", frozen)
+    team_vms.delete("box")
 
     bench = Bench(VmBackend(vm_settings(), home), tmp_path, vm_leftovers, cpus=1)
     bench.system = Payload(kind="vm", digest="", path=frozen)

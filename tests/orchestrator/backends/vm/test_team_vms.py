@@ -14,7 +14,7 @@ import pytest
 from blindrun.backends.images.vm import vm_image_path
 from blindrun.backends.interface import BackendError, Payload
 from blindrun.backends.vm.backend import VmBackend
-from blindrun.backends.vm.team_vms import Fleet
+from blindrun.backends.vm.team_vms import TeamVms
 from blindscore.problems import InputError
 from support.bench import Bench, log_of
 from support.ssh_host import new_key
@@ -38,31 +38,31 @@ def test_a_vm_outlives_the_cache_changes_its_key_and_answers_for_its_own_boot(
 ):
     monkeypatch.setenv("BLINDRUN_CACHE", str(tmp_path / "cache"))
     shutil.copytree(base, vm_image_path([]), copy_function=os.symlink)
-    fleet = Fleet(home, vm_settings())
-    assert not fleet.create("box", "alpha", public(key)).running
+    team_vms = TeamVms(home, vm_settings())
+    assert not team_vms.create("box", "alpha", public(key)).running
     shutil.rmtree(tmp_path / "cache")
 
     data = home / "dev=data"
     data.mkdir()
     (data / "语料.txt").write_text("some text")
-    vm = msgspec.to_builtins(fleet.start("box", {"dev/copa": data}))
-    assert fleet.start("box", {}).running
+    vm = msgspec.to_builtins(team_vms.start("box", {"dev/copa": data}))
+    assert team_vms.start("box", {}).running
     assert ssh(vm, key, "cat /data/dev/copa/语料.txt") == "some text"
 
     new = new_key(tmp_path / "new")
-    fleet.set_key("box", public(new))
+    team_vms.set_key("box", public(new))
     ssh(vm, key, "true", status=255)
     ssh(vm, new, "rm /usr/sbin/sshd && poweroff", status=None)
-    until(lambda: not fleet.get("box").running)
+    until(lambda: not team_vms.get("box").running)
     with pytest.raises(BackendError, match=r"its last words: .*sshd: not found"):
-        fleet.start("box", {})
-    assert not fleet.stop("box").running
+        team_vms.start("box", {})
+    assert not team_vms.stop("box").running
 
     frozen = tmp_path / "frozen"
     frozen.mkdir()
-    fleet.freeze("box", frozen)
-    fleet.delete("box")
-    assert (fleet.list(), processes_in(home)) == ([], [])
+    team_vms.freeze("box", frozen)
+    team_vms.delete("box")
+    assert (team_vms.list(), processes_in(home)) == ([], [])
     bench = Bench(VmBackend(vm_settings(), home), tmp_path, vm_leftovers, cpus=1)
     bench.system = Payload(kind="vm", digest="", path=frozen)
     job = bench.job("true")
@@ -97,19 +97,19 @@ def another_machine():
 @pytest.mark.needs("slirp4netns", "ip")
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a VM the internet")
 def test_a_vm_with_internet_reaches_other_machines_but_not_this_one(home, key):
-    fleet = Fleet(home, vm_settings(network="internet"))
-    fleet.create("box", "alpha", public(key))
+    team_vms = TeamVms(home, vm_settings(network="internet"))
+    team_vms.create("box", "alpha", public(key))
     with (
         another_machine() as (ours, theirs),
         socket.create_server(("127.0.0.1", 0)) as on_loopback,
         socket.create_server((ours, 0)) as on_link,
     ):
-        vm = msgspec.to_builtins(fleet.start("box", {}))
+        vm = msgspec.to_builtins(team_vms.start("box", {}))
         port = on_loopback.getsockname()[1]
         # Both user networks give the loopback of what is outside them an address.
         targets = [(theirs, 80), on_link.getsockname(), ("10.0.3.2", port), ("10.0.2.2", port)]
         assert reaches(vm, key, targets) == [(theirs, 80)]
-    fleet.delete("box")
+    team_vms.delete("box")
     until(lambda: not processes_in(home))
 
 
@@ -125,18 +125,18 @@ def test_what_stands_in_a_vm_s_way_is_named_and_nothing_is_left(home, key):
             (narrow, "box", public(key), f"no port from {port} to {port} is free"),
         ]:
             with pytest.raises(InputError, match=cause):
-                Fleet(home, settings).create(name, "alpha", text)
+                TeamVms(home, settings).create(name, "alpha", text)
     assert [path for path in home.glob("vms/*") if path.is_dir()] == []
 
-    fleet = Fleet(home, vm_settings())
-    vm = fleet.create("box", "alpha", public(key))
+    team_vms = TeamVms(home, vm_settings())
+    vm = team_vms.create("box", "alpha", public(key))
     assert vm.ssh_command == f"ssh -p {vm.port} root@127.0.0.1"
     with pytest.raises(InputError, match="already a VM 'box'"):
-        fleet.create("box", "beta", public(key))
+        team_vms.create("box", "beta", public(key))
     with pytest.raises(InputError, match="did you mean 'box'"):
-        fleet.stop("bax")
+        team_vms.stop("bax")
     with socket.create_server(("127.0.0.1", vm.port)), pytest.raises(BackendError, match="in use"):
-        fleet.start("box", {})
+        team_vms.start("box", {})
     with pytest.raises(BackendError, match="did not boot within"):
-        Fleet(home, vm_settings(boot_time=0.1)).start("box", {})
-    assert not fleet.get("box").running
+        TeamVms(home, vm_settings(boot_time=0.1)).start("box", {})
+    assert not team_vms.get("box").running

@@ -6,7 +6,7 @@ from contextlib import closing
 import jsonschema
 import pytest
 
-from blindrun.competition.config.datetimes import parse_moment
+from blindrun.competition.config.datetimes import parse_datetime
 from blindrun.competition.config.schema import config_schema
 from blindrun.competition.config.settings import FORMAT_VERSION, load_config
 from blindrun.competition.folder import MIGRATIONS, Competition, create_competition
@@ -131,7 +131,7 @@ def test_an_open_competition_follows_edits_and_outlasts_a_broken_one(tmp_path):
     ],
 )
 def test_a_deadline_is_read_in_its_zone(text, utc):
-    assert parse_moment(text, end=True) == parse_moment(f"{utc}Z")
+    assert parse_datetime(text, end=True) == parse_datetime(f"{utc}Z")
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_deadline_is_read_in_its_zone(text, utc):
 )
 def test_a_moment_in_doubt_is_refused(text):
     with pytest.raises(ValueError, match=r"is not a|change of the clocks"):
-        parse_moment(text)
+        parse_datetime(text)
 
 
 def test_the_published_schema_is_current_and_agrees_with_the_reader(tmp_path):

@@ -51,7 +51,7 @@ class Document(Struct, frozen=True):
     stretches: list[tuple[int, list[str]]]
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class PageData(Struct, frozen=True, kw_only=True):
     task: str
     language: str
     senses: list[str]
@@ -66,14 +66,14 @@ class Report(Struct, frozen=True, kw_only=True):
 
 def build_report(
     gold: Gold, predictions: Predictions, texts: dict[str, Text], task_name: str
-) -> Report:
+) -> PageData:
     senses_only = task_name == "conll16-sense"
     formula: Formula = "accuracy" if senses_only else "f1"
     by_document = (diagnose_senses if senses_only else diagnose_parsing)(gold, predictions)
     cases = [case for found in by_document.values() for case in found]
     shown = {name: texts.get(name, _NO_TEXT) for name in sorted(by_document)}
     cells = Counter(cell for case in cases for cell in _cells(case, gold.language))
-    return Report(
+    return PageData(
         task=task_name,
         language=gold.language,
         senses=list(SENSES[gold.language]),

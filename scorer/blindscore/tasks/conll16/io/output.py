@@ -18,7 +18,7 @@ from blindscore.reading.json_records import (
 )
 from blindscore.task import Source
 from blindscore.tasks.conll16.io.fields import Fields, suggestion
-from blindscore.tasks.conll16.io.warnings import DocumentSizes, Doubts
+from blindscore.tasks.conll16.io.warnings import DocumentSizes, OutputWarnings
 from blindscore.tasks.conll16.relations import Documents, Predictions, Relation, new_relation
 from blindscore.tasks.conll16.senses import (
     ANY_SENSE,
@@ -66,10 +66,10 @@ def read_relations(
         if relation is not None:
             documents.setdefault(relation.doc, []).append(relation)
     check_senses(senses, language, file, reading)
-    doubts, hedged = Doubts(sizes, file, reading), 0
+    warnings, hedged = OutputWarnings(sizes, file, reading), 0
     for doc, relations in documents.items():
-        doubts.check_relations(doc, relations)
-        hedged += doubts.count_hedged(relations)
+        warnings.check_relations(doc, relations)
+        hedged += warnings.count_hedged(relations)
     reading.check()
     return Predictions(documents, hedged)
 

@@ -11,7 +11,7 @@ from blindscore.reading.json_records import read_objects, source_name
 from blindscore.task import Source
 from blindscore.tasks.conll16.io.fields import MISSING, Fields
 from blindscore.tasks.conll16.io.output import SenseAt, check_senses, one_sense
-from blindscore.tasks.conll16.io.warnings import DocumentSizes, Doubts
+from blindscore.tasks.conll16.io.warnings import DocumentSizes, OutputWarnings
 from blindscore.tasks.conll16.relations import Documents, Gold, Predictions, new_relation
 
 _ONCE_EACH = "Write one line for each ID of relations-no-senses.json."
@@ -42,7 +42,7 @@ def read_answers(
 ) -> Answers:
     file = source_name(source)
     ids, sizes = (outline.ids, outline.sizes) if outline else (None, None)
-    doubts = Doubts(sizes, file, reading)
+    warnings = OutputWarnings(sizes, file, reading)
     answers: Answers = {}
     senses: list[SenseAt] = []
     for line, record in read_objects(source, reading):
@@ -53,9 +53,9 @@ def read_answers(
         answer = Answer(line, sense, doc, _given_spans(fields))
         if fields.sound:
             if doc is not None:
-                doubts.check_document(doc, line)
+                warnings.check_document(doc, line)
             for key, tokens in answer.spans.items():
-                doubts.check_span(doc, line, key, tokens)
+                warnings.check_span(doc, line, key, tokens)
         if number is None:
             continue
         if number in answers:

@@ -11,7 +11,7 @@ DocumentSizes = dict[str, int | None]
 """The gold's documents, each with its number of tokens if that is known."""
 
 
-class Doubts:
+class OutputWarnings:
     """Notes the doubtful lines of one file. With no `sizes`, any document may exist."""
 
     def __init__(self, sizes: DocumentSizes | None, file: str, reading: Reading) -> None:

@@ -14,7 +14,7 @@ from blindscore.tasks.conll16.metrics.connective_heads import (
     head_of,
 )
 from blindscore.tasks.conll16.metrics.matching import equal_pairs, mask_of, maximum_matching
-from blindscore.tasks.conll16.metrics.tallies import Ledger, paired_documents
+from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents
 from blindscore.tasks.conll16.relations import (
     Gold,
     Predictions,
@@ -49,24 +49,24 @@ class Alignment(Struct, frozen=True):
 
 
 def count(gold: Gold, predictions: Predictions, cutoff: float | None) -> Counts:
-    ledger = Ledger(gold.language)
+    tallies = Tallies(gold.language)
     for unit, golds, predicted in paired_documents(gold, predictions):
         if cutoff is None:
             alignment = align(golds, predicted, gold.language)
-            _count_equal_arguments(ledger, golds, predicted)
+            _count_equal_arguments(tallies, golds, predicted)
         else:
-            alignment = _count_near_arguments(ledger, golds, predicted, gold.language, cutoff)
-        _count_connectives(ledger, golds, predicted)
-        _count_alignment(ledger, alignment)
-        ledger.close_unit(unit)
-    return ledger.counts("f1", {"hedged_lines": predictions.hedged})
+            alignment = _count_near_arguments(tallies, golds, predicted, gold.language, cutoff)
+        _count_connectives(tallies, golds, predicted)
+        _count_alignment(tallies, alignment)
+        tallies.close_unit(unit)
+    return tallies.counts("f1", {"hedged_lines": predictions.hedged})
 
 
 def accuracy(gold: Gold, predictions: Predictions) -> Counts:
     """The supplementary task, whose predictions carry the gold's IDs."""
     inventory = INVENTORY[gold.language]
     answers = {r.id: r.senses[0] for group in predictions.documents.values() for r in group}
-    ledger = Ledger(gold.language, ["accuracy"])
+    tallies = Tallies(gold.language, ["accuracy"])
     for doc in sorted(gold.documents):
         for relation in gold.documents[doc]:
             if relation.senses[0] not in inventory:
@@ -74,10 +74,10 @@ def accuracy(gold: Gold, predictions: Predictions) -> Counts:
             sense = answers[relation.id]
             right = sense in inventory and sense in relation.senses
             for scope in ("all", scope_of(relation)):
-                ledger.add_sense(scope, sense, right, 1, 0)
-                ledger.add_sense(scope, sense if right else relation.senses[0], 0, 0, 1)
-        ledger.close_unit(doc)
-    return ledger.counts("accuracy", {})
+                tallies.add_sense(scope, sense, right, 1, 0)
+                tallies.add_sense(scope, sense if right else relation.senses[0], 0, 0, 1)
+        tallies.close_unit(doc)
+    return tallies.counts("accuracy", {})
 
 
 def align_documents(gold: Gold, predictions: Predictions) -> dict[str, Alignment]:
@@ -186,14 +186,14 @@ def _connective_masks(gold: list[Relation], predicted: list[Relation]) -> list[i
     return [masks[g.connective, g.connective_text] if g.explicit else -1 for g in gold]
 
 
-def _count_alignment(ledger: Ledger, alignment: Alignment) -> None:
+def _count_alignment(tallies: Tallies, alignment: Alignment) -> None:
     leftovers = alignment.leftovers
-    ledger.add_each([predicted for _, predicted in alignment.correct], Tally(1, 1, 1))
-    ledger.add_each(alignment.spurious + [predicted for _, predicted in leftovers], Tally(0, 1, 0))
-    ledger.add_each(alignment.missed + [gold for gold, _ in leftovers], Tally(0, 0, 1))
+    tallies.add_each([predicted for _, predicted in alignment.correct], Tally(1, 1, 1))
+    tallies.add_each(alignment.spurious + [predicted for _, predicted in leftovers], Tally(0, 1, 0))
+    tallies.add_each(alignment.missed + [gold for gold, _ in leftovers], Tally(0, 0, 1))
 
 
-def _count_connectives(ledger: Ledger, gold: list[Relation], predicted: list[Relation]) -> None:
+def _count_connectives(tallies: Tallies, gold: list[Relation], predicted: list[Relation]) -> None:
     gold = [relation for relation in gold if relation.explicit]
     predicted = [relation for relation in predicted if relation.explicit]
     # Only gold connectives that share a token can compete, which keeps each matching small.
@@ -217,20 +217,22 @@ def _count_connectives(ledger: Ledger, gold: list[Relation], predicted: list[Rel
         rivals = [relation for token in firsts for relation in by_token[token]]
         correct += len(maximum_matching(_connective_masks(contested, rivals)))
     for scope in ("all", "explicit"):
-        ledger.add(scope, "connective", correct, len(predicted), len(gold))
+        tallies.add(scope, "connective", correct, len(predicted), len(gold))
 
 
-def _count_equal_arguments(ledger: Ledger, gold: list[Relation], predicted: list[Relation]) -> None:
+def _count_equal_arguments(
+    tallies: Tallies, gold: list[Relation], predicted: list[Relation]
+) -> None:
     scopes = by_scope(predicted)
     for scope, golds in by_scope(gold).items():
         rivals = scopes[scope]
         for component, spans in _SPANS.items():
             correct = equal_pairs([*map(spans, golds)], map(spans, rivals))
-            ledger.add(scope, component, correct, len(rivals), len(golds))
+            tallies.add(scope, component, correct, len(rivals), len(golds))
 
 
 def _count_near_arguments(
-    ledger: Ledger, gold: list[Relation], predicted: list[Relation], language: str, cutoff: float
+    tallies: Tallies, gold: list[Relation], predicted: list[Relation], language: str, cutoff: float
 ) -> Alignment:
     """Count the arguments under partial match, and return the alignment for `parser`."""
     from blindscore.tasks.conll16.metrics.token_overlap import reaching_cutoff
@@ -244,7 +246,7 @@ def _count_near_arguments(
         columns = mask_of([j for j, relation in enumerate(predicted) if relation.explicit in kinds])
         for component, near in (("arg1", near1), ("arg2", near2), ("args", both)):
             correct = len(maximum_matching([near[i] & columns for i in rows]))
-            ledger.add(scope, component, correct, columns.bit_count(), len(rows))
+            tallies.add(scope, component, correct, columns.bit_count(), len(rows))
     alignment = Alignment()
     _match(alignment, gold, predicted, both, INVENTORY[language])
     return alignment

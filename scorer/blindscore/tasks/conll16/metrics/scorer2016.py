@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from blindscore.counts import Counts
 from blindscore.tasks.conll16.metrics.connective_heads import ConnectiveIndex, head_in_2016
 from blindscore.tasks.conll16.metrics.matching import equal_pairs
-from blindscore.tasks.conll16.metrics.tallies import Ledger, paired_documents
+from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents
 from blindscore.tasks.conll16.relations import (
     SCOPES,
     Gold,
@@ -21,18 +21,18 @@ Outcome = tuple[Relation | None, Relation | None, int, int]
 
 
 def count(gold: Gold, predictions: Predictions) -> Counts:
-    ledger = Ledger(gold.language)
+    tallies = Tallies(gold.language)
     inventory, seen = INVENTORY[gold.language], senses_seen(gold)
     for unit, all_golds, all_predicted in paired_documents(gold, predictions):
         scopes = by_scope(all_predicted)
         for scope, golds in by_scope(all_golds).items():
             predicted = scopes[scope]
-            _count_arguments(ledger, scope, golds, predicted)
-            _count_connectives(ledger, scope, golds, predicted)
+            _count_arguments(tallies, scope, golds, predicted)
+            _count_connectives(tallies, scope, golds, predicted)
             for outcome in parser_outcomes(golds, predicted, seen[scope], inventory):
-                _count_outcome(ledger, scope, outcome)
-        ledger.close_unit(unit)
-    return ledger.counts("f1-2016", {"hedged_lines": predictions.hedged})
+                _count_outcome(tallies, scope, outcome)
+        tallies.close_unit(unit)
+    return tallies.counts("f1-2016", {"hedged_lines": predictions.hedged})
 
 
 def senses_seen(gold: Gold) -> dict[str, set[str]]:
@@ -70,27 +70,27 @@ def parser_outcomes(
             yield None, answer, unseen, not unseen
 
 
-def _count_outcome(ledger: Ledger, scope: str, outcome: Outcome) -> None:
+def _count_outcome(tallies: Tallies, scope: str, outcome: Outcome) -> None:
     gold, answer, correct, predicted = outcome
     if answer and predicted:
-        ledger.add_sense(scope, answer.senses[0], correct, 1, correct)
+        tallies.add_sense(scope, answer.senses[0], correct, 1, correct)
     elif correct:
-        ledger.add(scope, "parser", 1, 0, 0)
+        tallies.add(scope, "parser", 1, 0, 0)
     if gold and not correct:
-        ledger.add_sense(scope, gold.senses[0], 0, 0, 1)
+        tallies.add_sense(scope, gold.senses[0], 0, 0, 1)
 
 
 def _count_arguments(
-    ledger: Ledger, scope: str, gold: list[Relation], predicted: list[Relation]
+    tallies: Tallies, scope: str, gold: list[Relation], predicted: list[Relation]
 ) -> None:
     wanted, given = ([(r.written1, r.written2) for r in side] for side in (gold, predicted))
     for component, part in (("arg1", slice(1)), ("arg2", slice(1, 2)), ("args", slice(2))):
         correct = equal_pairs([both[part] for both in wanted], [both[part] for both in given])
-        ledger.add(scope, component, correct, len(given), len(wanted))
+        tallies.add(scope, component, correct, len(given), len(wanted))
 
 
 def _count_connectives(
-    ledger: Ledger, scope: str, gold: list[Relation], predicted: list[Relation]
+    tallies: Tallies, scope: str, gold: list[Relation], predicted: list[Relation]
 ) -> None:
     gold = [relation for relation in gold if relation.explicit]
     # Reversed, so that the first unused line is the last of its list, and cheap to remove.
@@ -101,4 +101,4 @@ def _count_connectives(
         if unused := list(filter(None, index.matching(relation, head_in_2016(relation)))):
             max(unused, key=lambda positions: positions[-1]).pop()
             correct += 1
-    ledger.add(scope, "connective", correct, len(predicted), len(gold))
+    tallies.add(scope, "connective", correct, len(predicted), len(gold))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from blindscore.counts import Counts
-from blindscore.tasks.conll16.metrics.tallies import Ledger, paired_documents
+from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents
 from blindscore.tasks.conll16.metrics.token_overlap import shared_tokens, sizes_of
 from blindscore.tasks.conll16.relations import Gold, Predictions, Relation, Span, in_canonical_order
 from blindscore.tasks.conll16.senses import INVENTORY, SENSES
@@ -22,16 +22,16 @@ _FARTHEST_TOKEN = 2**62
 
 
 def count(gold: Gold, predictions: Predictions, cutoff: float) -> Counts:
-    ledger = Ledger(gold.language, ("parser", "arg1", "arg2", "args"))
+    tallies = Tallies(gold.language, ("parser", "arg1", "arg2", "args"))
     for unit, golds, predicted in paired_documents(gold, predictions):
         golds, predicted = in_canonical_order(golds), in_canonical_order(predicted)
-        _count_document(ledger, golds, predicted, gold.language, cutoff)
-        ledger.close_unit(unit)
-    return ledger.counts("f1-2016", {"hedged_lines": predictions.hedged})
+        _count_document(tallies, golds, predicted, gold.language, cutoff)
+        tallies.close_unit(unit)
+    return tallies.counts("f1-2016", {"hedged_lines": predictions.hedged})
 
 
 def _count_document(
-    ledger: Ledger, gold: list[Relation], predicted: list[Relation], language: str, cutoff: float
+    tallies: Tallies, gold: list[Relation], predicted: list[Relation], language: str, cutoff: float
 ) -> None:
     first, touch1 = _token_f1(*([(r.arg1, r.written1) for r in side] for side in (gold, predicted)))
     second, touch2 = _token_f1(*([(r.arg2, r.written2) for r in s] for s in (gold, predicted)))
@@ -55,24 +55,24 @@ def _count_document(
         rows = np.flatnonzero([relation.explicit in kinds for relation in gold])
         columns = np.flatnonzero([relation.explicit in kinds for relation in predicted])
         for component, weights in (("arg1", first), ("arg2", second)):
-            ledger.add(
+            tallies.add(
                 scope, component, len(_align(weights, rows, columns)), len(columns), len(rows)
             )
         pairs = _align(whole, rows, columns)
         correct = sum(bool(both_reach[pair]) for pair in pairs.items())
         dropped = len(pairs) - correct
-        ledger.add(scope, "args", correct, len(columns) - dropped, len(rows) - dropped)
+        tallies.add(scope, "args", correct, len(columns) - dropped, len(rows) - dropped)
 
         judged = set()
         for i in rows.tolist():
             sense, j = gold[i].senses[0], pairs.get(i)
             right = j is not None and bool(same_sense[i, j])
             if sense in INVENTORY[language]:
-                ledger.add_sense(scope, sense, right, right, 1)
+                tallies.add_sense(scope, sense, right, right, 1)
             if right or sense not in INVENTORY[language]:
                 judged.add(j)
         for j in set(columns.tolist()) - judged:
-            ledger.add_sense(scope, predicted[j].senses[0], 0, 1, 0)
+            tallies.add_sense(scope, predicted[j].senses[0], 0, 1, 0)
 
 
 def _token_f1(

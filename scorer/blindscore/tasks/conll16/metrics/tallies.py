@@ -33,7 +33,7 @@ def paired_documents(
         yield UNKNOWN_DOCUMENTS, [], strays
 
 
-class Ledger:
+class Tallies:
     """Running tallies by scope and component, by unit, and by sense."""
 
     def __init__(self, language: str, components: Sequence[str] = COMPONENTS) -> None:
