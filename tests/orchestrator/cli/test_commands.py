@@ -2,29 +2,13 @@ import re
 import subprocess
 import sys
 
-import click
 import pytest
 
-from blindrun.cli.main import cli
 from blindscore.registry import get_task
-from support.command import BLINDRUN, blindrun, blindrun_json
+from support.command import blindrun, blindrun_json
+from support.command_tree import every_command
 from support.contest import BOARD, COPY_ANSWERS
-from support.machine import PROJECT
 from support.server import serving
-
-
-def every_command(group=cli, path=()):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        if isinstance(command, click.Group):
-            yield from every_command(command, (*path, name))
-        else:
-            yield (*path, name), command
-
-
-def code_in(markdown):
-    return "\n".join(re.findall(r"(?sm)^```.*?^```|^    [^\n]*", markdown))
 
 
 def test_help_loads_no_heavy_library_and_nothing_that_windows_lacks():
@@ -45,34 +29,6 @@ def test_every_command_with_a_result_can_print_it_as_json():
         if not any("--format" in p.opts for p in command.params)
     }
     assert without <= {"serve", "worker start", "tira-eval"}
-
-
-def test_the_docs_use_only_commands_and_options_that_exist():
-    commands = dict(every_command())
-    checked = 0
-    for page in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]:
-        code = code_in(page.read_text().replace("\\\n", " "))
-        for line in re.findall(r"(?m)^(?:    |exec )?blindrun (?:-C \S+ )?([a-z][^#\n]*)", code):
-            words = re.sub(r"'[^']*'|\"[^\"]*\"", "", line).split()
-            command = commands.get(tuple(words[:2])) or commands.get(tuple(words[:1]))
-            assert command, f"{page.name}: {line}"
-            known = {name for p in command.params for name in (*p.opts, *p.secondary_opts)}
-            assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known, f"{page.name}: {line}"
-            checked += 1
-    assert checked > 30
-
-
-def test_the_docs_link_only_to_pages_and_headings_that_exist():
-    pages = [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]
-    for page in pages:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), f"{page.name}: {path}"
-            if anchor:
-                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
-                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
-                assert anchor in anchors, f"{page.name}: {path}#{anchor}"
-    assert all(f"docs/{page.name}" in pages[0].read_text() for page in pages[1:])
 
 
 def test_the_json_has_the_keys_that_other_programs_rely_on(contest):
@@ -167,16 +123,6 @@ def test_likely_slips_get_a_warning(contest):
     assert "would fix 1 final" in warnings(*dry_run)
     (other := contest.root / "gold.xml").write_text("<copa-corpus/>")
     assert "--task names another" in warnings("score", other, other, status=1)
-
-
-@pytest.mark.needs("bwrap")
-def test_the_readmes_tour_runs_as_written(tmp_path):
-    _set_up, *tour = re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / "README.md").read_text())
-    (tmp_path / "clone").mkdir()
-    script = f'blindrun() {{ {" ".join(BLINDRUN)} "$@"; }}\n{"".join(tour)}'
-    subprocess.run(["bash", "-ec", script], cwd=tmp_path / "clone", check=True)
-    assert blindrun_json("-C", tmp_path / "tour/task", "runs")[0]["score"] > 0
-    assert (tmp_path / "tour/results/index.html").is_file()
 
 
 def test_bad_usage_gets_status_2(tmp_path):

@@ -1,4 +1,4 @@
-"""The package in docs/adding-a-task.md, built as it stands there and found by its entry point."""
+"""The package in docs/development/adding-a-task.md, built as written and found by entry point."""
 
 import re
 import subprocess
@@ -21,7 +21,7 @@ SYSTEM = (
 def installed(tmp_path_factory):
     """The environment of a Python that has the package's wheel on its path."""
     source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-    page = (PROJECT / "docs/adding-a-task.md").read_text(encoding="utf-8")
+    page = (PROJECT / "docs/development/adding-a-task.md").read_text(encoding="utf-8")
     for name, content in re.findall(r"^`([^`\n]+)`:\n\n```\w+\n(.*?)^```", page, re.S | re.M):
         (source / name).parent.mkdir(exist_ok=True)
         (source / name).write_text(content, encoding="utf-8")

@@ -1,0 +1,51 @@
+import re
+import subprocess
+
+import pytest
+
+from support.command import BLINDRUN, blindrun_json
+from support.command_tree import every_command
+from support.machine import PROJECT
+
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
+
+
+def code_in(markdown):
+    return "\n".join(re.findall(r"(?sm)^```.*?^```|^    [^\n]*", markdown))
+
+
+def test_the_docs_use_only_commands_and_options_that_exist():
+    commands = dict(every_command())
+    checked = 0
+    for page in PAGES:
+        code = code_in(page.read_text().replace("\\\n", " "))
+        for line in re.findall(r"(?m)^(?:    |exec )?blindrun (?:-C \S+ )?([a-z][^#\n]*)", code):
+            words = re.sub(r"'[^']*'|\"[^\"]*\"", "", line).split()
+            command = commands.get(tuple(words[:2])) or commands.get(tuple(words[:1]))
+            assert command, f"{page.name}: {line}"
+            known = {name for p in command.params for name in (*p.opts, *p.secondary_opts)}
+            assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known, f"{page.name}: {line}"
+            checked += 1
+    assert checked > 30
+
+
+def test_the_docs_link_only_to_pages_and_headings_that_exist():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, f"{page.name}: {path}#{anchor}"
+    assert all(page.relative_to(PROJECT).as_posix() in PAGES[0].read_text() for page in PAGES[1:])
+
+
+@pytest.mark.needs("bwrap")
+def test_the_readmes_tour_runs_as_written(tmp_path):
+    _set_up, *tour = re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / "README.md").read_text())
+    (tmp_path / "clone").mkdir()
+    script = f'blindrun() {{ {" ".join(BLINDRUN)} "$@"; }}\n{"".join(tour)}'
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path / "clone", check=True)
+    assert blindrun_json("-C", tmp_path / "tour/task", "runs")[0]["score"] > 0
+    assert (tmp_path / "tour/results/index.html").is_file()
