@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from blindrun.cli.context import connect, local
-from blindrun.cli.options import PATH, format_option, language_option
-from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
 from blindrun.competition.data import importing
 from blindrun.competition.data.datasets import DatasetRole
 from blindrun.competition.data.inputs import export_input
+from blindscore.cli.options import PATH, format_option, language_option
+from blindscore.cli.output import show_done, show_json, show_table, show_warnings, tell
 
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
 

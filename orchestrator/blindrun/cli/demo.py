@@ -1,4 +1,4 @@
-"""`demo`."""
+"""`demo`: a whole small competition, from a preset's made-up data and example systems."""
 
 import os
 import tempfile
@@ -7,16 +7,24 @@ from pathlib import Path
 import click
 
 from blindrun.cli.connection import LocalConnection
-from blindrun.cli.demo_setup import set_up_demo
-from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import show, show_json, tell
 from blindrun.cli.progress import interruptible, wait_for
 from blindrun.cli.rank import show_standings
 from blindrun.cli.try_system import sandbox_if_possible
-from blindrun.competition.access import local_organizer
+from blindrun.competition.access import Actor, local_organizer
 from blindrun.competition.data.datasets import all_datasets
+from blindrun.competition.data.importing import add_dataset
+from blindrun.competition.folder import Competition, create_competition, preset_named
 from blindrun.competition.runs.requests import RunRequest
+from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.teams.teams import add_team
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show, show_json, tell
 from blindscore.problems import InputError
+from blindscore.registry import get_task
+from blindscore.task import Example
+
+_BASELINES = "baselines"
 
 
 @click.command()
@@ -34,7 +42,7 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     folder = folder or Path(tempfile.mkdtemp(prefix="blindrun-demo-"))
     backend, actor = sandbox_if_possible(), local_organizer()
     tell(f"Importing made-up, model-labelled data and submitting the examples, in {folder}")
-    connection = LocalConnection(set_up_demo(folder, preset, backend, actor), actor)
+    connection = LocalConnection(_set_up(folder, preset, backend, actor), actor)
     with interruptible():
         for dataset in sorted(all_datasets(connection.comp), key=lambda dataset: dataset.hidden):
             _run_all(
@@ -64,3 +72,42 @@ def _run_all(connection: LocalConnection, request: RunRequest) -> None:
             raise InputError(
                 f"run {view.id} failed; see blindrun -C {connection.comp.folder} show {view.id}"
             )
+
+
+def _set_up(folder: Path, preset: str, backend: str, actor: Actor) -> Competition:
+    """The made-up datasets stay in `folder`/samples, for trying other commands on."""
+    write_samples = preset_named(preset).write_samples
+    if write_samples is None:
+        raise InputError(f"the preset {preset} has no sample data for a demo")
+    name = f"Demo of {preset}, on made-up, model-labelled data"
+    comp = create_competition(folder, preset, name=name, backend=backend)
+    (folder / "samples").mkdir()
+    for sample in write_samples(folder / "samples"):
+        add_dataset(
+            comp,
+            actor,
+            sample.name,
+            sample.path,
+            tasks=sample.tasks,
+            role=sample.role,
+            language=sample.language,
+            variant=sample.variant,
+        )
+    boards: dict[Example, list[str]] = {}
+    for board in comp.config.boards.values():
+        for example in get_task(board.task).examples():
+            if example.in_demo:
+                boards.setdefault(example, []).append(board.name)
+    for team in dict.fromkeys(map(_team_of, boards)):
+        add_team(comp, actor, team)
+    for example, names in boards.items():
+        request = EntryRequest(
+            boards=tuple(names), command=example.command, baseline=example.baseline
+        )
+        origin = Origin("folder", str(example.folder))
+        submit(comp, actor, example.name, _team_of(example), origin, request)
+    return comp
+
+
+def _team_of(example: Example) -> str:
+    return _BASELINES if example.baseline else f"team-{example.name.rpartition('-')[2]}"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import show, show_json, show_table, tell
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show, show_json, show_table, tell
 from blindscore.problems import InputError, did_you_mean
 from blindscore.registry import get_task, task_names
 from blindscore.task import Example

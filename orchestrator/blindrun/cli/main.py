@@ -9,61 +9,61 @@ from typing import Any
 
 import click
 
-from blindrun.cli.output import show_error
+from blindscore.cli.output import show_error
 from blindscore.problems import InputError, did_you_mean
 from blindscore.version import __version__
 
-# Heading in --help, then command, then "module:function" under blindrun.cli.
+# Heading in --help, then command, then "module:function".
 _COMMANDS = {
     "Score files": {
-        "validate": "score:validate",
-        "score": "score:score",
-        "compare": "compare:compare",
-        "gap": "compare:gap",
-        "errors": "errors:errors",
-        "tira-eval": "score:tira_eval",
+        "validate": "blindscore.cli.score:validate",
+        "score": "blindscore.cli.score:score",
+        "compare": "blindscore.cli.compare:compare",
+        "gap": ".gap:gap",
+        "errors": "blindscore.cli.errors:errors",
+        "tira-eval": "blindscore.cli.score:tira_eval",
     },
     "Get started": {
-        "demo": "demo:demo",
-        "example": "examples:example",
-        "try": "try_system:try_system",
-        "doctor": "doctor:doctor",
-        "image": "images:image",
+        "demo": ".demo:demo",
+        "example": ".examples:example",
+        "try": ".try_system:try_system",
+        "doctor": ".doctor:doctor",
+        "image": ".images:image",
     },
     "Take part": {
-        "login": "login:login",
-        "logout": "login:logout",
-        "submit": "systems:submit",
-        "enter": "systems:enter",
-        "final": "systems:final",
-        "systems": "systems:systems",
-        "run": "run:run",
-        "cancel": "run:cancel",
-        "runs": "runs:runs",
-        "show": "runs:show",
-        "logs": "runs:logs",
-        "rank": "rank:rank",
+        "login": ".login:login",
+        "logout": ".login:logout",
+        "submit": ".systems:submit",
+        "enter": ".systems:enter",
+        "final": ".systems:final",
+        "systems": ".systems:systems",
+        "run": ".run:run",
+        "cancel": ".run:cancel",
+        "runs": ".runs:runs",
+        "show": ".runs:show",
+        "logs": ".runs:logs",
+        "rank": ".rank:rank",
     },
     "Organize": {
-        "init": "init:init",
-        "dataset": "datasets:dataset",
-        "resource": "resources:resource",
-        "team": "teams:team",
-        "vm": "vms:vm",
-        "host": "hosts:host",
-        "note": "runs:note",
-        "supersede": "runs:supersede",
-        "reopen": "systems:reopen",
-        "release": "release:release",
-        "rescore": "release:rescore",
-        "report": "rank:report",
-        "verify": "maintenance:verify",
-        "backup": "maintenance:backup",
-        "restore": "maintenance:restore",
-        "audit": "maintenance:audit",
-        "serve": "serve:serve",
-        "token": "init:token",
-        "worker": "workers:worker",
+        "init": ".init:init",
+        "dataset": ".datasets:dataset",
+        "resource": ".resources:resource",
+        "team": ".teams:team",
+        "vm": ".vms:vm",
+        "host": ".hosts:host",
+        "note": ".runs:note",
+        "supersede": ".runs:supersede",
+        "reopen": ".systems:reopen",
+        "release": ".release:release_command",
+        "rescore": ".release:rescore",
+        "report": ".rank:report",
+        "verify": ".maintenance:verify_command",
+        "backup": ".maintenance:backup",
+        "restore": ".maintenance:restore",
+        "audit": ".maintenance:audit",
+        "serve": ".serve:serve",
+        "token": ".teams:token",
+        "worker": ".workers:worker",
     },
 }
 _TARGETS = {name: target for section in _COMMANDS.values() for name, target in section.items()}
@@ -71,7 +71,7 @@ _TARGETS = {name: target for section in _COMMANDS.values() for name, target in s
 
 def _load(target: str) -> click.Command:
     module, _, function = target.partition(":")
-    command: click.Command = getattr(import_module(f"blindrun.cli.{module}"), function)
+    command: click.Command = getattr(import_module(module, "blindrun.cli"), function)
     return command
 
 

@@ -5,21 +5,21 @@ from pathlib import Path
 import click
 
 from blindrun.cli.context import local
-from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import show_done, show_json, show_table, show_warnings
 from blindrun.competition.audit import list_events
 from blindrun.competition.config.datetimes import format_datetime
-from blindrun.competition.maintenance import verify as verification
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
+from blindrun.competition.maintenance.verify import verify
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show_done, show_json, show_table, show_warnings
 from blindscore.problems import InputError
 from blindscore.units import counted
 
 
-@click.command()
+@click.command("verify")
 @format_option
-def verify(as_json: bool) -> None:
+def verify_command(as_json: bool) -> None:
     """Check every digest and recompute every score."""
-    result = verification.verify(*local())
+    result = verify(*local())
     show_warnings(result.notes)
     sentence = (
         f"Checked {counted(result.objects, 'digest')}, {counted(result.inputs, 'input')} and "

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from types import FrameType
 
 from blindrun.cli.connection import Connection
-from blindrun.cli.output import figure, printable, tell
 from blindrun.competition.runs.views import RunFilter, RunView
 from blindrun.competition.submissions.entries import system_label
+from blindscore.cli.output import printable, tell
+from blindscore.table import figure
 
 UNFINISHED = ("queued", "running")
 

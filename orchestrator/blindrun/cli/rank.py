@@ -8,17 +8,18 @@ import msgspec
 
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect, local
-from blindrun.cli.options import PATH, boards_option, format_option
-from blindrun.cli.output import show, show_done, show_json, show_table, show_warnings
+from blindrun.cli.options import boards_option
 from blindrun.competition.rankings.standings import Standing, detailed_standings
 from blindrun.competition.submissions.entries import system_label
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables
 from blindrun.report.formats import table_document
 from blindrun.report.gaps import gap_table, measure_gaps
-from blindrun.report.tables import Table, one_line
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show, show_done, show_json, show_table, show_warnings
 from blindscore.comparison import ALPHA, SEED
 from blindscore.problems import InputError
+from blindscore.table import Table, one_line
 
 
 @click.command()

@@ -3,22 +3,24 @@
 import click
 
 from blindrun.cli.context import local
-from blindrun.cli.options import boards_option, format_option
-from blindrun.cli.output import figure, show, show_json, show_table, warn
-from blindrun.competition.rankings import release as releasing
+from blindrun.cli.options import boards_option
 from blindrun.competition.rankings import rescoring
+from blindrun.competition.rankings.release import release
 from blindrun.competition.submissions.entries import system_label
+from blindscore.cli.options import format_option
+from blindscore.cli.output import show, show_json, show_table, warn
+from blindscore.table import figure
 from blindscore.units import counted
 
 
-@click.command()
+@click.command("release")
 @boards_option
 @click.option("--status", is_flag=True, help="Only whether each run was ok or failed.")
 @click.option("--early", is_flag=True, help="Release scores before the deadline.")
 @format_option
-def release(boards: tuple[str, ...], status: bool, early: bool, as_json: bool) -> None:
+def release_command(boards: tuple[str, ...], status: bool, early: bool, as_json: bool) -> None:
     """Show teams the scores of their hidden runs. This fixes the finals."""
-    released = releasing.release(*local(), boards, status_only=status, early=early)
+    released = release(*local(), boards, status_only=status, early=early)
     for one in released:
         if one.unfinished:
             warn(f"{one.board}: release again for {counted(one.unfinished, 'unfinished run')}")

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from blindrun.cli.context import local
-from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import show_done, show_json, show_table
 from blindrun.competition.data import resources
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show_done, show_json, show_table
 from blindscore.units import format_size
 
 

@@ -8,16 +8,17 @@ import click
 import msgspec
 
 from blindrun.backends.interface import Limits, Outcome
-from blindrun.cli import output
 from blindrun.cli.context import connect, local
-from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import figure, show_done, show_json, show_problems, show_table
 from blindrun.cli.progress import UNFINISHED
-from blindrun.cli.score import show_scores
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs.actions import send_note, supersede_run
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView, output_file
 from blindrun.competition.submissions.entries import system_label
+from blindscore.cli import output
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show_done, show_json, show_problems, show_table
+from blindscore.cli.score import show_scores
+from blindscore.table import figure
 from blindscore.units import format_seconds, format_size
 
 _run_argument = click.argument("run_id", metavar="RUN", type=int)

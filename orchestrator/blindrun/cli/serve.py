@@ -5,7 +5,7 @@ import logging
 import click
 
 from blindrun.cli.context import local
-from blindrun.cli.output import tell, warn
+from blindscore.cli.output import tell, warn
 
 
 @click.command()

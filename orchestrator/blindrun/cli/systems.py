@@ -7,11 +7,12 @@ import click
 
 from blindrun.backends.interface import SystemKind
 from blindrun.cli.context import connect, local
-from blindrun.cli.options import boards_option, format_option
-from blindrun.cli.output import show_done, show_json, show_table, show_warnings
+from blindrun.cli.options import boards_option
 from blindrun.competition.submissions.finals import reopen_final
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import EntryRequest, Submitted
+from blindscore.cli.options import format_option
+from blindscore.cli.output import show_done, show_json, show_table, show_warnings
 from blindscore.units import format_size
 
 

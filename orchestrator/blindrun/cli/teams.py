@@ -1,17 +1,16 @@
-"""`team`."""
+"""`team` and `token`."""
 
 from pathlib import Path
 
 import click
 
 from blindrun.cli.context import local
-from blindrun.cli.init import show_token
-from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import show_done, show_json, show_table, show_warnings, tell
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.submissions import rules
-from blindrun.competition.teams import teams
+from blindrun.competition.teams import teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show_done, show_json, show_table, show_warnings, tell
 from blindscore.units import counted
 
 _reason_option = click.option("--reason", required=True, help="It goes on record.")
@@ -67,10 +66,10 @@ def list_(as_json: bool) -> None:
     show_table(["team", "contact", "affiliation", "extension", "disqualified"], rows)
 
 
-@team.command()
+@team.command("token")
 @click.argument("name")
 @format_option
-def token(name: str, as_json: bool) -> None:
+def replace_token(name: str, as_json: bool) -> None:
     """Revoke a team's token and print a new one."""
     show_token(teams.replace_token(*local(), name), as_json)
 
@@ -118,3 +117,46 @@ def reinstate(name: str, reason: str, as_json: bool) -> None:
     """Undo a disqualification."""
     teams.reinstate(*local(), name, reason)
     show_done(as_json, {"name": name, "disqualified": None}, f"Reinstated {name}.")
+
+
+def show_token(new: tokens.NewToken, as_json: bool) -> None:
+    show_done(as_json, new, f"{new.name}  {new.token}")
+    if not as_json:
+        tell("The token is for the server, and is shown only this once.")
+
+
+@click.group()
+def token() -> None:
+    """Make an organizer's token; list and revoke any."""
+
+
+@token.command("add")
+@click.argument("name")
+@format_option
+def add_token(name: str, as_json: bool) -> None:
+    """Make a token with which the organizer NAME can sign in to the server."""
+    show_token(tokens.issue_token(*local(), "organizer", name), as_json)
+
+
+@token.command("list")
+@format_option
+def list_tokens(as_json: bool) -> None:
+    """List the tokens of organizers, teams and workers."""
+    views = tokens.list_tokens(*local())
+    if as_json:
+        show_json(views)
+        return
+    rows = [
+        (t.id, t.role, t.name, format_datetime(t.created), t.revoked and format_datetime(t.revoked))
+        for t in views
+    ]
+    show_table([">id", "role", "name", "made", "revoked"], rows)
+
+
+@token.command()
+@click.argument("token_id", metavar="ID", type=int)
+@format_option
+def revoke(token_id: int, as_json: bool) -> None:
+    """Make a token, and the sign-ins made with it, stop working."""
+    tokens.revoke_token(*local(), token_id)
+    show_done(as_json, {"revoked": token_id}, f"Revoked token {token_id}.")

@@ -11,20 +11,19 @@ from blindrun.backends.interface import BackendError, Limits
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
 from blindrun.cli.context import local
-from blindrun.cli.options import (
+from blindrun.cli.options import memory_limit_option, time_limit_option
+from blindrun.cli.progress import interruptible
+from blindrun.cli.runs import describe_outcome
+from blindrun.jobs.try_system import Rehearsal, rehearse
+from blindscore.cli.options import (
     PATH,
     format_option,
     hinting_at_task,
     language_option,
-    memory_limit_option,
     task_option,
-    time_limit_option,
 )
-from blindrun.cli.output import printable, show, show_json, show_problems, show_warnings, warn
-from blindrun.cli.progress import interruptible
-from blindrun.cli.runs import describe_outcome
-from blindrun.cli.score import show_scores
-from blindrun.jobs.try_system import Rehearsal, rehearse
+from blindscore.cli.output import printable, show, show_json, show_problems, show_warnings, warn
+from blindscore.cli.score import show_scores
 
 
 @click.command("try")

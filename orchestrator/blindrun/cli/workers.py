@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from blindrun.cli.context import local
-from blindrun.cli.init import show_token
-from blindrun.cli.options import PATH, SIZE, format_option
-from blindrun.cli.output import show_done, show_json, show_table
 from blindrun.cli.progress import interruptible
+from blindrun.cli.teams import show_token
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs import workers
 from blindrun.jobs.messages import Offer
+from blindscore.cli.options import PATH, SIZE, format_option
+from blindscore.cli.output import show_done, show_json, show_table
 from blindscore.units import format_size
 
 

@@ -4,8 +4,8 @@ import re
 
 from blindrun.competition.rankings.standings import Detailed
 from blindrun.report.rankings import PLACING_COLUMNS, placing_cells
-from blindrun.report.tables import Cell, Column, Table
 from blindscore.counts import Counts, Formula, Tally, figures, value_of
+from blindscore.table import Cell, Column, Table
 
 
 def figure_name(counts: Counts) -> str:

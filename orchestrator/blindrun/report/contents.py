@@ -11,7 +11,7 @@ from blindrun.competition.rankings.standings import Detailed, Standing, detailed
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, figure_name
 from blindrun.report.gaps import gap_table, measure_gaps
-from blindrun.report.tables import Cell, Column, Table
+from blindscore.table import Cell, Column, Table
 from blindscore.units import counted
 
 

@@ -7,7 +7,7 @@ import unicodedata
 
 import msgspec
 
-from blindrun.report.tables import Cell, Table, one_line
+from blindscore.table import Cell, Table, one_line
 
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#!]")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})

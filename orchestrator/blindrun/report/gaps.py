@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from blindrun.competition.rankings.standings import Detailed, Standing
 from blindrun.competition.submissions.entries import system_label
-from blindrun.report.tables import SYSTEM_COLUMNS, Column, Table, system_cells
+from blindrun.report.rankings import SYSTEM_COLUMNS, system_cells
 from blindscore.comparison import Gap, measure_gap
 from blindscore.counts import Scores
 from blindscore.problems import InputError
 from blindscore.registry import get_task
+from blindscore.table import Column, Table
 
 
 class SystemGap(Struct, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ import unicodedata
 from itertools import groupby
 
 from blindrun.report.contents import Report
-from blindrun.report.tables import Column, Table, one_line
+from blindscore.table import Column, Table, one_line
 
 _SYMBOLS = {
     **{character: "\\" + character for character in "&%$#_{}"},

@@ -24,7 +24,7 @@ from msgspec import Struct
 from blindrun.report.contents import Section
 from blindrun.report.fonts import OWN_FONT, Fonts
 from blindrun.report.rankings import common_facts
-from blindrun.report.tables import Table, written
+from blindscore.table import Table, written
 
 _INK, _QUIET, _GRID, _PALE, _BLUE, _ORANGE = (
     "#1b2129",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from blindrun.competition.rankings.standings import RankingRow, Standing
-from blindrun.report.tables import SYSTEM_COLUMNS, Cell, Column, Table, system_cells, written
+from blindscore.table import Cell, Column, Table, written
 
 NOT_RANKING = "Not ranking"
 LIKE = "Cannot tell from"
@@ -12,12 +12,22 @@ LIKE_MEANS = (
     "above"
 )
 
+SYSTEM_COLUMNS = [
+    Column("team", "Team"),
+    Column("entry", "System", data=False),
+    Column("system"),
+    Column("version", kind="number"),
+]
 PLACING_COLUMNS = [
     Column("place", "Rank", "number", data=False),
     Column("rank", kind="number"),
     *SYSTEM_COLUMNS,
     Column("baseline"),
 ]
+
+
+def system_cells(team: str, system: str, version: int) -> dict[str, Cell]:
+    return {"team": team, "entry": f"{system}@{version}", "system": system, "version": version}
 
 
 def placing_cells(row: RankingRow) -> dict[str, Cell]:

@@ -14,9 +14,9 @@ from blindrun.report.folder import check_folder, write_folder
 from blindrun.report.fonts import fonts_for
 from blindrun.report.plots import Plot, draw_plots, plotted_text
 from blindrun.report.rankings import describe
-from blindrun.report.tables import one_line
 from blindscore.comparison import ALPHA, SEED
 from blindscore.significance import RESAMPLES
+from blindscore.table import one_line
 from blindscore.version import __version__
 
 _FORMATS = {

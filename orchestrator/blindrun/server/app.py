@@ -7,13 +7,14 @@ from fastapi import FastAPI, Response
 
 from blindrun.client.protocol import API
 from blindrun.competition.folder import Competition
-from blindrun.server import api, pages, worker_api
+from blindrun.server import api, worker_api
+from blindrun.server.auth import Throttle
 from blindrun.server.errors import handle_errors
 from blindrun.server.json_bodies import JsonResponse
 from blindrun.server.middleware import Guard
 from blindrun.server.openapi import describe
+from blindrun.server.pages.routing import install_pages
 from blindrun.server.submissions import Intake
-from blindrun.server.throttle import Throttle
 from blindscore.version import __version__
 
 _WAITING_FOR_TESTS = 64
@@ -28,7 +29,7 @@ def create_app(comp: Competition) -> FastAPI:
     handle_errors(app)
     app.include_router(api.router)
     app.include_router(worker_api.router)
-    pages.install(app)
+    install_pages(app)
     description = cache(lambda: describe(app))
 
     @app.get(f"{API}/openapi.json", include_in_schema=False)

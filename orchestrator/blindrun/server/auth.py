@@ -1,6 +1,10 @@
 """Who is calling: the holder of a bearer token, or of a browser's session cookie."""
 
 import hmac
+import math
+import threading
+import time
+from collections import OrderedDict
 from typing import Annotated
 
 from fastapi import Depends, Request, Response
@@ -16,6 +20,28 @@ from blindrun.server.forms import form_fields
 
 COOKIE = "blindrun_session"
 CSRF_FIELD, CSRF_HEADER = "csrf", "x-csrf-token"
+FAILURES = 10
+WINDOW = 60.0
+_MOST_ADDRESSES = 10_000
+
+
+class Throttle:
+    """Limits how often one address may fail to sign in."""
+
+    def __init__(self) -> None:
+        self._failures: OrderedDict[str, list[float]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def fail(self, address: str) -> int:
+        """Count a failure. Gives the seconds to wait if it is one too many, or else 0."""
+        now = time.monotonic()
+        with self._lock:
+            recent = [at for at in self._failures.pop(address, []) if at > now - WINDOW]
+            over = len(recent) >= FAILURES
+            self._failures[address] = recent if over else [*recent, now]
+            if len(self._failures) > _MOST_ADDRESSES:
+                self._failures.popitem(last=False)
+        return math.ceil(recent[0] + WINDOW - now) if over else 0
 
 
 def competition_of(request: Request) -> Competition:

@@ -37,7 +37,7 @@ _LISTS = ("boards", "data", "tools")
 class SubmissionForm(Struct, frozen=True, kw_only=True):
     """A folder or an image comes as `file`, the last part. A VM or a host is named in `machine`.
 
-    Each of `data` and `tools` is NAME or NAME=URL. `size` lets a check judge a file unsent.
+    Each of `data` and `tools` is NAME or NAME=URL. `size` lets a check refuse a file unsent.
     """
 
     name: str

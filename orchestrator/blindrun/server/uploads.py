@@ -20,7 +20,7 @@ from blindscore.units import KB
 _WRITE_AT = 512 * KB
 
 
-class Upload(NamedTuple):
+class ReceivedFile(NamedTuple):
     """`name` is the sender's own, tidied. The file lies alone in a folder of its own."""
 
     path: Path
@@ -28,7 +28,7 @@ class Upload(NamedTuple):
 
 
 @asynccontextmanager
-async def received(request: Request, limit: int) -> AsyncIterator[Upload]:
+async def received(request: Request, limit: int) -> AsyncIterator[ReceivedFile]:
     """A multipart form's file, or else the raw body, on disk for the length of a block."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         form = await read_form(request)
@@ -47,7 +47,7 @@ async def received(request: Request, limit: int) -> AsyncIterator[Upload]:
         async for piece in _pieces(chunks, limit):
             await in_thread(file.write, piece)
         await in_thread(file.flush)
-        yield Upload(Path(file.name), name)
+        yield ReceivedFile(Path(file.name), name)
     finally:
         with CancelScope(shield=True):
             await in_thread(staged.__exit__, None, None, None)

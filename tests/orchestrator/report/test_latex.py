@@ -2,7 +2,7 @@ import pytest
 
 from blindrun.report.contents import Report
 from blindrun.report.latex import document, escape, to_latex
-from blindrun.report.tables import Column, Table
+from blindscore.table import Column, Table
 from support.reports import compile_latex
 
 

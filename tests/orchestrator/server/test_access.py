@@ -5,8 +5,7 @@ import pytest
 
 from blindrun.competition.teams import sessions
 from blindrun.competition.teams.tokens import authenticate, issue_token, revoke_token
-from blindrun.server import throttle
-from blindrun.server.auth import COOKIE
+from blindrun.server.auth import COOKIE, FAILURES, WINDOW, Throttle
 from support.served import ORGANIZER, upload
 
 
@@ -90,8 +89,8 @@ def test_neither_another_site_nor_a_workers_token_signs_in(served, browser):
 
 def test_failures_are_limited_by_address_and_lock_out_no_valid_token(served, server, browser):
     shared = {"x-forwarded-for": "192.0.2.1"}
-    tries = [sign_in(browser, "br_wrong", **shared) for _ in range(throttle.FAILURES + 1)]
-    assert [one.status_code for one in tries] == [401] * throttle.FAILURES + [429]
+    tries = [sign_in(browser, "br_wrong", **shared) for _ in range(FAILURES + 1)]
+    assert [one.status_code for one in tries] == [401] * FAILURES + [429]
     with server.client("br_wrong") as script:
         assert int(script.get("/api/v1/me", headers=shared).headers["retry-after"]) > 0
     assert sign_in(browser, "br_wrong", **{"x-forwarded-for": "192.0.2.2"}).status_code == 401
@@ -99,8 +98,8 @@ def test_failures_are_limited_by_address_and_lock_out_no_valid_token(served, ser
 
 
 def test_failures_are_forgotten_after_a_while(monkeypatch):
-    limiter = throttle.Throttle()
-    assert [limiter.fail("a") for _ in range(throttle.FAILURES + 1)][-1] > 0
-    later = time.monotonic() + throttle.WINDOW + 1
+    limiter = Throttle()
+    assert [limiter.fail("a") for _ in range(FAILURES + 1)][-1] > 0
+    later = time.monotonic() + WINDOW + 1
     monkeypatch.setattr(time, "monotonic", lambda: later)
     assert limiter.fail("a") == 0

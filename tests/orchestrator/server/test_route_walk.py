@@ -14,8 +14,7 @@ from fastapi import Response
 
 from blindrun.competition.runs import views as runs
 from blindrun.server.app import create_app
-from blindrun.server.auth import COOKIE, Comp, Member
-from blindrun.server.throttle import Throttle
+from blindrun.server.auth import COOKIE, Comp, Member, Throttle
 from support.hidden_fates import BOARDS, DEV_RUN, HIDDEN_RUNS, MARKER, PRIVATE, QUEUED_RUN, Fates
 from support.route_walk import calls, description_of, send
 from support.served import ORGANIZER

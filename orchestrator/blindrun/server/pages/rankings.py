@@ -5,7 +5,7 @@ from fastapi import Response
 from blindrun.competition.access import NotFound
 from blindrun.competition.dashboard.overview import BoardOverview, board_overviews
 from blindrun.competition.dashboard.readiness import hidden_progress
-from blindrun.competition.rankings import release as releasing
+from blindrun.competition.rankings.release import open_until, release
 from blindrun.competition.rankings.standings import Standing, standings
 from blindrun.server.pages.context import PageContext
 from blindscore.problems import InputError
@@ -40,13 +40,13 @@ def confirm_release(context: PageContext) -> Response:
         "organizer/release_confirm.html",
         what="scores" if context.text("what") == "scores" else "status",
         progress=[one for one in progress if one.board in boards],
-        open_until=releasing.open_until(context.comp, context.actor),
+        open_until=open_until(context.comp, context.actor),
     )
 
 
-def release(context: PageContext) -> Response:
+def release_results(context: PageContext) -> Response:
     scores = context.text("what") == "scores"
-    released = releasing.release(
+    released = release(
         context.comp,
         context.actor,
         _chosen_boards(context),

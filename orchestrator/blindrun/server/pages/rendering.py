@@ -5,10 +5,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from blindrun.cli.output import figure
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs.views import RunView
 from blindrun.server.auth import CSRF_FIELD
+from blindscore.table import figure
 from blindscore.units import counted, format_seconds, format_size
 from blindscore.version import __version__
 

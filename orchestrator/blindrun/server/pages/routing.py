@@ -24,7 +24,7 @@ _REFUSALS = (InputError, HTTPException, OSError)
 _VM_ACTIONS_AT_ONCE = 16
 
 
-def install(app: FastAPI) -> None:
+def install_pages(app: FastAPI) -> None:
     router = APIRouter(include_in_schema=False, default_response_class=Response)
     for path, page in PAGES.items():
         router.get(path)(_page_route(page))

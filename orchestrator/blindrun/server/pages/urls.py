@@ -75,6 +75,6 @@ FORMS: dict[str, tuple[Handler, str]] = {
     f"{_TEAM}/reinstate": (teams.reinstate, _TEAM),
     "/organizer/tokens": (tokens.issue, "/organizer/tokens"),
     "/organizer/tokens/{token_id}/revoke": (tokens.revoke, "/organizer/tokens"),
-    "/organizer/release": (rankings.release, "/organizer/release/confirm"),
+    "/organizer/release": (rankings.release_results, "/organizer/release/confirm"),
 }
 """A form that is refused shows its page again, with the reason and what was typed."""

@@ -18,8 +18,14 @@ from blindscore.task import (
     Task,
 )
 from blindscore.task import Predictions as Read
-from blindscore.tasks.conll16.io import dataset as release
 from blindscore.tasks.conll16.io import sense_output
+from blindscore.tasks.conll16.io.dataset import (
+    PARSES,
+    RELATIONS,
+    load_gold,
+    read_dataset,
+    write_dataset,
+)
 from blindscore.tasks.conll16.io.gold import check_ids, read_clean_records
 from blindscore.tasks.conll16.io.output import read_relations, write_relations
 from blindscore.tasks.conll16.io.parses import read_parses
@@ -46,17 +52,17 @@ class _DiscourseTask(Task[Gold, Outline, Read]):
     ) -> DatasetSummary:
         from blindscore.tasks.conll16.io.input import write_relations_without_senses
 
-        dataset = release.read_dataset(source, language, reading)
+        dataset = read_dataset(source, language, reading)
         self._check_gold(dataset.gold, dataset.file, reading)
         reading.check()
-        release.write_dataset(dataset, target)
+        write_dataset(dataset, target)
         write_relations_without_senses(dataset.records, target, Blinding())
         documents, relations = len(dataset.parses), len(dataset.records)
         contents = f"{counted(documents, 'document')}, {counted(relations, 'relation')}"
         return DatasetSummary(language=dataset.gold.language, contents=contents)
 
     def load_gold(self, source: Source, language: str | None, reading: Reading) -> Gold:
-        gold = release.load_gold(source, language, reading)
+        gold = load_gold(source, language, reading)
         self._check_gold(gold, source_name(source), reading)
         reading.check()
         return gold
@@ -67,7 +73,7 @@ class _DiscourseTask(Task[Gold, Outline, Read]):
     def write_input(self, dataset: Path, target: Path, blinding: Blinding) -> IdKey:
         from blindscore.tasks.conll16.io.input import write_text_and_parses
 
-        parses = read_parses(dataset / release.PARSES[0], Reading(limits=_IMPORTED))
+        parses = read_parses(dataset / PARSES[0], Reading(limits=_IMPORTED))
         write_text_and_parses(parses, dataset, target)
         return {}
 
@@ -144,7 +150,7 @@ class SenseTask(_DiscourseTask[SenseOutline, Answers]):
 
         super().write_input(dataset, target, blinding)
         reading = Reading(limits=_IMPORTED)
-        records = [r for _, r in read_clean_records(dataset / release.RELATIONS[0], reading)]
+        records = [r for _, r in read_clean_records(dataset / RELATIONS[0], reading)]
         reading.check()
         return write_relations_without_senses(records, target, blinding)
 
@@ -187,9 +193,7 @@ def _output_file(source: Source) -> Source:
         return source
     if output := find_file(path, ["output.json"]):
         return output
-    swapped = (
-        "; the gold comes first, then the output" if find_file(path, release.RELATIONS) else ""
-    )
+    swapped = "; the gold comes first, then the output" if find_file(path, RELATIONS) else ""
     raise InputError(f"{path}: is a folder with no output.json{swapped}")
 
 

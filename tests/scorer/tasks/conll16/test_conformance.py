@@ -5,7 +5,7 @@ import re
 import pytest
 
 import blindscore
-from blindrun.cli.prototext import prototext
+from blindscore.cli.prototext import prototext
 from blindscore.tasks.conll16.metrics.connective_heads import HEAD_POSITIONS
 from support.command import blindrun
 from support.machine import SHARED

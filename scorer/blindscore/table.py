@@ -82,18 +82,10 @@ def written(cell: Cell, kind: Kind = "text") -> str:
     return str(rounded(cell)) if isinstance(cell, float) else str(cell)
 
 
+def figure(value: float | None) -> str:
+    return "" if value is None else str(rounded(value))
+
+
 def one_line(text: str) -> str:
     """A reason or a declaration can hold line breaks and control characters."""
     return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
-
-
-SYSTEM_COLUMNS = [
-    Column("team", "Team"),
-    Column("entry", "System", data=False),
-    Column("system"),
-    Column("version", kind="number"),
-]
-
-
-def system_cells(team: str, system: str, version: int) -> dict[str, Cell]:
-    return {"team": team, "entry": f"{system}@{version}", "system": system, "version": version}

@@ -1,23 +1,26 @@
-"""`compare` and `gap`: which differences between scores are real."""
+"""`compare`: which differences between scores are real."""
 
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 from msgspec.structs import replace
 
-from blindrun.cli.options import PATH, format_option, language_option, task_option
-from blindrun.cli.output import show, show_json, show_problems, show_table, warn
-from blindrun.cli.score import read_limit_options
-from blindrun.report.tables import written
 from blindscore import comparison
+from blindscore.cli.options import (
+    PATH,
+    format_option,
+    language_option,
+    read_limit_options,
+    task_option,
+)
+from blindscore.cli.output import show, show_json, show_problems, show_table, warn
 from blindscore.comparison import Comparison, Estimate, Gap
 from blindscore.counts import rounded
 from blindscore.problems import Reading
 from blindscore.reading.limits import ReadLimits
-from blindscore.registry import get_task, task_names
+from blindscore.table import written
 from blindscore.units import counted
 
 _TEST_OPTIONS = (
@@ -41,7 +44,7 @@ _TEST_OPTIONS = (
 )
 
 
-def _test_options(command: Callable[..., None]) -> Callable[..., None]:
+def significance_options(command: Callable[..., None]) -> Callable[..., None]:
     command = read_limit_options(command)
     for option in reversed(_TEST_OPTIONS):
         command = option(command)
@@ -53,7 +56,7 @@ def _test_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("outputs", metavar="OUTPUT OUTPUT...", type=PATH, nargs=-1, required=True)
 @task_option
 @language_option
-@_test_options
+@significance_options
 def compare(
     gold: Path,
     outputs: tuple[Path, ...],
@@ -80,70 +83,12 @@ def compare(
         show_json(result.to_dict())
     else:
         _show_comparison(result)
-    _show_note(result.note, as_json)
-
-
-@click.command()
-@click.argument("files", metavar="[GOLD_A OUTPUT_A GOLD_B OUTPUT_B]", type=PATH, nargs=-1)
-@click.option("--task", help="By default the one task that has variants.")
-@_test_options
-@click.pass_context
-def gap(
-    ctx: click.Context,
-    files: tuple[Path, ...],
-    task: str | None,
-    metric: str | None,
-    lenient: bool,
-    shuffles: int,
-    seed: int,
-    as_json: bool,
-    limits: ReadLimits,
-) -> None:
-    """Test a system's gap between two variants of a dataset.
-
-    Give each variant's gold and the system's output on it. With no files, show the gap of every
-    system in the competition.
-    """
-    if not files:
-        from blindrun.cli.rank import show_gaps
-
-        _refuse_options(ctx)
-        show_gaps(as_json)
-        return
-    if len(files) != 4:
-        raise click.UsageError("give four files: GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
-    task, reading = task or _task_with_variants(), Reading(lenient=lenient, limits=limits)
-    (a,), (b,) = (
-        comparison.score_each(gold, [output], task, None, metric, reading).values()
-        for gold, output in (files[:2], files[2:])
-    )
-    result = comparison.measure_gap(a, b, unit=get_task(task).unit, shuffles=shuffles, seed=seed)
-    show_problems(reading.problems)
-    if as_json:
-        show_json(result.to_dict())
-    else:
-        _show_gap(result, files[::2])
-    _show_note(result.note, as_json)
-
-
-def _refuse_options(ctx: click.Context) -> None:
-    for name in sorted(ctx.params.keys() - {"files", "as_json"}):
-        if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE:
-            option = "--" + name.replace("_", "-")
-            raise click.UsageError(f"{option} needs the files GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
-
-
-def _task_with_variants() -> str:
-    presets = (get_task(name).preset() for name in task_names())
-    tasks = {board.task for preset in presets if preset for board in preset.boards if board.variant}
-    if len(tasks) != 1:
-        raise click.UsageError("name the task with --task")
-    return tasks.pop()
+    show_note(result.note, as_json)
 
 
 def _show_comparison(result: Comparison) -> None:
     names = _short_names([system.name for system in result.systems])
-    _show_estimates("System", [replace(s, name=names[s.name]) for s in result.systems])
+    show_estimates("System", [replace(s, name=names[s.name]) for s in result.systems])
     show()
     show_table(
         ["A", "B", ">A - B", ">p", ">p (Holm)", "Significant"],
@@ -159,34 +104,24 @@ def _show_comparison(result: Comparison) -> None:
             for pair in result.pairs
         ],
     )
-    show(f"\n{_method(result)}\n{result.signature}")
+    show(f"\n{describe_test(result)}\n{result.signature}")
 
 
-def _show_gap(result: Gap, golds: Sequence[Path]) -> None:
-    estimates = zip((result.a, result.b), golds, strict=True)
-    _show_estimates(
-        "Variant", [replace(e, name=f"{e.name} ({gold.name})") for e, gold in estimates]
-    )
-    verdict = "significant" if result.significant else "not significant"
-    show(f"\nGap {rounded(result.difference):+}, p = {written(result.p, 'p')}: {verdict}")
-    show(_method(result))
-
-
-def _show_estimates(heading: str, estimates: Sequence[Estimate]) -> None:
+def show_estimates(heading: str, estimates: Sequence[Estimate]) -> None:
     show_table(
         [heading, ">Score", "95% interval"],
         [[e.name, rounded(e.score), f"{rounded(e.low)} to {rounded(e.high)}"] for e in estimates],
     )
 
 
-def _show_note(note: str | None, as_json: bool) -> None:
+def show_note(note: str | None, as_json: bool) -> None:
     if note and as_json:
         warn(note)
     elif note:
         show(f"Note: {note}.")
 
 
-def _method(result: Comparison | Gap) -> str:
+def describe_test(result: Comparison | Gap) -> str:
     units = counted(result.units, result.unit)
     return (
         f"Approximate randomization over {units}: {result.shuffles:,} shuffles, "

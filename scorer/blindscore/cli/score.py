@@ -1,59 +1,35 @@
 """`validate`, `score` and `tira-eval`, for any task."""
 
 import gc
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from blindrun.cli.options import (
+from blindscore import api
+from blindscore.cli.options import (
     PATH,
-    SIZE,
     format_option,
     hinting_at_task,
     language_option,
+    read_limit_options,
     task_option,
 )
-from blindrun.cli.output import show, show_json, show_problems, show_table
-from blindrun.cli.prototext import prototext
-from blindscore import api
+from blindscore.cli.output import show, show_json, show_problems, show_table
+from blindscore.cli.prototext import prototext
 from blindscore.counts import Formula, Scores, Tally, figures, rounded
 from blindscore.problems import InputError, Reading
 from blindscore.reading.folders import find_file
 from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
 from blindscore.task import AnyTask
-from blindscore.units import counted, format_size
+from blindscore.units import counted
 
-_DEFAULTS = ReadLimits()
-_LIMITS: dict[str, tuple[Any, str]] = {
-    "file_size": (SIZE, f"Largest file to read.  [default: {format_size(_DEFAULTS.file_size)}]"),
-    "line_length": (SIZE, f"Longest line.  [default: {format_size(_DEFAULTS.line_length)}]"),
-    "nesting": (click.IntRange(8, 500), f"Deepest JSON.  [default: {_DEFAULTS.nesting}]"),
-    "records": (click.IntRange(1), f"Most records in a file.  [default: {_DEFAULTS.records}]"),
-}
 _lenient_option = click.option(
     "--lenient",
     is_flag=True,
     help="Use the first of several senses; count an unknown one as wrong.",
 )
-
-
-def read_limit_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the --max-... options, which reach the command as `limits`, a ReadLimits."""
-
-    @wraps(command)
-    def with_limits(*arguments: Any, **options: Any) -> None:
-        given = {name: options.pop(f"max_{name}") for name in _LIMITS}
-        limits = ReadLimits(**{name: value for name, value in given.items() if value is not None})
-        command(*arguments, limits=limits, **options)
-
-    decorated: Callable[..., None] = with_limits
-    for name, (kind, text) in reversed(_LIMITS.items()):
-        decorated = click.option(f"--max-{name.replace('_', '-')}", type=kind, help=text)(decorated)
-    return decorated
 
 
 @click.command()

@@ -4,10 +4,15 @@ from pathlib import Path
 
 import click
 
-from blindrun.cli.options import PATH, format_option, language_option, task_option
-from blindrun.cli.output import show, show_json, show_problems
-from blindrun.cli.score import read_limit_options
 from blindscore.api import read_pair
+from blindscore.cli.options import (
+    PATH,
+    format_option,
+    language_option,
+    read_limit_options,
+    task_option,
+)
+from blindscore.cli.output import show, show_json, show_problems
 from blindscore.problems import InputError, Reading
 from blindscore.reading.limits import ReadLimits
 

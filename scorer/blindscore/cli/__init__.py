@@ -1,0 +1,1 @@
+"""The commands that score files, and what the `blindrun` command shares with them."""
