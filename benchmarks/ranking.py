@@ -86,11 +86,11 @@ def set_up(root: Path) -> Competition:
 
 def _store_outputs(comp: Competition, answers: list[dict], senses: tuple, output: Path) -> None:
     for run in queue.ready_runs(comp):
-        job = queue.claim(comp, run, f"job-{run['id']}", isolated=True)
+        job = queue.claim(comp, run, f"job-{run.id}", isolated=True)
         asked = comp.store.path(job.input) / "relations-no-senses.json"
         # Hidden relations are renumbered in the order of their position, which is ours too.
         questions = map(json.loads, asked.read_text().splitlines()) if asked.exists() else answers
-        random, rate = Random(run["id"]), 0.3 + run["team_id"] / 100
+        random, rate = Random(run.id), 0.3 + run.team_id / 100
         lines = [
             answer
             | {"ID": question["ID"]}

@@ -112,7 +112,7 @@ def _competition(root, script):
 
 
 def _work_off(comp, run_ids):
-    with Runner(comp, 3, lambda run: run["id"] in run_ids) as runner:
+    with Runner(comp, 3, lambda run: run.id in run_ids) as runner:
         while left := [
             view
             for view in views.list_runs(comp, ORGANIZER)

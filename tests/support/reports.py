@@ -46,7 +46,7 @@ class Quiz:
         """End the team's due runs, with the items numbered in `right` answered correctly."""
         request_runs(self.comp, ORGANIZER, RunRequest(dataset=dataset, team=team, **request))
         for run in queue.ready_runs(self.comp):
-            job = queue.claim(self.comp, run, f"job-{run['id']}", isolated=isolated)
+            job = queue.claim(self.comp, run, f"job-{run.id}", isolated=isolated)
             answers = [
                 {"idx": line["idx"], "label": int(_number(line) not in right), **(fields or {})}
                 for line in read_lines(self.comp.store.path(job.input) / "questions.jsonl")

@@ -101,7 +101,7 @@ class LocalConnection:
     def attending(self, run_ids: Collection[int], jobs: int) -> Iterator[Callable[[], None]]:
         # Decided once: a server that restarts must not have its workers' runs started here.
         here = self.runs_here()
-        with Runner(self.comp, jobs, lambda run: here and run["id"] in run_ids) as runner:
+        with Runner(self.comp, jobs, lambda run: here and run.id in run_ids) as runner:
 
             def advance() -> None:
                 runner.step()

@@ -6,8 +6,8 @@ import click
 
 from blindrun.cli.context import connect, local
 from blindrun.competition.data import importing
-from blindrun.competition.data.datasets import DatasetRole
 from blindrun.competition.data.inputs import export_input
+from blindrun.competition.records.datasets import DatasetRole
 from blindscore.cli.options import PATH, format_option, language_option
 from blindscore.cli.output import show_done, show_json, show_table, show_warnings, tell
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from types import FrameType
 
 from blindrun.cli.connection import Connection
+from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.views import RunFilter, RunView
-from blindrun.competition.submissions.entries import system_label
 from blindscore.cli.output import printable, tell
 from blindscore.table import figure
 

@@ -10,7 +10,7 @@ from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect, local
 from blindrun.cli.options import boards_option
 from blindrun.competition.rankings.standings import Standing, detailed_standings
-from blindrun.competition.submissions.entries import system_label
+from blindrun.competition.records.systems import system_label
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables
 from blindrun.report.formats import table_document

@@ -6,7 +6,7 @@ from blindrun.cli.context import local
 from blindrun.cli.options import boards_option
 from blindrun.competition.rankings import rescoring
 from blindrun.competition.rankings.release import release
-from blindrun.competition.submissions.entries import system_label
+from blindrun.competition.records.systems import system_label
 from blindscore.cli.options import format_option
 from blindscore.cli.output import show, show_json, show_table, warn
 from blindscore.table import figure

@@ -11,9 +11,9 @@ from blindrun.cli.context import connect
 from blindrun.cli.options import boards_option, memory_limit_option, time_limit_option
 from blindrun.cli.progress import UNFINISHED, interruptible, wait_for
 from blindrun.cli.runs import show_runs
+from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunFilter, RunView
-from blindrun.competition.submissions.entries import system_label
 from blindscore.cli.options import format_option
 from blindscore.cli.output import show_done, show_json, show_table, tell, warn
 from blindscore.problems import InputError

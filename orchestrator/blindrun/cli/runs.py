@@ -11,9 +11,9 @@ from blindrun.backends.interface import Limits, Outcome
 from blindrun.cli.context import connect, local
 from blindrun.cli.progress import UNFINISHED
 from blindrun.competition.config.datetimes import format_datetime
+from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.actions import send_note, supersede_run
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView, output_file
-from blindrun.competition.submissions.entries import system_label
 from blindscore.cli import output
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show_done, show_json, show_problems, show_table

@@ -6,7 +6,6 @@ from datetime import datetime
 from msgspec import Struct
 
 from blindrun.competition.access import Actor, require_organizer
-from blindrun.competition.config.datetimes import utc
 from blindrun.competition.folder import Competition
 
 
@@ -24,5 +23,4 @@ def record(comp: Competition, actor: Actor, action: str, detail: str) -> None:
 
 def list_events(comp: Competition, actor: Actor) -> list[Event]:
     require_organizer(actor, "read the audit log")
-    rows = comp.db.all("SELECT * FROM audit ORDER BY id")
-    return [Event(utc(row["at"]), row["actor"], row["action"], row["detail"]) for row in rows]
+    return comp.db.select(Event, "audit", "id")

@@ -58,14 +58,14 @@ class Competition:
         return self._config
 
     @contextmanager
-    def storing(self, *staged: Staged) -> Iterator[None]:
+    def storing(self, *staged: Staged | None) -> Iterator[None]:
         """A transaction whose rows refer to these objects: both are kept, or neither."""
         moved = False
         try:
             with self.db.transaction():
                 yield
                 moved = True
-                for one in staged:
+                for one in filter(None, staged):
                     self.store.keep(one)
         except BaseException:
             if moved:
@@ -88,7 +88,7 @@ class Competition:
 
 
 def referenced_digests(db: Database) -> set[str]:
-    return {row[0] for row in db.all(_REFERENCES) if row[0]}
+    return {digest for [digest] in db.all(_REFERENCES) if digest}
 
 
 def preset_named(name: str) -> Preset:

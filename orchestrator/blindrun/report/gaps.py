@@ -5,7 +5,7 @@ from itertools import combinations
 from msgspec import Struct
 
 from blindrun.competition.rankings.standings import Detailed, Standing
-from blindrun.competition.submissions.entries import system_label
+from blindrun.competition.records.systems import system_label
 from blindrun.report.rankings import SYSTEM_COLUMNS, system_cells
 from blindscore.comparison import Gap, measure_gap
 from blindscore.counts import Scores

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from blindrun.competition.access import Actor
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings.release import scores_released
+from blindrun.competition.submissions.finals import scores_released
 from blindrun.report import formats, latex
 from blindrun.report.contents import Report, gather
 from blindrun.report.folder import check_folder, write_folder

@@ -1,16 +1,26 @@
-"""SQLite, shared by threads and processes, with numbered migrations."""
+"""SQLite, shared by threads and processes, with numbered migrations.
+
+Rows are read into frozen records. A field that is itself a record or a collection is stored as
+JSON, a time as seconds since 1970, and a path as bytes.
+"""
 
 import errno
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct, inspect
 
 from blindscore.problems import InputError
 
-Row = sqlite3.Row
+Record = TypeVar("Record", bound=Struct)
 
 _ERRNO_OF = {
     sqlite3.SQLITE_FULL: errno.ENOSPC,
@@ -34,27 +44,38 @@ class Database:
         self._watcher: sqlite3.Connection | None = None
         self._watching = threading.Lock()
 
-    def all(self, sql: str, *values: object) -> list[Row]:
+    def all(self, sql: str, *values: object) -> list[sqlite3.Row]:
         with self._translated():
             return self._connection().execute(sql, values).fetchall()
 
-    def one(self, sql: str, *values: object) -> Row | None:
-        return next(iter(self.all(sql, *values)), None)
+    def records(self, kind: type[Record], sql: str, *values: object) -> list[Record]:
+        rows = self.all(sql, *values)
+        fields = _fields(kind, tuple(rows[0].keys())) if rows else []
+        return [
+            kind(**{name: None if row[at] is None else read(row[at]) for name, at, read in fields})
+            for row in rows
+        ]
+
+    def select(self, kind: type[Record], source: str, order: str, **equal: object) -> list[Record]:
+        """The records whose columns have these values. None stands for any value."""
+        given = {column: value for column, value in equal.items() if value is not None}
+        where = " AND ".join(["1", *(f"{column} = ?" for column in given)])
+        sql = f"SELECT * FROM {source} WHERE {where} ORDER BY {order}"
+        return self.records(kind, sql, *given.values())
 
     def value(self, sql: str, *values: object) -> Any:
-        row = self.one(sql, *values)
-        return None if row is None else row[0]
+        return next((row[0] for row in self.all(sql, *values)), None)
 
     def change(self, sql: str, *values: object) -> int:
         """Run a statement that writes, and say how many rows it changed."""
         with self.transaction(), self._translated():
-            return self._connection().execute(sql, values).rowcount
+            return self._connection().execute(sql, _stored(values)).rowcount
 
     def insert(self, table: str, **columns: object) -> int:
         marks = ", ".join("?" * len(columns))
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
         with self.transaction(), self._translated():
-            return self._connection().execute(sql, tuple(columns.values())).lastrowid or 0
+            return self._connection().execute(sql, _stored(columns.values())).lastrowid or 0
 
     def update(self, table: str, row_id: int, **columns: object) -> None:
         settings = ", ".join(f"{name} = ?" for name in columns)
@@ -104,6 +125,13 @@ class Database:
                         statement = ""
             self.all(f"PRAGMA user_version = {len(migrations)}")
 
+    def faults(self) -> Iterator[str]:
+        for [message] in self.all("PRAGMA integrity_check"):
+            if message != "ok":
+                yield f"the database is damaged: {message}"
+        for table, row_id, parent, _ in self.all("PRAGMA foreign_key_check"):
+            yield f"row {row_id} of {table} refers to a missing row of {parent}"
+
     def copy_to(self, target: Path) -> None:
         """A consistent snapshot, even while others write."""
         with self._translated(), closing(sqlite3.connect(target)) as copy:
@@ -119,7 +147,7 @@ class Database:
         if connection is None:
             with self._translated():
                 connection = sqlite3.connect(self.path, timeout=60, isolation_level=None)
-                connection.row_factory = Row
+                connection.row_factory = sqlite3.Row
                 connection.execute("PRAGMA foreign_keys = ON")
             self._local.connection = connection
         return connection
@@ -138,3 +166,39 @@ class Database:
                 raise
             hint = " (is the disk full?)" if number == errno.EIO and "I/O" in str(error) else ""
             raise OSError(number, f"{error}{hint}", str(self.path)) from error
+
+
+def _stored(values: Iterable[object]) -> list[object]:
+    return [
+        msgspec.json.encode(value).decode()
+        if isinstance(value, Struct | tuple | list | dict)
+        else os.fsencode(value)
+        if isinstance(value, Path)
+        else value
+        for value in values
+    ]
+
+
+@cache
+def _fields(
+    kind: type[Struct], columns: tuple[str, ...]
+) -> list[tuple[str, int, Callable[[Any], Any]]]:
+    """Each field's name, the position of its column, and how to read that."""
+    return [
+        (field.name, columns.index(field.encode_name), _reader(field.type))
+        for field in msgspec.structs.fields(kind)
+    ]
+
+
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    info = inspect.type_info(kind)
+    match info.types[0] if isinstance(info, inspect.UnionType) else info:
+        case inspect.BoolType():
+            return bool
+        case inspect.DateTimeType():
+            return lambda seconds: datetime.fromtimestamp(int(seconds), UTC)
+        case inspect.CustomType():
+            return lambda name: Path(os.fsdecode(name))
+        case inspect.StructType() | inspect.CollectionType() | inspect.DictType():
+            return msgspec.json.Decoder(kind).decode
+    return lambda value: value

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from blindrun.competition.folder import Competition
+from blindrun.competition.records.runs import Run
 from blindrun.competition.runs.leases import SERVER_BACKENDS, expire_leases
 from blindrun.competition.runs.queue import fair_order, set_obstacle
 from blindrun.competition.runs.workers import Needs, Worker, failed_on, live_workers, needs_of
-from blindrun.storage.database import Row
 from blindrun.storage.scratch import holding
 from blindrun.workers.background import working
 from blindrun.workers.broker import Broker, BrokerDown
@@ -43,35 +43,33 @@ class Dispatcher:
     def step(self) -> None:
         comp = self._comp
         expire_leases(comp, self._since)
-        queued = [run for run in fair_order(comp) if run["backend"] not in SERVER_BACKENDS]
+        queued = [run for run in fair_order(comp) if run.backend not in SERVER_BACKENDS]
         workers = live_workers(comp) if queued else []
         self._forget_answered(queued, workers)
         for run in queued:
-            if run["id"] in self._offered or (
-                not run["obstacle"] and run["not_before"] > time.time()
-            ):
+            if run.id in self._offered or (not run.obstacle and run.not_before > time.time()):
                 continue
             obstacle = self._offer(run, needs_of(comp, run), workers)
-            if obstacle != run["obstacle"]:
-                set_obstacle(comp, run["id"], obstacle)
+            if obstacle != run.obstacle:
+                set_obstacle(comp, run.id, obstacle)
 
-    def _forget_answered(self, queued: list[Row], workers: list[Worker]) -> None:
+    def _forget_answered(self, queued: list[Run], workers: list[Worker]) -> None:
         """Until it is claimed or lapses, an offer takes up room on its worker."""
         pending = {}
         for run in queued:
-            offered = self._offered.get(run["id"])
-            if offered is None or offered.attempt_id != run["attempt_id"]:
+            offered = self._offered.get(run.id)
+            if offered is None or offered.attempt_id != run.attempt_id:
                 continue
             if offered.until < time.monotonic():
                 self._ignored_at[offered.worker_id] = offered.until
                 continue
-            pending[run["id"]] = offered
+            pending[run.id] = offered
             for worker in workers:
                 if worker.id == offered.worker_id:
-                    worker.held.append(needs_of(self._comp, run).limits)
+                    worker.held.append(run.limits)
         self._offered = pending
 
-    def _offer(self, run: Row, needs: Needs, workers: list[Worker]) -> str | None:
+    def _offer(self, run: Run, needs: Needs, workers: list[Worker]) -> str | None:
         """Send it if a worker has room. Gives the obstacle, if more than a turn is wanting."""
         fitting = [worker for worker in workers if needs.met_by(worker.offer)]
         if not fitting:
@@ -79,7 +77,7 @@ class Dispatcher:
         if self._outage and time.monotonic() < self._outage[1]:
             return self._outage[0]
         # Waiting for a sound worker is better than spending an attempt on a doubtful one.
-        failed = failed_on(self._comp, run["id"]) if run["attempt_id"] else set()
+        failed = failed_on(self._comp, run.id) if run.attempt_id else set()
         untried = [worker for worker in fitting if worker.id not in failed] or fitting
         sound = [worker for worker in untried if not worker.resting] or untried
         free = [worker for worker in sound if worker.has_room(needs.limits)]
@@ -88,7 +86,7 @@ class Dispatcher:
         # Pass over a worker that misses its messages, and spare the GPUs.
         worker = min(free, key=lambda w: (self._ignored_at.get(w.id, 0), w.offer.gpus, len(w.held)))
         try:
-            self._broker.send(worker.queue, run["id"])
+            self._broker.send(worker.queue, run.id)
         except BrokerDown as error:
             if self._outage is None:
                 _log.warning("%s", error)
@@ -97,7 +95,7 @@ class Dispatcher:
         self._outage = None
         worker.held.append(needs.limits)
         until = time.monotonic() + _CLAIM_WITHIN
-        self._offered[run["id"]] = _Offered(worker.id, run["attempt_id"], until)
+        self._offered[run.id] = _Offered(worker.id, run.attempt_id, until)
         return None
 
 
@@ -109,6 +107,6 @@ def dispatching(comp: Competition, url: str) -> Iterator[None]:
     with holding(comp.dispatcher_lock) as held:
         if not held:
             raise InputError("another server is already handing this competition's runs to workers")
-        runner = Runner(comp, _HOSTS_AT_ONCE, lambda run: run["backend"] in SERVER_BACKENDS)
+        runner = Runner(comp, _HOSTS_AT_ONCE, lambda run: run.backend in SERVER_BACKENDS)
         with working(runner, Dispatcher(comp, broker).step):
             yield

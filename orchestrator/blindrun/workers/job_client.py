@@ -62,7 +62,7 @@ class JobClient:
 
     def hand_in(self, result: HandIn, output: Path | None) -> None:
         def send() -> None:
-            # All of it again: a server that died while judging may have lost either file.
+            # All of it again: a server that died while scoring may have lost either file.
             self._log_sent = 0
             self.send_log(everything=True)
             if output:

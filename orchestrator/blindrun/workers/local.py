@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from blindrun.backends.interface import Backend
 from blindrun.competition.folder import Competition
+from blindrun.competition.records.attempts import find_attempts
+from blindrun.competition.records.runs import Run
 from blindrun.competition.runs.backend_checks import admit, local_backend
 from blindrun.competition.runs.leases import expire_leases
 from blindrun.competition.runs.queue import (
@@ -21,7 +23,6 @@ from blindrun.competition.runs.queue import (
 )
 from blindrun.jobs.assignment import Assignment, carry_out, fault
 from blindrun.jobs.cleanup import clear_abandoned, clear_workspace
-from blindrun.storage.database import Row
 from blindrun.storage.scratch import Scratch, is_held
 from blindscore.problems import InputError
 
@@ -44,7 +45,7 @@ class Runner:
     """
 
     def __init__(
-        self, comp: Competition, jobs: int, accepts: Callable[[Row], bool] = lambda _run: True
+        self, comp: Competition, jobs: int, accepts: Callable[[Run], bool] = lambda _run: True
     ) -> None:
         self._comp, self._jobs, self._accepts = comp, jobs, accepts
         self._active: dict[str, _Active] = {}
@@ -86,24 +87,24 @@ class Runner:
         if self._wake.wait(_POLL):
             time.sleep(0.002)
 
-    def _start(self, run: Row) -> bool:
+    def _start(self, run: Run) -> bool:
         comp = self._comp
         if host_is_busy(comp, run):
             return False
         try:
             guarantees = admit(
                 comp,
-                run["backend"],
-                run["kind"],
-                run["system_digest"],
-                hidden=run["role"] != "dev",
-                allow_unisolated=run["allow_unisolated"],
+                run.backend,
+                run.kind,
+                run.system_digest,
+                hidden=run.hidden,
+                allow_unisolated=run.allow_unisolated,
             )
         except InputError as error:
-            set_obstacle(comp, run["id"], str(error))
+            set_obstacle(comp, run.id, str(error))
             return False
-        backend = local_backend(comp, run["backend"])
-        workspace = comp.workspaces.create(run["backend"])
+        backend = local_backend(comp, run.backend)
+        workspace = comp.workspaces.create(run.backend)
         assignment = None
         try:
             assignment = claim(comp, run, workspace.id, isolated=guarantees.hides_host)
@@ -157,6 +158,6 @@ def recover(comp: Competition) -> None:
         scratch.delete()
     if not is_held(comp.dispatcher_lock):
         expire_leases(comp, None)
-    for row in comp.db.all("SELECT job_id FROM attempts WHERE ended IS NULL AND worker_id IS NULL"):
-        if not comp.workspaces.in_use(row["job_id"]):
-            end_attempt(comp, row["job_id"], "interrupted", fault("its runner stopped"))
+    for attempt in find_attempts(comp.db, open=True):
+        if attempt.worker_id is None and not comp.workspaces.in_use(attempt.job_id):
+            end_attempt(comp, attempt.job_id, "interrupted", fault("its runner stopped"))

@@ -129,7 +129,7 @@ def test_teams_take_turns_however_many_runs_each_has_queued(contest):
     for team in ("eager", "b", "c"):
         run_ids = contest.queue("dev", team=team)
     expected = ["eager", "b", "c", "eager", "b", "eager", "eager"]
-    assert [run["team"] for run in fair_order(contest.comp)] == expected
+    assert [run.team for run in fair_order(contest.comp)] == expected
     contest.finish(range(1, run_ids[0] + 1), jobs=1)
     order = "SELECT team FROM run_details ORDER BY attempt_id"
     assert [row["team"] for row in contest.comp.db.all(order)] == expected

@@ -8,8 +8,7 @@ from blindrun.competition.access import Actor, Refused, require_member
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, ranking_dataset
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings.release import scores_released
-from blindrun.competition.submissions.finals import is_closed
+from blindrun.competition.submissions.finals import is_closed, scores_released
 from blindrun.competition.submissions.rules import Quota, check_open, deadline_of, quota_of
 from blindrun.competition.teams.teams import Team, find_team
 from blindscore.registry import get_task

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.folder import Competition
+from blindrun.competition.records.runs import entry_of_each_run, find_runs
 from blindrun.competition.runs.views import RunFilter, RunView, list_runs
 from blindrun.competition.submissions.finals import Final, Reason, finals_by_slot
 from blindrun.competition.teams.teams import Team, find_team, list_teams
@@ -50,7 +51,7 @@ def readiness_grid(comp: Competition, actor: Actor, team: str | None = None) -> 
     """A team gets only its own row, built from runs as it may see them."""
     teams = [find_team(comp, actor, team)] if team else list_teams(comp, actor)
     views = list_runs(comp, actor, RunFilter(team=team))
-    entry_of = {row[0]: row[1] for row in comp.db.all("SELECT id, entry_id FROM runs")}
+    entry_of = entry_of_each_run(comp.db)
     runs = defaultdict(list)
     for view in views:
         if view.state != "cancelled":
@@ -73,10 +74,10 @@ def ready_by_board(rows: list[GridRow]) -> dict[str, tuple[int, int]]:
 
 def hidden_progress(comp: Competition, actor: Actor) -> list[Progress]:
     require_organizer(actor, "see how the hidden runs stand")
-    rows = comp.db.all("SELECT * FROM run_details WHERE role != 'dev' AND state != 'cancelled'")
-    outcomes = Counter((run["board"], _outcome(run["state"], run["verdict"])) for run in rows)
-    shown = Counter((run["board"], run["disclosed"]) for run in rows)
-    launched = {run["entry_id"] for run in rows if run["role"] == "blind" and not run["superseded"]}
+    rows = [run for run in find_runs(comp.db) if run.hidden and run.state != "cancelled"]
+    outcomes = Counter((run.board, _outcome(run.state, run.verdict)) for run in rows)
+    shown = Counter((run.board, run.disclosed) for run in rows)
+    launched = {run.entry_id for run in rows if run.role == "blind" and not run.superseded}
     waiting = Counter(
         final.entry.board
         for final in finals_by_slot(comp).values()

@@ -1,54 +1,18 @@
 """Finding datasets, the boards that they fit, and their gold."""
 
-import json
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
 from blindrun.competition.access import Actor, Forbidden, NotFound, require_member
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
-from blindrun.storage.database import Row
+from blindrun.competition.records.datasets import Dataset, DatasetRole, latest_versions
 from blindscore.problems import Reading, did_you_mean
 from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
-
-DatasetRole = Literal["dev", "test", "blind"]
-
-_LATEST = """
-    SELECT datasets.*, v.id AS version_id, v.number, v.digest, v.contents
-    FROM datasets JOIN dataset_versions AS v
-        ON v.id = (SELECT max(id) FROM dataset_versions WHERE dataset_id = datasets.id)
-"""
-
-
-class Dataset(Struct, frozen=True, kw_only=True):
-    """A dataset as of its latest version."""
-
-    id: int
-    name: str
-    tasks: tuple[str, ...]
-    language: str
-    variant: str | None
-    role: DatasetRole
-    public: bool
-    version: int
-    version_id: int
-    digest: str
-    contents: str
-
-    @property
-    def hidden(self) -> bool:
-        return self.role != "dev"
-
-    def fits(self, board: Board) -> bool:
-        return (
-            board.task in self.tasks
-            and board.language == self.language
-            and board.variant in (None, self.variant)
-        )
 
 
 class DatasetView(Struct, frozen=True, kw_only=True):
@@ -67,13 +31,11 @@ class DatasetView(Struct, frozen=True, kw_only=True):
 
 
 def all_datasets(comp: Competition) -> list[Dataset]:
-    rows = comp.db.all(f"{_LATEST} WHERE retired IS NULL ORDER BY datasets.id")
-    return [_dataset(row) for row in rows]
+    return [dataset for dataset in latest_versions(comp.db) if not dataset.retired]
 
 
 def dataset_by_id(comp: Competition, dataset_id: int) -> Dataset:
-    [row] = comp.db.all(f"{_LATEST} WHERE datasets.id = ?", dataset_id)
-    return _dataset(row)
+    return latest_versions(comp.db, id=dataset_id)[0]
 
 
 def find_dataset(comp: Competition, name: str) -> Dataset:
@@ -143,19 +105,3 @@ def load_gold(task: str, folder: Path, language: str, limits: ReadLimits) -> Any
 
 def gold_of(comp: Competition, dataset: Dataset, task: str) -> Any:
     return load_gold(task, comp.store.path(dataset.digest), dataset.language, comp.config.reading)
-
-
-def _dataset(row: Row) -> Dataset:
-    return Dataset(
-        id=row["id"],
-        name=row["name"],
-        tasks=tuple(json.loads(row["tasks"])),
-        language=row["language"],
-        variant=row["variant"],
-        role=row["role"],
-        public=bool(row["public"]),
-        version=row["number"],
-        version_id=row["version_id"],
-        digest=row["digest"],
-        contents=row["contents"],
-    )

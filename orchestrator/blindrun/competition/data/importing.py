@@ -1,7 +1,5 @@
 """Adding, correcting and removing datasets. A failure leaves nothing behind."""
 
-import json
-import os
 import secrets
 import time
 from pathlib import Path
@@ -11,8 +9,6 @@ from msgspec import Struct
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_organizer
 from blindrun.competition.data.datasets import (
-    Dataset,
-    DatasetRole,
     DatasetView,
     all_datasets,
     find_dataset,
@@ -24,11 +20,19 @@ from blindrun.competition.data.inputs import (
     build_input,
     input_options,
     record_input,
-    secret_of,
 )
 from blindrun.competition.data.leak_checks import refuse_exposed_source
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import plain_name
+from blindrun.competition.records.datasets import (
+    Dataset,
+    DatasetRole,
+    change_dataset,
+    delete_dataset,
+    insert_dataset,
+    insert_version,
+)
+from blindrun.competition.records.runs import find_runs
 from blindrun.storage.import_dataset import import_dataset
 from blindrun.storage.store import Staged, stage
 from blindscore.problems import InputError, Reading
@@ -73,10 +77,10 @@ def add_dataset(
         version = _prepare(comp, source, scratch, tasks, language, role != "dev", secret)
         with comp.storing(*version.staged):
             _refuse_taken(comp, name)
-            dataset_id = comp.db.insert(
-                "datasets",
+            dataset_id = insert_dataset(
+                comp.db,
                 name=name,
-                tasks=json.dumps(tasks),
+                tasks=tasks,
                 language=version.summary.language,
                 variant=variant or version.summary.variant,
                 role=role,
@@ -99,7 +103,7 @@ def update_dataset(
     warnings = _add_version(comp, actor, dataset, source) if source else []
     if public is not None:
         with comp.db.transaction():
-            comp.db.update("datasets", dataset.id, public=public)
+            change_dataset(comp.db, dataset.id, public=public)
             audit.record(comp, actor, "marked dataset", f"{name}: public labels: {public}")
     return _imported(comp, actor, name, warnings)
 
@@ -109,9 +113,7 @@ def remove_dataset(comp: Competition, actor: Actor, name: str, *, force: bool = 
     require_organizer(actor, "remove datasets")
     with comp.db.transaction():
         dataset = find_dataset(comp, name)
-        states = [
-            r[0] for r in comp.db.all("SELECT state FROM runs WHERE dataset_id = ?", dataset.id)
-        ]
+        states = [run.state for run in find_runs(comp.db, dataset_id=dataset.id)]
         if {"queued", "running"} & set(states):
             raise Refused(f"runs on {name!r} are queued or running; cancel them first")
         if states and not force:
@@ -120,9 +122,9 @@ def remove_dataset(comp: Competition, actor: Actor, name: str, *, force: bool = 
                 "--force takes it off the boards and keeps those runs on record"
             )
         if states:
-            comp.db.update("datasets", dataset.id, retired=time.time())
+            change_dataset(comp.db, dataset.id, retired=time.time())
         else:
-            comp.db.change("DELETE FROM datasets WHERE id = ?", dataset.id)
+            delete_dataset(comp.db, dataset.id)
         audit.record(comp, actor, "removed dataset", name)
     comp.sweep()
     return not states
@@ -130,9 +132,8 @@ def remove_dataset(comp: Competition, actor: Actor, name: str, *, force: bool = 
 
 def _add_version(comp: Competition, actor: Actor, dataset: Dataset, source: Path) -> list[str]:
     with comp.store.staging.temporary() as scratch:
-        secret = secret_of(comp, dataset)
         version = _prepare(
-            comp, source, scratch, dataset.tasks, dataset.language, dataset.hidden, secret
+            comp, source, scratch, dataset.tasks, dataset.language, dataset.hidden, dataset.secret
         )
         warnings = list(version.warnings)
         if version.gold.digest == dataset.digest:
@@ -174,14 +175,13 @@ def _prepare(
 
 
 def _record(comp: Competition, dataset_id: int, number: int, version: _Version) -> None:
-    version_id = comp.db.insert(
-        "dataset_versions",
+    version_id = insert_version(
+        comp.db,
         dataset_id=dataset_id,
         number=number,
         digest=version.gold.digest,
-        source=os.fsencode(version.source),
+        source=version.source,
         contents=version.summary.contents,
-        created=time.time(),
     )
     for built in version.inputs:
         record_input(comp, version_id, built)

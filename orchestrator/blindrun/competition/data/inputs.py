@@ -7,19 +7,14 @@ from msgspec import Struct
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
-from blindrun.competition.data.datasets import Dataset, find_dataset
+from blindrun.competition.data.datasets import find_dataset
 from blindrun.competition.folder import Competition, filling
+from blindrun.competition.records.datasets import Dataset, Input, find_inputs, insert_input
 from blindrun.storage.folders import copy_tree
 from blindrun.storage.store import Staged, stage
 from blindscore.problems import InputError
 from blindscore.registry import get_task
 from blindscore.task import Blinding, IdKey
-from blindscore.version import __version__
-
-
-class Input(Struct, frozen=True):
-    id: int
-    digest: str
 
 
 class BuiltInput(Struct, frozen=True):
@@ -40,29 +35,21 @@ def build_input(
 
 
 def record_input(comp: Competition, version_id: int, built: BuiltInput) -> None:
-    comp.db.change(
-        "INSERT OR IGNORE INTO inputs (version_id, task, options, digest, id_key, scorer_version)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        *(version_id, built.task, built.options, built.staged.digest, json.dumps(dict(built.key))),
-        __version__,
-    )
+    insert_input(comp.db, version_id, built.task, built.options, built.staged.digest, built.key)
 
 
 def current_input(comp: Competition, dataset: Dataset, task: str) -> Input:
     """Built anew only if the organizer has changed the task's switches."""
-    query = "SELECT id, digest FROM inputs WHERE version_id = ? AND task = ? AND options = ?"
     options = input_options(comp, task)
-    while not (row := comp.db.one(query, dataset.version_id, task, options)):
+    while not (
+        found := find_inputs(comp.db, version_id=dataset.version_id, task=task, options=options)
+    ):
         with comp.store.staging.temporary() as scratch:
-            gold, secret = comp.store.path(dataset.digest), secret_of(comp, dataset)
+            gold, secret = comp.store.path(dataset.digest), dataset.secret
             built = build_input(task, options, gold, scratch, hidden=dataset.hidden, secret=secret)
             with comp.storing(built.staged):
                 record_input(comp, dataset.version_id, built)
-    return Input(row["id"], row["digest"])
-
-
-def secret_of(comp: Competition, dataset: Dataset) -> bytes:
-    return bytes(comp.db.value("SELECT secret FROM datasets WHERE id = ?", dataset.id))
+    return found[0]
 
 
 def export_input(

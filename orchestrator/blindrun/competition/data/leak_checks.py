@@ -5,6 +5,9 @@ from pathlib import Path
 
 from blindrun.competition.access import Refused
 from blindrun.competition.folder import Competition
+from blindrun.competition.records.datasets import find_versions, latest_versions
+from blindrun.competition.records.resources import Copied, copied_resources
+from blindrun.competition.records.systems import find_systems
 
 
 def refuse_exposure(comp: Competition, path: Path, what: str) -> None:
@@ -15,36 +18,30 @@ def refuse_exposure(comp: Competition, path: Path, what: str) -> None:
     private = (comp.store.objects.parent, comp.workspaces.root, comp.machines)
     if any(path.is_relative_to(folder) for folder in private):
         raise Refused(f"{what} {path} is part of the competition's own files")
-    rows = comp.db.all(
-        "SELECT DISTINCT name, role, source FROM datasets"
-        " JOIN dataset_versions ON dataset_id = datasets.id"
-    )
-    for row in rows:
-        source = Path(os.fsdecode(row["source"]))
-        if source.is_relative_to(path) or (row["role"] != "dev" and path.is_relative_to(source)):
+    for dataset in find_versions(comp.db):
+        source = dataset.source
+        if source.is_relative_to(path) or (dataset.hidden and path.is_relative_to(source)):
             raise Refused(
-                f"{what} {path} overlaps {source}, the source of the dataset {row['name']!r}, "
+                f"{what} {path} overlaps {source}, the source of the dataset {dataset.name!r}, "
                 "so runs could read its labels; keep the two apart"
             )
 
 
 def refuse_exposed_source(comp: Competition, source: Path) -> None:
     """The other order: a hidden set's source may have been copied in with a system or resource."""
-    rows = comp.db.all(
-        "SELECT 'system' AS kind, name, source, digest, '' AS below FROM systems"
-        " WHERE source IS NOT NULL"
-        " UNION SELECT 'resource', name, source, digest, name FROM resources"
-        " JOIN resource_folders USING (language)"
-    )
-    for row in rows:
-        origin = Path(os.fsdecode(row["source"]))
-        stored = comp.store.path(row["digest"]) / row["below"]
+    systems = [
+        Copied("system", one.name, one.source, one.digest, "")
+        for one in find_systems(comp.db)
+        if one.source
+    ]
+    for copied in systems + copied_resources(comp.db):
+        origin, stored = copied.source, comp.store.path(copied.digest) / copied.below
         if source.is_relative_to(origin) and os.path.lexists(stored / source.relative_to(origin)):
             raise Refused(
-                f"{source} was copied in with the {row['kind']} {row['name']!r}, "
+                f"{source} was copied in with the {copied.kind} {copied.name!r}, "
                 "whose runs could read its labels"
             )
 
 
 def holds_hidden_data(comp: Competition) -> bool:
-    return bool(comp.db.one("SELECT 1 FROM datasets WHERE role != 'dev'"))
+    return any(dataset.hidden for dataset in latest_versions(comp.db))

@@ -5,46 +5,31 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import Struct
-from msgspec.structs import asdict
-
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, NotFound, Refused, require_member, require_organizer
 from blindrun.competition.data.leak_checks import refuse_exposure
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import folded, plain_name, tidy
+from blindrun.competition.records.resources import (
+    Resource,
+    delete_resource,
+    find_resources,
+    insert_resource,
+    resources_digest,
+    set_resources_digest,
+)
 from blindrun.storage.folders import copy_tree, tree_size
 from blindrun.storage.store import digest_of, stage
 from blindscore.problems import InputError, did_you_mean
 
 
-class Resource(Struct, frozen=True, kw_only=True):
-    """A file's checksum is its SHA-256; a folder's is the store's digest of it."""
-
-    name: str
-    language: str
-    checksum: str
-    size: int
-    about: str
-
-
 def list_resources(comp: Competition, actor: Actor) -> list[Resource]:
     require_member(actor)
-    rows = comp.db.all(
-        "SELECT name, language, checksum, size, about FROM resources ORDER BY language, name"
-    )
-    return [Resource(**row) for row in rows]
+    return find_resources(comp.db)
 
 
 def resource_names(comp: Competition, language: str) -> list[str]:
-    rows = comp.db.all("SELECT name FROM resources WHERE language = ? ORDER BY name", language)
-    return [row["name"] for row in rows]
-
-
-def resources_digest(comp: Competition, language: str) -> str | None:
-    latest = "SELECT digest FROM resource_folders WHERE language = ? ORDER BY id DESC LIMIT 1"
-    digest: str | None = comp.db.value(latest, language)
-    return digest
+    return [resource.name for resource in find_resources(comp.db, language)]
 
 
 def add_resource(
@@ -65,7 +50,7 @@ def add_resource(
     if not (source.is_dir() or source.is_file()):
         raise InputError(f"{source} is not a file or folder")
     refuse_exposure(comp, source, "the resource")
-    base, others = resources_digest(comp, language), resource_names(comp, language)
+    base, others = resources_digest(comp.db, language), resource_names(comp, language)
     if folded(name) in map(folded, others):
         raise Refused(f"there is already a resource {name!r} for {language}")
     with comp.store.staging.temporary() as scratch:
@@ -84,21 +69,21 @@ def add_resource(
         )
         with comp.storing(staged):
             _replace_folder(comp, language, base, staged.digest)
-            comp.db.insert("resources", source=os.fsencode(source.resolve()), **asdict(added))
+            insert_resource(comp.db, added, source.resolve())
             audit.record(comp, actor, "added resource", f"{name} ({language}): {actual}")
     return added
 
 
 def remove_resource(comp: Competition, actor: Actor, name: str, language: str) -> None:
     require_organizer(actor, "remove resources")
-    base, names = resources_digest(comp, language), resource_names(comp, language)
+    base, names = resources_digest(comp.db, language), resource_names(comp, language)
     if name not in names:
         raise NotFound(f"there is no resource {name!r} for {language}{did_you_mean(name, names)}")
     with comp.store.staging.temporary() as scratch:
         staged = stage(_linked(comp, base, set(names) - {name}, scratch))
         with comp.storing(staged):
             _replace_folder(comp, language, base, staged.digest)
-            comp.db.change("DELETE FROM resources WHERE name = ? AND language = ?", name, language)
+            delete_resource(comp.db, name, language)
             audit.record(comp, actor, "removed resource", f"{name} ({language})")
 
 
@@ -116,6 +101,6 @@ def _linked(comp: Competition, base: str | None, names: Iterable[str], scratch: 
 
 
 def _replace_folder(comp: Competition, language: str, base: str | None, digest: str) -> None:
-    if resources_digest(comp, language) != base:
+    if resources_digest(comp.db, language) != base:
         raise Refused(f"the resources for {language} changed meanwhile; try again")
-    comp.db.insert("resource_folders", language=language, digest=digest)
+    set_resources_digest(comp.db, language, digest)

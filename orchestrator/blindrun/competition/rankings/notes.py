@@ -1,13 +1,13 @@
 """What a reader must know beside a score: marks on a row, and notes under a board."""
 
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import Dataset
-from blindrun.competition.data.resources import resources_digest
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import Result, basis_of, current_basis
-from blindrun.competition.run_limits import limits_of
-from blindrun.competition.submissions.entries import Entry
-from blindrun.storage.database import Row
+from blindrun.competition.records.attempts import find_attempts
+from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.resources import resources_digest
+from blindrun.competition.records.runs import Run
+from blindrun.competition.records.systems import Entry
 from blindscore.counts import Scores
 
 REASONS = {
@@ -19,7 +19,7 @@ REASONS = {
     "invalid_output": "its output could not be scored",
     "infrastructure_error": "the organizer's machine failed, not the system",
     "stale": "its output was made from an earlier input, so it must run again",
-    "outdated": "it was judged against other gold or on other terms; `rescore` mends that",
+    "outdated": "it was scored against other gold or on other terms; `rescore` mends that",
     "superseded": "the organizer set its run aside, so it must run again",
 }
 """Why an entry has no rank, by its status. Never a run's own words, which could quote the data."""
@@ -32,14 +32,15 @@ def marks_on(
     board: Board,
     dataset: Dataset,
     entry: Entry,
-    run: Row,
+    run: Run,
     results: dict[int, Result],
 ) -> tuple[str, ...]:
-    given = comp.db.value("SELECT resources_digest FROM attempts WHERE id = ?", run["attempt_id"])
+    [attempt] = find_attempts(comp.db, id=run.attempt_id)
+    resources = resources_digest(comp.db, board.language)
     marks = {
-        "ran with other limits than the board's": limits_of(run) != board.limits,
-        "ran without isolation": not run["isolated"],
-        "ran before the resources last changed": given != resources_digest(comp, board.language),
+        "ran with other limits than the board's": run.limits != board.limits,
+        "ran without isolation": not attempt.isolated,
+        "ran before the resources last changed": attempt.resources_digest != resources,
         "not frozen: it ran from a host that its team could change": not entry.frozen,
         "replaces an earlier final that had run on this data": (
             dataset.hidden and not entry.baseline and _slot_ran_before(entry, results)
@@ -49,7 +50,7 @@ def marks_on(
     return tuple(mark for mark, applies in marks.items() if applies)
 
 
-def dataset_notes(board: Board, dataset: Dataset, runs: list[Row]) -> list[str]:
+def dataset_notes(board: Board, dataset: Dataset, runs: list[Run]) -> list[str]:
     """On a dataset whose scores are shown, whether it ranks or stands beside the ranking."""
     name, basis = dataset.name, current_basis(board, dataset)
     notes = {
@@ -70,7 +71,7 @@ def hidden_notes(comp: Competition, statuses: list[str]) -> list[str]:
     notes = {
         f"This ranking is provisional: {entries} a result.": waiting,
         "Some runs in this competition were not isolated, and could have read the hidden data.": (
-            comp.db.one("SELECT 1 FROM attempts WHERE NOT isolated")
+            find_attempts(comp.db, isolated=False)
         ),
     }
     return [note for note, applies in notes.items() if applies]

@@ -11,7 +11,8 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.folder import Competition
-from blindrun.competition.submissions.finals import finals_by_slot, fix_final
+from blindrun.competition.records.runs import change_run, find_runs
+from blindrun.competition.submissions.finals import close_board
 from blindrun.competition.submissions.rules import deadline_of
 from blindrun.competition.teams.teams import list_teams
 
@@ -50,10 +51,6 @@ def release(
     return released
 
 
-def scores_released(comp: Competition, board: str) -> bool:
-    return bool(comp.db.value("SELECT released FROM closed_boards WHERE board = ?", board))
-
-
 def open_until(comp: Competition, actor: Actor) -> datetime | None:
     """The last deadline of any team that the actor may know of, if it is still to come."""
     teams = [team for team in list_teams(comp, actor) if not team.disqualified]
@@ -74,23 +71,12 @@ def _close_boards(comp: Competition, actor: Actor, released: list[Board]) -> Non
     hidden = [one for one in all_datasets(comp) if one.hidden and any(map(one.fits, released))]
     for board in comp.config.boards.values():
         if board in released or any(dataset.fits(board) for dataset in hidden):
-            for final in finals_by_slot(comp, board=board.name).values():
-                fix_final(comp, actor, final.entry)
-            # A place that was reopened for a team with no entry closes too.
-            comp.db.change("DELETE FROM finals WHERE board = ? AND entry_id IS NULL", board.name)
-            comp.db.change(
-                "INSERT INTO closed_boards VALUES (?, ?) ON CONFLICT DO UPDATE"
-                " SET released = max(released, excluded.released)",
-                *(board.name, board in released),
-            )
+            close_board(comp, actor, board.name, released=board in released)
 
 
 def _disclose(comp: Competition, board: str, level: str) -> Released:
-    hidden_runs = "SELECT id FROM run_details WHERE board = ? AND role != 'dev'"
-    disclosed = comp.db.change(
-        f"UPDATE runs SET disclosed = ? WHERE id IN ({hidden_runs})"
-        " AND state IN ('finished', 'cancelled') AND coalesce(disclosed, '') NOT IN ('score', ?)",
-        *(level, board, level),
-    )
-    unfinished = comp.db.all(f"{hidden_runs} AND state IN ('queued', 'running')", board)
-    return Released(board, disclosed, len(unfinished))
+    runs = [run for run in find_runs(comp.db, board=board) if run.hidden]
+    due = [run for run in runs if not run.unfinished and run.disclosed not in ("score", level)]
+    for run in due:
+        change_run(comp.db, run.id, disclosed=level)
+    return Released(board, len(due), sum(run.unfinished for run in runs))

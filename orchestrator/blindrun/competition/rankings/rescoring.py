@@ -1,19 +1,19 @@
 """Scoring the stored outputs again, after the gold, the metric or the leniency has changed."""
 
-import msgspec
 from msgspec import Struct
 
-from blindrun.backends.interface import Outcome
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import Dataset, all_datasets, ranking_dataset
+from blindrun.competition.data.datasets import all_datasets, ranking_dataset
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import results_on
 from blindrun.competition.rankings.standings import contenders, ranked
-from blindrun.competition.runs.scoring import current_terms, judge, record_judgement, terms_of
-from blindrun.storage.database import Row
+from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.runs import Run, find_runs
+from blindrun.competition.records.scores import find_scores
+from blindrun.competition.runs.scoring import current_terms, record_score, score_again
 from blindscore.version import __version__
 
 
@@ -52,19 +52,17 @@ def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Re
         )
         for dataset in (dataset for dataset in datasets if dataset.fits(board)):
             given = current_input(comp, dataset, board.task)
-            runs = comp.db.all(
-                "SELECT * FROM run_details WHERE board = ? AND dataset_id = ? AND task = ?"
-                " AND state = 'finished' ORDER BY id",
-                *(board.name, dataset.id, board.task),
+            runs = find_runs(
+                comp.db, board=board.name, dataset_id=dataset.id, task=board.task, state="finished"
             )
-            rerun = {run["entry_id"] for run in runs if run["input_digest"] == given.digest}
+            rerun = {run.entry_id for run in runs if run.input_digest == given.digest}
             for run in runs:
-                if run["entry_id"] not in rerun:
-                    stale.append(run["id"])
-                elif run["input_digest"] != given.digest:
+                if run.entry_id not in rerun:
+                    stale.append(run.id)
+                elif run.input_digest != given.digest:
                     continue
-                elif run["judgement_id"] and _judge_again(comp, actor, run, given.id):
-                    rescored.append(run["id"])
+                elif run.score_id and _rescore_run(comp, actor, run, given.id):
+                    rescored.append(run.id)
         after = (
             {} if isinstance(blind, str) else _places(comp, actor, board, blind, as_scored=False)
         )
@@ -84,22 +82,16 @@ def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Re
     return Rescored(rescored=rescored, stale=stale, moves=moves)
 
 
-def output_name(comp: Competition, run: Row) -> str:
-    stored = comp.db.value("SELECT outcome FROM attempts WHERE id = ?", run["attempt_id"])
-    return msgspec.json.decode(stored, type=Outcome).output_name or "output"
-
-
-def _judge_again(comp: Competition, actor: Actor, run: Row, input_id: int) -> bool:
+def _rescore_run(comp: Competition, actor: Actor, run: Run, input_id: int) -> bool:
     terms = current_terms(comp, run, input_id)
-    [latest] = comp.db.all("SELECT * FROM judgements WHERE id = ?", run["judgement_id"])
-    if terms == terms_of(latest) and latest["scorer_version"] == __version__:
+    [latest] = find_scores(comp.db, id=run.score_id)
+    if terms == latest.terms and latest.scorer_version == __version__:
         return False
-    output = comp.store.path(run["output_digest"])
     with comp.store.staging.temporary() as scratch:
-        judgement = judge(comp, run, terms, output, output_name(comp, run), scratch)
-        with comp.storing(*judgement.staged):
-            record_judgement(comp, run["id"], judgement)
-            detail = f"run {run['id']}: from {_said(run['value'])} to {_said(judgement.value)}"
+        score = score_again(comp, run, terms, scratch)
+        with comp.storing(score.answers):
+            record_score(comp, run.id, score)
+            detail = f"run {run.id}: from {_said(run.value)} to {_said(score.value)}"
             audit.record(comp, actor, "rescored", detail)
     return True
 
@@ -114,7 +106,7 @@ def _places(
     results = results_on(comp, actor, board, dataset, as_scored=as_scored)
     entries = [e for e in contenders(comp, board, dataset, results) if not e.disqualified]
     scored = {
-        e.id: RankPosition(rank, run["value"], "ok") for e, run, rank in ranked(entries, results)
+        one.entry.id: RankPosition(one.rank, one.score, "ok") for one in ranked(entries, results)
     }
     return {
         (entry.team, entry.system, entry.version): scored.get(entry.id)

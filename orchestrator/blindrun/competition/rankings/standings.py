@@ -1,22 +1,30 @@
 """A board's ranking, with its uncertainty and all that a reader should know beside it."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.competition.access import Actor, require_member, require_organizer
 from blindrun.competition.cache import cached
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import Dataset, all_datasets, find_dataset, ranking_dataset
+from blindrun.competition.data.datasets import all_datasets, find_dataset, ranking_dataset
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings import notes as caveats
-from blindrun.competition.rankings.release import scores_released
+from blindrun.competition.rankings.notes import (
+    REASONS,
+    dataset_notes,
+    hidden_notes,
+    marks_on,
+    mixture_notes,
+)
 from blindrun.competition.rankings.results import Result, results_on, shared_ranks
 from blindrun.competition.rankings.significance import compare_rows
-from blindrun.competition.runs.scoring import stored_scores
-from blindrun.competition.submissions.declarations import Declaration
-from blindrun.competition.submissions.entries import Entry, entries_by_slot
-from blindrun.competition.submissions.finals import finals_by_slot
-from blindrun.storage.database import Row
+from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.runs import Run
+from blindrun.competition.records.scores import stored_scores
+from blindrun.competition.records.systems import Declaration, Entry
+from blindrun.competition.submissions.entries import entries_by_slot
+from blindrun.competition.submissions.finals import finals_by_slot, scores_released
 from blindscore.comparison import Comparison
 from blindscore.counts import Scores
 from blindscore.problems import InputError
@@ -115,7 +123,7 @@ def contenders(
 
     def score(entry: Entry) -> float:
         result = results.get(entry.id)
-        return result.run["value"] if result and result.run and result.status == "ok" else -1.0
+        return result.score if result and result.score is not None else -1.0
 
     if dataset.hidden:
         entries = [final.entry for final in finals_by_slot(comp, board=board.name).values()]
@@ -125,16 +133,23 @@ def contenders(
     return sorted(entries, key=lambda e: (-round(score(e), 12), e.baseline, e.label.casefold()))
 
 
-def ranked(entries: list[Entry], results: dict[int, Result]) -> list[tuple[Entry, Row, int | None]]:
-    """Those with a score that stands, each with its run and rank."""
+class Ranked(NamedTuple):
+    entry: Entry
+    run: Run
+    score: float
+    rank: int | None
+
+
+def ranked(entries: list[Entry], results: dict[int, Result]) -> list[Ranked]:
+    """Those with a score that stands."""
     scored = [
-        (entry, result.run)
+        Ranked(entry, result.run, result.score, None)
         for entry in entries
-        if (result := results.get(entry.id)) and result.status == "ok" and result.run
+        if (result := results.get(entry.id)) and result.run and result.score is not None
         if not entry.disqualified
     ]
-    ranks = iter(shared_ranks([run["value"] for entry, run in scored if not entry.baseline]))
-    return [(entry, run, None if entry.baseline else next(ranks)) for entry, run in scored]
+    ranks = iter(shared_ranks([one.score for one in scored if not one.entry.baseline]))
+    return [one if one.entry.baseline else one._replace(rank=next(ranks)) for one in scored]
 
 
 def _standings(
@@ -178,7 +193,7 @@ def _detailed(
 
 def _standing(
     comp: Competition, actor: Actor, board: Board, dataset: Dataset | str, datasets: list[Dataset]
-) -> tuple[Standing, list[Row]]:
+) -> tuple[Standing, list[Run]]:
     """The standing without statistics, and the run behind each row."""
     empty = Standing(
         board=board.name,
@@ -197,7 +212,7 @@ def _standing(
     results = results_on(comp, actor, board, dataset)
     entries = contenders(comp, board, dataset, results)
     scored = ranked(entries, results)
-    runs = {entry.id: run for entry, run, _ in scored}
+    runs = {one.entry.id: one.run for one in scored}
     beside = {
         other: _runs_beside(results_on(comp, actor, board, other), runs)
         for other in datasets
@@ -212,18 +227,18 @@ def _standing(
             version=entry.version,
             # One system can be both its team's entry and a baseline, and labels must differ.
             label=entry.label + " (baseline)" * (entry.baseline and entry.label in competing),
-            score=run["value"],
+            score=score,
             baseline=entry.baseline,
             other_datasets={
-                other.name: own[entry.id]["value"]
+                other.name: value
                 for other, own in beside.items()
-                if entry.id in own
+                if entry.id in own and (value := own[entry.id].value) is not None
             },
-            marks=caveats.marks_on(comp, board, dataset, entry, run, results),
+            marks=marks_on(comp, board, dataset, entry, run, results),
             declaration=entry.declaration,
-            run=run["id"] if actor.is_organizer else None,
+            run=run.id if actor.is_organizer else None,
         )
-        for entry, run, rank in scored
+        for entry, run, score, rank in scored
     ]
     unranked = [
         _unranked(actor, dataset, entry, results.get(entry.id))
@@ -232,16 +247,16 @@ def _standing(
     ]
     notes = [] if empty.ranks else [f"{dataset.name} does not rank: only the blind set does."]
     if dataset.hidden:
-        notes += caveats.hidden_notes(comp, [one.status for one in unranked])
+        notes += hidden_notes(comp, [one.status for one in unranked])
     for shown, own in {dataset: runs, **beside}.items():
         if own:
-            notes += caveats.dataset_notes(board, shown, list(own.values()))
-    metric = next((run["metric"] for run in runs.values()), board.metric)
+            notes += dataset_notes(board, shown, list(own.values()))
+    metric = next((run.metric for run in runs.values() if run.metric), board.metric)
     standing = replace(empty, metric=metric, rows=rows, unranked=unranked, notes=notes)
     return standing, list(runs.values())
 
 
-def _runs_beside(results: dict[int, Result], placed: dict[int, Row]) -> dict[int, Row]:
+def _runs_beside(results: dict[int, Result], placed: dict[int, Run]) -> dict[int, Run]:
     """The very entry's run on another dataset, never that of its team's other entries."""
     return {
         entry_id: result.run
@@ -258,18 +273,18 @@ def _unranked(actor: Actor, dataset: Dataset, entry: Entry, result: Result | Non
         system=entry.system,
         version=entry.version,
         status="disqualified" if entry.disqualified else status,
-        reason=entry.disqualified or caveats.REASONS.get(status),
+        reason=entry.disqualified or REASONS.get(status),
     )
 
 
 def _with_statistics(
-    comp: Competition, standing: Standing, runs: list[Row], *, with_facts: bool
+    comp: Competition, standing: Standing, runs: list[Run], *, with_facts: bool
 ) -> Detailed:
-    judgements = [run["judgement_id"] for run in runs]
-    scores = [stored_scores(comp, judgement) for judgement in judgements]
+    score_ids = [run.score_id for run in runs]
+    scores = [stored_scores(comp.db, score_id) for score_id in score_ids]
     main = [by_metric[standing.metric] for by_metric in scores]
-    judged = tuple(zip((row.label for row in standing.rows), judgements, strict=True))
-    comparison = compare_rows(comp, standing.task, standing.metric, judged)
+    labelled = tuple(zip((row.label for row in standing.rows), score_ids, strict=True))
+    comparison = compare_rows(comp, standing.task, standing.metric, labelled)
     alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
 
     def like(row: RankingRow, rank: int | None) -> bool | None:
@@ -292,7 +307,7 @@ def _with_statistics(
             )
         )
         rank_above = row.rank or rank_above
-    notes = [*standing.notes, *caveats.mixture_notes(main)]
+    notes = [*standing.notes, *mixture_notes(main)]
     if comparison.note:
         notes.append(f"{comparison.note[0].upper()}{comparison.note[1:]}.")
     signature = main[0].signature

@@ -4,6 +4,7 @@ from blindrun.competition import audit
 from blindrun.competition.access import Actor, Forbidden, Refused, require_organizer
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import required_text
+from blindrun.competition.records.runs import change_run
 from blindrun.competition.runs.views import find_run, is_sealed
 
 
@@ -14,10 +15,10 @@ def cancel_run(comp: Competition, actor: Actor, run_id: int) -> None:
         # Whether it worked would tell the team whether the run had ended.
         if is_sealed(actor, run):
             raise Forbidden("only the organizer may cancel a run on hidden data")
-        if run["state"] not in ("queued", "running"):
-            raise Refused(f"run {run_id} is already {run['state']}")
-        state = "cancelled" if run["state"] == "queued" else "running"
-        comp.db.update("runs", run_id, state=state, cancelling=True)
+        if not run.unfinished:
+            raise Refused(f"run {run_id} is already {run.state}")
+        state = "cancelled" if run.state == "queued" else "running"
+        change_run(comp.db, run_id, state=state, cancelling=True)
         audit.record(comp, actor, "cancelled", f"run {run_id}")
 
 
@@ -27,9 +28,9 @@ def supersede_run(comp: Competition, actor: Actor, run_id: int, reason: str) -> 
     reason = required_text(reason, "the reason")
     with comp.db.transaction():
         run = find_run(comp, actor, run_id)
-        if run["state"] != "finished" or run["superseded"]:
-            raise Refused(f"run {run_id} is {'superseded' if run['superseded'] else run['state']}")
-        comp.db.update("runs", run_id, superseded=reason)
+        if run.state != "finished" or run.superseded:
+            raise Refused(f"run {run_id} is {'superseded' if run.superseded else run.state}")
+        change_run(comp.db, run_id, superseded=reason)
         audit.record(comp, actor, "superseded", f"run {run_id}: {reason}")
 
 
@@ -39,5 +40,5 @@ def send_note(comp: Competition, actor: Actor, run_id: int, text: str) -> None:
     text = required_text(text, "the note")
     with comp.db.transaction():
         find_run(comp, actor, run_id)
-        comp.db.update("runs", run_id, note=text)
+        change_run(comp.db, run_id, note=text)
         audit.record(comp, actor, "sent note", f"run {run_id}: {text}")

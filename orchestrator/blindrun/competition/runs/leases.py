@@ -7,18 +7,21 @@ import secrets
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
-
-import msgspec
+from typing import Literal, NamedTuple
 
 from blindrun.competition.access import Actor, Forbidden, NotFound, Refused
 from blindrun.competition.folder import Competition
-from blindrun.competition.run_limits import limits_of
-from blindrun.competition.runs.queue import claim, end_attempt, open_attempt, should_go_on
-from blindrun.competition.runs.workers import live_workers, needs_of, queue_of
+from blindrun.competition.records.attempts import (
+    Attempt,
+    change_attempt,
+    find_attempts,
+    open_attempt,
+)
+from blindrun.competition.records.runs import Run, find_runs
+from blindrun.competition.runs.queue import claim, end_attempt
+from blindrun.competition.runs.workers import live_workers, needs_of, queue_of, record_offer
 from blindrun.jobs.assignment import Assignment, fault
 from blindrun.jobs.messages import CheckIn, HandIn, Orders
-from blindrun.storage.database import Row
 from blindrun.storage.folders import remove
 from blindrun.storage.scratch import is_held
 from blindscore.problems import InputError
@@ -41,18 +44,12 @@ def check_in(comp: Competition, actor: Actor, message: CheckIn) -> Orders:
     if not is_held(comp.dispatcher_lock):
         raise Refused("the server has no broker; start it with `serve --broker URL`")
     with comp.db.transaction():
-        offer = msgspec.json.encode(message.offer).decode()
-        comp.db.change(
-            "INSERT OR REPLACE INTO workers VALUES (?, ?, ?)", worker_id, offer, time.time()
-        )
-        renew = (
-            "UPDATE attempts SET heartbeat = ? WHERE job_id = ? AND worker_id = ? AND ended IS NULL"
-        )
-        go_on = tuple(
-            job_id
-            for job_id in message.holding
-            if comp.db.change(renew, time.time(), job_id, worker_id) and should_go_on(comp, job_id)
-        )
+        record_offer(comp, worker_id, message.offer)
+        held = find_attempts(comp.db, worker_id=worker_id, open=True)
+        renewed = [attempt for attempt in held if attempt.job_id in message.holding]
+        for attempt in renewed:
+            change_attempt(comp.db, attempt.id, heartbeat=time.time())
+    go_on = tuple(attempt.job_id for attempt in renewed if not attempt.cancelling)
     lease = comp.config.server.lease
     return Orders(name=actor.name, queue=queue_of(comp, worker_id), lease=lease, go_on=go_on)
 
@@ -61,8 +58,8 @@ def claim_run(comp: Competition, actor: Actor, run_id: int) -> Assignment | None
     """None unless the run is queued and fits, so a repeated or forged message does no harm."""
     worker_id = _worker_id(actor)
     worker = next((worker for worker in live_workers(comp) if worker.id == worker_id), None)
-    run = comp.db.one("SELECT * FROM run_details WHERE id = ? AND state = 'queued'", run_id)
-    if worker is None or run is None or run["backend"] in SERVER_BACKENDS:
+    run = next(iter(find_runs(comp.db, id=run_id, state="queued")), None)
+    if worker is None or run is None or run.backend in SERVER_BACKENDS:
         return None
     needs = needs_of(comp, run)
     if not (needs.met_by(worker.offer) and worker.has_room(needs.limits)):
@@ -73,14 +70,15 @@ def claim_run(comp: Competition, actor: Actor, run_id: int) -> Assignment | None
 
 def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part) -> Path:
     attempt, run = _held(comp, actor, job_id)
-    digest = attempt["resources_digest"] if part == "resources" else run[f"{part}_digest"]
+    parts = {"system": run.system_digest, "input": attempt.input_digest}
+    digest = parts.get(part, attempt.resources_digest)
     if digest is None:
         raise NotFound("this job has no resources")
     return comp.store.path(digest)
 
 
 def output_allowance(comp: Competition, actor: Actor, job_id: str) -> int:
-    return limits_of(_held(comp, actor, job_id)[1]).output
+    return _held(comp, actor, job_id).run.limits.output
 
 
 def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -> None:
@@ -90,7 +88,7 @@ def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -
 
 def receive_log(comp: Competition, actor: Actor, job_id: str, offset: int, data: bytes) -> None:
     """Write at an offset, so that sending a piece twice does no harm."""
-    room = limits_of(_held(comp, actor, job_id)[1]).log + _LOG_NOTICES - offset
+    room = _held(comp, actor, job_id).run.limits.log + _LOG_NOTICES - offset
     if offset < 0 or room < 0:
         raise InputError("the offset lies outside the log")
     path = _inbox(comp, job_id) / "log"
@@ -102,12 +100,12 @@ def receive_log(comp: Competition, actor: Actor, job_id: str, offset: int, data:
 
 def hand_in(comp: Competition, actor: Actor, job_id: str, result: HandIn) -> None:
     """NotFound if the attempt has been superseded: a late result changes nothing."""
-    _, run = _held(comp, actor, job_id)
+    run = _held(comp, actor, job_id).run
     outcome, inbox = result.outcome, _inbox(comp, job_id)
     if result.ending == "finished":
         if outcome.verdict in ("invalid_output", "infrastructure_error"):
             raise InputError(f"a finished job cannot have the verdict {outcome.verdict}")
-        names = get_task(run["task"]).output_names
+        names = get_task(run.task).output_names
         has_output = outcome.output_name in names and (inbox / "output").is_file()
         if outcome.verdict == "ok" and not has_output:
             raise InputError("an ok job's output must be sent first")
@@ -122,14 +120,16 @@ def expire_leases(comp: Competition, listening_since: float | None) -> None:
 
     That counts as one of a run's attempts only if a server was listening for the whole lease.
     """
-    lapsed = "SELECT * FROM attempts WHERE ended IS NULL AND worker_id NOT NULL AND heartbeat < ?"
-    for attempt in comp.db.all(lapsed, time.time() - comp.config.server.lease):
-        heard = listening_since is not None and attempt["heartbeat"] > listening_since
+    lapsed = time.time() - comp.config.server.lease
+    for attempt in find_attempts(comp.db, open=True):
+        if attempt.worker_id is None or attempt.heartbeat >= lapsed:
+            continue
+        heard = listening_since is not None and attempt.heartbeat > listening_since
         outcome = fault("its worker's heartbeat stopped")
-        log = comp.inboxes / attempt["job_id"] / "log"
-        end_attempt(comp, attempt["job_id"], "fault" if heard else "interrupted", outcome, log=log)
+        log = comp.inboxes / attempt.job_id / "log"
+        end_attempt(comp, attempt.job_id, "fault" if heard else "interrupted", outcome, log=log)
     for inbox in comp.inboxes.glob("*"):
-        if open_attempt(comp, inbox.name) is None:
+        if open_attempt(comp.db, inbox.name) is None:
             with suppress(FileNotFoundError):
                 remove(inbox)
 
@@ -140,12 +140,16 @@ def _worker_id(actor: Actor) -> int:
     return actor.token_id
 
 
-def _held(comp: Competition, actor: Actor, job_id: str) -> tuple[Row, Row]:
-    worker_id, attempt = _worker_id(actor), open_attempt(comp, job_id)
-    run = attempt and comp.db.one("SELECT * FROM run_details WHERE id = ?", attempt["run_id"])
-    if not attempt or not run or (attempt["worker_id"], run["job_id"]) != (worker_id, job_id):
+class _Held(NamedTuple):
+    attempt: Attempt
+    run: Run
+
+
+def _held(comp: Competition, actor: Actor, job_id: str) -> _Held:
+    worker_id, attempt = _worker_id(actor), open_attempt(comp.db, job_id)
+    if attempt is None or attempt.worker_id != worker_id:
         raise NotFound("this worker does not hold that job")
-    return attempt, run
+    return _Held(attempt, find_runs(comp.db, id=attempt.run_id)[0])
 
 
 def _inbox(comp: Competition, job_id: str) -> Path:

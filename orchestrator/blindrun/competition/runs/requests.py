@@ -3,7 +3,6 @@
 import time
 from datetime import datetime
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -12,16 +11,17 @@ from blindrun.backends.registry import BACKEND_NAMES
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_member, require_organizer
 from blindrun.competition.config.datetimes import format_datetime, utc
-from blindrun.competition.data.datasets import Dataset, find_dataset
+from blindrun.competition.data.datasets import find_dataset
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
-from blindrun.competition.run_limits import limits_of
+from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.runs import Run, change_if_queued, find_runs, insert_run
+from blindrun.competition.records.systems import Entry
 from blindrun.competition.runs.backend_checks import admit, backend_for
-from blindrun.competition.submissions.entries import Entry, entries_by_slot, find_system
+from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import finals_by_slot, fix_final, is_closed, is_fixed
 from blindrun.competition.submissions.rules import charge, check_may_start, deadline_of
 from blindrun.competition.teams.teams import find_team
-from blindrun.storage.database import Row
 from blindscore.problems import InputError
 
 
@@ -85,7 +85,7 @@ def request_runs(
                     f"its team may submit until {format_datetime(until)}, and a hidden run would "
                     "fix its final; wait, or name the team with --team"
                 )
-            run_id = earlier["id"] if earlier and not refused else None
+            run_id = earlier.id if earlier and not refused else None
             if not (refused or request.dry_run):
                 run_id = _queue(comp, actor, request, dataset, entry, earlier)
             plan.append(
@@ -105,21 +105,18 @@ def request_runs(
 
 def _due(
     comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset, inputs: dict[str, str]
-) -> list[tuple[Entry, Row | None]]:
+) -> list[tuple[Entry, Run | None]]:
     """Each entry to run, with its unfinished run if it has one."""
-    due: list[tuple[Entry, Row | None]] = []
+    due: list[tuple[Entry, Run | None]] = []
     for entry in _entries(comp, actor, request, dataset):
-        runs = comp.db.all(
-            "SELECT * FROM run_details WHERE entry_id = ? AND dataset_id = ?"
-            " AND NOT (state = 'cancelled' AND attempt_id IS NULL)",
-            *(entry.id, dataset.id),
-        )
+        runs = find_runs(comp.db, entry_id=entry.id, dataset_id=dataset.id)
+        runs = [run for run in runs if not run.never_started]
         # The answer to a team must not depend on how its hidden runs are going.
         if dataset.hidden and not actor.is_organizer:
             if request.again or not runs:
                 due.append((entry, None))
             continue
-        unfinished = [run for run in runs if run["state"] in ("queued", "running")]
+        unfinished = [run for run in runs if run.unfinished]
         task = comp.config.board(entry.board).task
         if unfinished:
             due.append((entry, unfinished[0]))
@@ -128,12 +125,12 @@ def _due(
     return due
 
 
-def _is_result(run: Row, input_digest: str) -> bool:
+def _is_result(run: Run, input_digest: str) -> bool:
     return (
-        run["state"] == "finished"
-        and run["verdict"] != "infrastructure_error"
-        and not run["superseded"]
-        and run["input_digest"] == input_digest
+        run.state == "finished"
+        and run.verdict != "infrastructure_error"
+        and not run.superseded
+        and run.input_digest == input_digest
     )
 
 
@@ -158,7 +155,7 @@ def _entries(comp: Competition, actor: Actor, request: RunRequest, dataset: Data
         slots = list(entries_by_slot(comp, team_id).values())
     slots = [slot for slot in slots if slot[0].board in order and not slot[0].disqualified]
     if request.system:
-        system_id = find_system(comp, actor, request.system, request.team)["id"]
+        system_id = find_system(comp, actor, request.system, request.team).id
         slots = [own for slot in slots if (own := [e for e in slot if e.system_id == system_id])]
         if not slots:
             role = "the final" if dataset.hidden else "entered"
@@ -179,8 +176,8 @@ def _obstacles(
 ) -> dict[int, str]:
     obstacles = {}
     for entry, earlier in _due(comp, actor, request, dataset, inputs):
-        allowed = request.allow_unisolated or bool(earlier and earlier["allow_unisolated"])
-        chosen = request.backend or (earlier["backend"] if earlier else None)
+        allowed = request.allow_unisolated or bool(earlier and earlier.allow_unisolated)
+        chosen = request.backend or (earlier.backend if earlier else None)
         try:
             admit(
                 comp,
@@ -201,21 +198,21 @@ def _queue(
     request: RunRequest,
     dataset: Dataset,
     entry: Entry,
-    earlier: Row | None,
+    earlier: Run | None,
 ) -> int:
     board = comp.config.board(entry.board)
     if earlier:
         # It keeps what it was queued with, except for what the organizer now asks for.
-        limits = limits_of(earlier)
-        comp.db.change(
-            "UPDATE runs SET backend = ?, limits = ?, allow_unisolated = ?, not_before = 0,"
-            " obstacle = NULL WHERE id = ? AND state = 'queued'",
-            backend_for(comp, entry.kind, request.backend or earlier["backend"]),
-            _limits(limits, request),
-            request.allow_unisolated or earlier["allow_unisolated"],
-            earlier["id"],
+        change_if_queued(
+            comp.db,
+            earlier.id,
+            backend=backend_for(comp, entry.kind, request.backend or earlier.backend),
+            limits=_limits(earlier.limits, request),
+            allow_unisolated=request.allow_unisolated or earlier.allow_unisolated,
+            not_before=0,
+            obstacle=None,
         )
-        return int(earlier["id"])
+        return earlier.id
     charged_to = None
     if not actor.is_organizer:
         if dataset.hidden and is_closed(comp, entry.board):
@@ -223,8 +220,8 @@ def _queue(
         charged_to = charge(comp, find_team(comp, actor, None), dataset, entry.board)
     if dataset.hidden:
         fix_final(comp, actor, entry)
-    run_id = comp.db.insert(
-        "runs",
+    run_id = insert_run(
+        comp.db,
         entry_id=entry.id,
         dataset_id=dataset.id,
         task=board.task,
@@ -232,15 +229,14 @@ def _queue(
         limits=_limits(board.limits, request),
         allow_unisolated=request.allow_unisolated,
         charged_to=charged_to,
-        created=time.time(),
     )
     detail = f"run {run_id}: {entry.label} on {entry.board} with {dataset.name}"
     audit.record(comp, actor, "ran", detail + ", unisolated allowed" * request.allow_unisolated)
     return run_id
 
 
-def _limits(limits: Limits, request: RunRequest) -> str:
+def _limits(limits: Limits, request: RunRequest) -> Limits:
     time_limit, memory = request.time_limit or limits.time, request.memory_limit or limits.memory
     if time_limit <= 0 or memory <= 0:
         raise InputError("a limit must be above 0")
-    return msgspec.json.encode(replace(limits, time=float(time_limit), memory=memory)).decode()
+    return replace(limits, time=float(time_limit), memory=memory)

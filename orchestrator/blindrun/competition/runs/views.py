@@ -23,12 +23,12 @@ from blindrun.competition.data.datasets import (
 )
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
-from blindrun.competition.run_limits import limits_of
+from blindrun.competition.records.attempts import Attempt, find_attempts
+from blindrun.competition.records.runs import Run, find_runs
+from blindrun.competition.records.scores import find_scores, stored_scores
 from blindrun.competition.runs.queue import fair_order, host_is_busy
-from blindrun.competition.runs.scoring import stored_scores
 from blindrun.competition.teams.teams import find_team
 from blindrun.jobs.assignment import AttemptStatus
-from blindrun.storage.database import Row
 from blindscore.counts import Scores
 from blindscore.problems import InputError, Problem, Reading
 from blindscore.registry import get_task
@@ -81,7 +81,7 @@ class ScoreView(Struct, frozen=True, kw_only=True):
 
 
 class RunDetail(RunView, frozen=True, kw_only=True):
-    """`scores` and `problems` are the latest judgement's; `judgements` has the earlier ones too."""
+    """`scores` and `problems` are the latest; `judgements` lists every score that it got."""
 
     command: str
     backend: str | None = None
@@ -106,60 +106,56 @@ def list_runs(comp: Competition, actor: Actor, only: RunFilter | None = None) ->
         "board": comp.config.board(only.board).name if only.board else None,
         "dataset_id": find_dataset(comp, only.dataset).id if only.dataset else None,
     }
-    given = {column: value for column, value in wanted.items() if value is not None}
-    where = " AND ".join(["1", *(f"{column} = ?" for column in given)])
-    rows = comp.db.all(f"SELECT * FROM run_details WHERE {where} ORDER BY id", *given.values())
-    return _views(comp, actor, rows)
+    return _views(comp, actor, find_runs(comp.db, **wanted))
 
 
-def find_run(comp: Competition, actor: Actor, run_id: int) -> Row:
+def find_run(comp: Competition, actor: Actor, run_id: int) -> Run:
     """The whole record, for this package's own use: never hand it to the actor."""
     require_member(actor)
-    run = comp.db.one("SELECT * FROM run_details WHERE id = ?", run_id)
-    if run is None or not actor.owns(run["team_id"]):
+    run = next(iter(find_runs(comp.db, id=run_id)), None)
+    if run is None or not actor.owns(run.team_id):
         raise NotFound(f"there is no run {run_id}")
     return run
 
 
-def is_sealed(actor: Actor, run: Row) -> bool:
-    return run["role"] != "dev" and not actor.is_organizer
+def is_sealed(actor: Actor, run: Run) -> bool:
+    return run.hidden and not actor.is_organizer
 
 
 def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
     run = find_run(comp, actor, run_id)
     [view] = _views(comp, actor, [run])
-    detail = RunDetail(**msgspec.structs.asdict(view), command=run["command"])
+    detail = RunDetail(**msgspec.structs.asdict(view), command=run.command)
     if is_sealed(actor, run):
         return detail
-    judgements = comp.db.all("SELECT * FROM judgements WHERE run_id = ? ORDER BY id", run_id)
-    problems = judgements[-1]["problems"] if judgements else "[]"
+    scores = find_scores(comp.db, run_id=run_id)
     return msgspec.structs.replace(
         detail,
-        backend=run["backend"],
-        limits=limits_of(run),
+        backend=run.backend,
+        limits=run.limits,
         attempts=_attempts(comp, actor, run),
         judgements=[
             ScoreView(
-                at=utc(row["created"]),
-                gold_digest=row["gold_digest"],
-                metric=row["metric"],
-                lenient=bool(row["lenient"]),
-                score=row["value"],
+                at=score.created,
+                gold_digest=score.gold_digest,
+                metric=score.metric,
+                lenient=score.lenient,
+                score=score.value,
             )
-            for row in judgements
+            for score in scores
         ],
-        problems=msgspec.json.decode(problems, type=list[Problem]),
-        scores=stored_scores(comp, run["judgement_id"]).get(run["metric"]) if judgements else None,
+        problems=scores[-1].problems if scores else [],
+        scores=stored_scores(comp.db, run.score_id).get(run.metric or ""),
     )
 
 
 def read_log(comp: Competition, actor: Actor, run_id: int, offset: int = 0) -> bytes:
     """The latest attempt's log from `offset` on, live while it runs."""
     run = _open_run(comp, actor, run_id, "log")
-    if run["job_id"] is None:
+    if run.job_id is None:
         return b""
-    live = [folder / run["job_id"] / "log" for folder in (comp.workspaces.root, comp.inboxes)]
-    for path in [comp.store.path(run["log_digest"])] if run["log_digest"] else live:
+    live = [folder / run.job_id / "log" for folder in (comp.workspaces.root, comp.inboxes)]
+    for path in [comp.store.path(run.log_digest)] if run.log_digest else live:
         with suppress(FileNotFoundError), path.open("rb") as log:
             log.seek(min(max(offset, 0), 2**40))
             return log.read()
@@ -169,7 +165,7 @@ def read_log(comp: Competition, actor: Actor, run_id: int, offset: int = 0) -> b
 def output_file(comp: Competition, actor: Actor, run_id: int) -> Path:
     """The answers under the gold's own ids or, if they are invalid, the file as it was written."""
     run = _open_run(comp, actor, run_id, "output")
-    digest = _answers_digest(comp, run) or run["output_digest"]
+    digest = _answers_digest(comp, run) or run.output_digest
     if digest is None:
         raise NotFound(f"run {run_id} has no output")
     return comp.store.path(digest)
@@ -183,8 +179,8 @@ def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:
     answers = _answers_digest(comp, run)
     if answers is None:
         raise NotFound(f"run {run_id} has no valid output")
-    dataset, task = dataset_by_id(comp, run["dataset_id"]), get_task(run["task"])
-    if run["input_digest"] != current_input(comp, dataset, task.name).digest:
+    dataset, task = dataset_by_id(comp, run.dataset_id), get_task(run.task)
+    if run.input_digest != current_input(comp, dataset, task.name).digest:
         raise InputError(f"run {run_id} is stale: its dataset has changed since")
     gold, reading = gold_of(comp, dataset, task.name), Reading(lenient=True)
     outline = task.outline(gold, {})
@@ -192,116 +188,108 @@ def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:
     return task.error_page(gold, predictions, comp.store.path(dataset.digest))
 
 
-def _answers_digest(comp: Competition, run: Row) -> str | None:
-    query = "SELECT answers_digest FROM judgements WHERE id = ?"
-    digest: str | None = comp.db.value(query, run["judgement_id"])
-    return digest
+def _answers_digest(comp: Competition, run: Run) -> str | None:
+    return find_scores(comp.db, id=run.score_id)[0].answers_digest if run.score_id else None
 
 
-def _open_run(comp: Competition, actor: Actor, run_id: int, part: str) -> Row:
+def _open_run(comp: Competition, actor: Actor, run_id: int, part: str) -> Run:
     run = find_run(comp, actor, run_id)
     if is_sealed(actor, run):
         raise Forbidden(f"only the organizer may see the {part} of a run on hidden data")
     return run
 
 
-def _views(comp: Competition, actor: Actor, runs: list[Row]) -> list[RunView]:
+def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
     unsealed = [run for run in runs if not is_sealed(actor, run)]
-    any_queued = any(run["state"] == "queued" for run in unsealed)
+    any_queued = any(run.state == "queued" for run in unsealed)
     queue = fair_order(comp, dev_only=not actor.is_organizer) if any_queued else []
-    positions = {run["id"]: position for position, run in enumerate(queue, 1)}
+    positions = {run.id: position for position, run in enumerate(queue, 1)}
     inputs = {
         (dataset_id, task): current_input(comp, dataset_by_id(comp, dataset_id), task).digest
-        for dataset_id, task in {(run["dataset_id"], run["task"]) for run in unsealed}
+        for dataset_id, task in {(run.dataset_id, run.task) for run in unsealed}
     }
     return [
         _sealed_view(run)
         if is_sealed(actor, run)
         else msgspec.structs.replace(
-            _bare_view(run, run["state"]),
-            verdict=run["verdict"],
-            score=run["value"],
-            position=positions.get(run["id"]),
-            waiting=_waiting(comp, actor, run, positions.get(run["id"], 1)),
-            blocked=run["state"] == "queued" and run["obstacle"] is not None,
-            stale=run["state"] == "finished"
-            and run["input_digest"] != inputs[run["dataset_id"], run["task"]],
-            superseded=run["superseded"],
+            _bare_view(run, run.state),
+            verdict=run.verdict,
+            score=run.value,
+            position=positions.get(run.id),
+            waiting=_waiting(comp, actor, run, positions.get(run.id, 1)),
+            blocked=run.state == "queued" and run.obstacle is not None,
+            stale=run.state == "finished" and run.input_digest != inputs[run.dataset_id, run.task],
+            superseded=run.superseded,
         )
         for run in runs
     ]
 
 
-def _bare_view(run: Row, state: State) -> RunView:
+def _bare_view(run: Run, state: State) -> RunView:
     return RunView(
-        id=run["id"],
-        team=run["team"],
-        system=run["system"],
-        version=run["version"],
-        board=run["board"],
-        dataset=run["dataset"],
-        hidden=run["role"] != "dev",
-        requested=utc(run["created"]),
+        id=run.id,
+        team=run.team,
+        system=run.system,
+        version=run.version,
+        board=run.board,
+        dataset=run.dataset,
+        hidden=run.hidden,
+        requested=utc(run.created),
         state=state,
-        note=run["note"],
+        note=run.note,
     )
 
 
-def _sealed_view(run: Row) -> RunView:
-    if run["state"] == "cancelled" and (run["disclosed"] or run["attempt_id"] is None):
+def _sealed_view(run: Run) -> RunView:
+    if run.state == "cancelled" and (run.disclosed or run.attempt_id is None):
         return _bare_view(run, "cancelled")
-    if not run["disclosed"]:
+    if not run.disclosed:
         return _bare_view(run, "pending")
     return msgspec.structs.replace(
         _bare_view(run, "finished"),
-        verdict="ok" if run["verdict"] == "ok" else "failed",
-        score=run["value"] if run["disclosed"] == "score" else None,
+        verdict="ok" if run.verdict == "ok" else "failed",
+        score=run.value if run.disclosed == "score" else None,
     )
 
 
-def _waiting(comp: Competition, actor: Actor, run: Row, position: int) -> str | None:
-    if run["state"] != "queued":
+def _waiting(comp: Competition, actor: Actor, run: Run, position: int) -> str | None:
+    if run.state != "queued":
         return None
-    if run["obstacle"]:
+    if run.obstacle:
         # The obstacle itself can name the organizer's paths.
-        general = f"a machine that can run it with the {run['backend']} backend and its limits"
-        return str(run["obstacle"]) if actor.is_organizer else f"{general}; the organizer sees why"
+        general = f"a machine that can run it with the {run.backend} backend and its limits"
+        return run.obstacle if actor.is_organizer else f"{general}; the organizer sees why"
     if actor.is_organizer and host_is_busy(comp, run):
-        return f"the host {run['host']}, which is serving another run"
+        return f"the host {run.host}, which is serving another run"
     if position == 1:
         return "a free slot: it is next"
     return f"its turn: {position - 1} ahead of it"
 
 
-def _attempts(comp: Competition, actor: Actor, run: Row) -> list[AttemptView]:
-    rows = comp.db.all(
-        "SELECT attempts.*, inputs.digest AS input_digest, tokens.name AS worker FROM attempts"
-        " JOIN inputs ON inputs.id = input_id LEFT JOIN tokens ON tokens.id = worker_id"
-        " WHERE run_id = ? ORDER BY attempts.id",
-        run["id"],
-    )
+def _attempts(comp: Competition, actor: Actor, run: Run) -> list[AttemptView]:
     return [
         AttemptView(
-            started=utc(row["started"]),
-            ended=utc(row["ended"]) if row["ended"] else None,
-            ending=row["ending"],
-            worker=row["worker"] if actor.is_organizer else None,
-            isolated=bool(row["isolated"]),
-            outcome=_outcome(actor, row),
+            started=utc(attempt.started),
+            ended=utc(attempt.ended) if attempt.ended else None,
+            ending=attempt.status,
+            worker=attempt.worker if actor.is_organizer else None,
+            isolated=attempt.isolated,
+            outcome=_outcome(actor, attempt),
             digests={
-                "system": run["system_digest"],
-                **{part: row[f"{part}_digest"] for part in ("input", "resources", "output", "log")},
+                "system": run.system_digest,
+                "input": attempt.input_digest,
+                "resources": attempt.resources_digest,
+                "output": attempt.output_digest,
+                "log": attempt.log_digest,
             },
         )
-        for row in rows
+        for attempt in find_attempts(comp.db, run_id=run.id)
     ]
 
 
-def _outcome(actor: Actor, attempt: Row) -> Outcome | None:
-    if attempt["outcome"] is None:
-        return None
-    outcome = msgspec.json.decode(attempt["outcome"], type=Outcome)
-    if actor.is_organizer:
+def _outcome(actor: Actor, attempt: Attempt) -> Outcome | None:
+    outcome = attempt.outcome
+    if outcome is None or actor.is_organizer:
         return outcome
-    detail = "a fault on the organizer's side" if attempt["ending"] == "fault" else outcome.detail
+    detail = "a fault on the organizer's side" if attempt.status == "fault" else outcome.detail
     return msgspec.structs.replace(outcome, detail=detail, alerts=())

@@ -5,18 +5,23 @@ from datetime import datetime
 from itertools import takewhile
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
 from blindrun.backends.interface import Limits
 from blindrun.competition.access import Actor, NotFound, require_organizer
 from blindrun.competition.config.datetimes import utc
 from blindrun.competition.folder import Competition
-from blindrun.competition.run_limits import limits_of
+from blindrun.competition.records.attempts import find_attempts, latest_results_of
+from blindrun.competition.records.runs import Run, find_runs
 from blindrun.competition.runs.backend_checks import must_isolate
-from blindrun.competition.teams.tokens import NewToken, hashed, issue_token, revoke_token
+from blindrun.competition.teams.tokens import (
+    NewToken,
+    hashed,
+    issue_token,
+    revoke_token,
+    valid_tokens,
+)
 from blindrun.jobs.messages import Offer, heartbeat_interval
-from blindrun.storage.database import Row
 from blindscore.problems import did_you_mean
 from blindscore.units import format_size
 
@@ -54,6 +59,14 @@ class Worker(Struct, frozen=True, kw_only=True):
         )
 
 
+class _LastSeen(Struct, frozen=True):
+    """A row of `workers`."""
+
+    token_id: int
+    offer: Offer
+    seen: float
+
+
 class Needs(Struct, frozen=True, kw_only=True):
     """What a run asks of a worker."""
 
@@ -87,13 +100,13 @@ class Needs(Struct, frozen=True, kw_only=True):
         )
 
 
-def needs_of(comp: Competition, run: Row) -> Needs:
+def needs_of(comp: Competition, run: Run) -> Needs:
     return Needs(
-        backend=run["backend"],
-        kind=run["kind"],
-        limits=limits_of(run),
-        hidden=run["role"] != "dev",
-        isolation=must_isolate(comp, run["allow_unisolated"]),
+        backend=run.backend,
+        kind=run.kind,
+        limits=run.limits,
+        hidden=run.hidden,
+        isolation=must_isolate(comp, run.allow_unisolated),
     )
 
 
@@ -111,80 +124,69 @@ def remove_worker(comp: Competition, actor: Actor, name: str) -> None:
 
 def list_workers(comp: Competition, actor: Actor) -> list[WorkerView]:
     require_organizer(actor, "list the workers")
-    return [
-        WorkerView(
-            id=row["id"],
-            name=row["name"],
-            health=_health(comp, row, offer, bool(held)),
-            seen=utc(row["seen"]) if row["seen"] else None,
-            offer=offer,
-            runs=[run["id"] for run in held],
-        )
-        for row, offer, held in _workers(comp)
-    ]
+    return _views(comp)
+
+
+def record_offer(comp: Competition, worker_id: int, offer: Offer) -> None:
+    comp.db.change("INSERT OR REPLACE INTO workers VALUES (?, ?, ?)", worker_id, offer, time.time())
 
 
 def live_workers(comp: Competition) -> list[Worker]:
     return [
         Worker(
-            id=row["id"],
-            queue=queue_of(comp, row["id"]),
-            offer=offer,
-            held=[limits_of(run) for run in held],
-            resting=_is_resting(comp, row["id"]),
+            id=view.id,
+            queue=queue_of(comp, view.id),
+            offer=view.offer,
+            held=[run.limits for run_id in view.runs for run in find_runs(comp.db, id=run_id)],
+            resting=_is_resting(comp, view.id),
         )
-        for row, offer, held in _workers(comp)
-        if offer and _health(comp, row, offer, False) == "idle"
+        for view in _views(comp)
+        if view.offer and view.health in ("idle", "working")
     ]
 
 
-def failed_on(comp: Competition, run_id: int) -> set[int]:
+def failed_on(comp: Competition, run_id: int) -> set[int | None]:
     """The workers on which an attempt at this run ended in a fault."""
-    faults = "SELECT worker_id FROM attempts WHERE run_id = ? AND ending = 'fault'"
-    return {row[0] for row in comp.db.all(faults, run_id)}
+    return {one.worker_id for one in find_attempts(comp.db, run_id=run_id, ending="fault")}
 
 
 def _is_resting(comp: Competition, worker_id: int) -> bool:
     """For twice as long after each fault in a row, so that a broken one cannot fail the queue."""
-    latest = comp.db.all(
-        "SELECT ending, ended FROM attempts WHERE worker_id = ? AND ending IN ('fault', 'finished')"
-        " ORDER BY id DESC LIMIT 8",
-        worker_id,
-    )
-    faults = list(takewhile(lambda attempt: attempt["ending"] == "fault", latest))
-    return bool(faults) and time.time() < faults[0]["ended"] + _FIRST_REST * 2 ** (len(faults) - 1)
+    latest = latest_results_of(comp.db, worker_id, 8)
+    faults = [one.ended or 0 for one in takewhile(lambda one: one.status == "fault", latest)]
+    return bool(faults) and time.time() < faults[0] + _FIRST_REST * 2 ** (len(faults) - 1)
 
 
 def queue_of(comp: Competition, worker_id: int) -> str:
     """Its own queue on the broker, distinct even from another competition's workers'."""
-    token_hash = comp.db.value("SELECT hash FROM tokens WHERE id = ?", worker_id)
+    token_hash = "".join(token.hash for token in valid_tokens(comp, id=worker_id))
     return f"blindrun.{hashed(f'queue {token_hash}')[:20]}"
 
 
-def _workers(comp: Competition) -> list[tuple[Row, Offer | None, list[Row]]]:
-    rows = comp.db.all(
-        "SELECT id, name, offer, seen FROM tokens LEFT JOIN workers ON token_id = id"
-        " WHERE role = 'worker' AND revoked IS NULL ORDER BY name"
-    )
-    held = comp.db.all(
-        "SELECT runs.id, limits, worker_id FROM attempts JOIN runs ON runs.id = run_id"
-        " WHERE ended IS NULL ORDER BY runs.id"
-    )
-    return [
-        (
-            row,
-            msgspec.json.decode(row["offer"], type=Offer) if row["offer"] else None,
-            [run for run in held if run["worker_id"] == row["id"]],
+def _views(comp: Competition) -> list[WorkerView]:
+    seen = {one.token_id: one for one in comp.db.select(_LastSeen, "workers", "token_id")}
+    held, views = find_attempts(comp.db, open=True), []
+    for token in valid_tokens(comp, role="worker"):
+        last = seen.get(token.id)
+        runs = sorted(attempt.run_id for attempt in held if attempt.worker_id == token.id)
+        views.append(
+            WorkerView(
+                id=token.id,
+                name=token.name,
+                health=_health(comp, last, bool(runs)),
+                seen=utc(last.seen) if last else None,
+                offer=last.offer if last else None,
+                runs=runs,
+            )
         )
-        for row in rows
-    ]
+    return views
 
 
-def _health(comp: Competition, row: Row, offer: Offer | None, busy: bool) -> Health:
-    if offer is None:
+def _health(comp: Competition, last: _LastSeen | None, busy: bool) -> Health:
+    if last is None:
         return "never seen"
-    if offer.jobs == 0:
+    if last.offer.jobs == 0:
         return "stopped"
-    if time.time() - row["seen"] > 6 * heartbeat_interval(comp.config.server.lease):
+    if time.time() - last.seen > 6 * heartbeat_interval(comp.config.server.lease):
         return "lost"
     return "working" if busy else "idle"

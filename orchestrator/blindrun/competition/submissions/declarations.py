@@ -3,28 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from msgspec import Struct
-
 from blindrun.competition.names import required_text, tidy
+from blindrun.competition.records.systems import Declaration, Used
 from blindscore.problems import InputError
 
 _MOST = 100
 _ADDRESS = re.compile(r"(?:https?|ftp)://[^\s/]+\.[^\s/]+\S*|doi:\S+", re.IGNORECASE)
-
-
-class Used(Struct, frozen=True):
-    """`url` is where anyone can get it, which is what makes it public."""
-
-    name: str
-    url: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.name} ({self.url})" if self.url and self.url != self.name else self.name
-
-
-class Declaration(Struct, frozen=True):
-    data: tuple[Used, ...] = ()
-    tools: tuple[Used, ...] = ()
 
 
 def parse_declaration(data: Iterable[str], tools: Iterable[str]) -> Declaration:

@@ -8,7 +8,9 @@ from blindrun.competition import audit
 from blindrun.competition.access import Actor, NotFound, Refused, require_organizer
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import required_text
-from blindrun.competition.submissions.entries import Entry, Slot, entries_by_slot, find_system
+from blindrun.competition.records.runs import entries_that_passed_dev
+from blindrun.competition.records.systems import Entry, Slot
+from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.rules import check_open
 from blindrun.competition.teams.teams import Team, find_team
 
@@ -20,24 +22,29 @@ class Final(Struct, frozen=True):
     reason: Reason
 
 
+class _Choice(Struct, frozen=True):
+    """A row of `finals`. A place that was reopened for a team with no entry has no `entry_id`."""
+
+    team_id: int
+    board: str
+    slot: str
+    entry_id: int | None
+    state: Literal["named", "fixed", "reopened"]
+
+
 def finals_by_slot(
     comp: Competition, team_id: int | None = None, board: str | None = None
 ) -> dict[Slot, Final]:
-    chosen = {(r["team_id"], r["board"], r["slot"]): r for r in comp.db.all("SELECT * FROM finals")}
-    passed = {
-        row[0]
-        for row in comp.db.all(
-            "SELECT entry_id FROM runs JOIN datasets ON datasets.id = dataset_id"
-            " WHERE role = 'dev' AND verdict = 'ok'"
-        )
-    }
+    choices = comp.db.select(_Choice, "finals", "1", team_id=team_id, board=board)
+    chosen = {Slot(one.team_id, one.board, one.slot): one for one in choices}
+    passed = entries_that_passed_dev(comp.db)
     finals = {}
     for slot, entries in entries_by_slot(comp, team_id, board).items():
-        row = chosen.get(slot)
+        choice = chosen.get(slot)
         reason: Reason
-        if row and row["entry_id"]:
-            candidates = [entry for entry in entries if entry.id == row["entry_id"]]
-            reason = "fixed" if row["state"] == "fixed" else "named"
+        if choice and choice.entry_id:
+            candidates = [entry for entry in entries if entry.id == choice.entry_id]
+            reason = "fixed" if choice.state == "fixed" else "named"
         elif candidates := [entry for entry in entries if entry.id in passed]:
             reason = "latest with an ok dev run"
         else:
@@ -51,14 +58,14 @@ def name_final(
 ) -> list[Entry]:
     with comp.db.transaction():
         found = find_system(comp, actor, system)
-        team = find_team(comp, actor, found["team"])
+        team = find_team(comp, actor, found.team)
         named = []
         for board in comp.config.boards_named(boards):
             entries = [
                 entry
                 for slot in entries_by_slot(comp, team.id, board.name).values()
                 for entry in slot
-                if entry.system_id == found["id"]
+                if entry.system_id == found.id
             ]
             if entries:
                 named.append(max(entries, key=lambda entry: entry.id))
@@ -81,15 +88,31 @@ def name_final(
 
 def check_may_change(comp: Competition, team: Team, slot: Slot, at: float | None = None) -> None:
     """May a slot get a new entry or final? A baseline's and a reopened one have no deadline."""
-    if slot[2] or (is_reopened(comp, slot) and not team.disqualified):
+    if slot.baseline or (is_reopened(comp, slot) and not team.disqualified):
         return
     check_open(comp, team, at)
-    if is_closed(comp, slot[1]):
-        raise Refused(f"{slot[1]} is closed, since scores on its hidden data have been released")
+    if is_closed(comp, slot.board):
+        raise Refused(f"{slot.board} is closed, since scores on its hidden data have been released")
 
 
 def is_closed(comp: Competition, board: str) -> bool:
-    return bool(comp.db.one("SELECT 1 FROM closed_boards WHERE board = ?", board))
+    return bool(comp.db.value("SELECT 1 FROM closed_boards WHERE board = ?", board))
+
+
+def scores_released(comp: Competition, board: str) -> bool:
+    return bool(comp.db.value("SELECT released FROM closed_boards WHERE board = ?", board))
+
+
+def close_board(comp: Competition, actor: Actor, board: str, *, released: bool) -> None:
+    for final in finals_by_slot(comp, board=board).values():
+        fix_final(comp, actor, final.entry)
+    # A place that was reopened for a team with no entry closes too.
+    comp.db.change("DELETE FROM finals WHERE board = ? AND entry_id IS NULL", board)
+    comp.db.change(
+        "INSERT INTO closed_boards VALUES (?, ?) ON CONFLICT DO UPDATE"
+        " SET released = max(released, excluded.released)",
+        *(board, released),
+    )
 
 
 def is_fixed(comp: Competition, slot: Slot) -> bool:
@@ -116,7 +139,7 @@ def reopen_final(comp: Competition, actor: Actor, name: str, board: str, reason:
     with comp.db.transaction():
         team = find_team(comp, actor, name)
         finals = finals_by_slot(comp, team.id, comp.config.board(board).name)
-        for slot in finals or [(team.id, board, "")]:
+        for slot in finals or [Slot(team.id, board)]:
             _set(comp, slot, finals[slot].entry.id if finals else None, "reopened")
         audit.record(comp, actor, "reopened final", f"{team.name} on {board}: {reason}")
 

@@ -2,7 +2,6 @@
 
 import time
 from datetime import datetime
-from typing import Literal
 
 from msgspec import Struct
 
@@ -10,11 +9,13 @@ from blindrun.competition import audit
 from blindrun.competition.access import Actor, Forbidden, Refused, require_organizer
 from blindrun.competition.config.datetimes import format_datetime, utc
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import Dataset, all_datasets
+from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.resources import resource_names
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import folded
-from blindrun.competition.submissions.declarations import Declaration
+from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.runs import Payer, Run, find_runs
+from blindrun.competition.records.systems import Declaration, find_systems
 from blindrun.competition.teams.teams import Team, find_team
 from blindscore.problems import InputError, did_you_mean
 from blindscore.units import format_size
@@ -22,16 +23,6 @@ from blindscore.units import format_size
 CLOSED_TRACK = "closed"
 
 _DAY = 24 * 3600
-
-# A hidden run's fault is refunded only once its status is released: a quota that came back
-# sooner would tell the team something about the run.
-_CHARGED = """
-    SELECT count(*), min(created) FROM run_details
-    WHERE team_id = ? AND charged_to = ? AND created > ?
-        AND CASE WHEN role = 'dev' THEN ? IS NULL ELSE board = ? END
-        AND NOT (state = 'cancelled' AND attempt_id IS NULL)
-        AND NOT (verdict IS 'infrastructure_error' AND (role = 'dev' OR disclosed IS NOT NULL))
-"""
 
 
 class Quota(Struct, frozen=True):
@@ -69,10 +60,7 @@ def check_open(comp: Competition, team: Team, at: float | None = None) -> None:
 
 def check_storage(comp: Competition, team: Team, size: int) -> None:
     """Only uploads count against this: they are how a stranger could fill the disk."""
-    used = comp.db.value(
-        "SELECT total(size) FROM (SELECT DISTINCT digest, size FROM systems WHERE team_id = ?)",
-        team.id,
-    )
+    used = sum({one.digest: one.size for one in find_systems(comp.db, team_id=team.id)}.values())
     most = comp.config.server.team_storage
     if used + size > most:
         raise Refused(
@@ -108,20 +96,30 @@ def quota_of(comp: Competition, team_id: int, hidden_board: str | None = None) -
     rules = comp.config.rules
     allowed = rules.hidden_attempts if hidden_board else rules.dev_runs_per_day
     since = 0 if hidden_board else time.time() - _DAY
-    [(used, oldest)] = comp.db.all(_CHARGED, team_id, "quota", since, hidden_board, hidden_board)
-    spent = comp.db.value(_CHARGED, team_id, "grant", 0, hidden_board, hidden_board)
+    used, spent = (
+        [
+            run.created
+            for run in find_runs(comp.db, team_id=team_id, board=hidden_board, charged_to=payer)
+            if run.hidden == bool(hidden_board) and run.created > after and not _is_refunded(run)
+        ]
+        for payer, after in (("quota", since), ("grant", 0))
+    )
     granted = comp.db.value(
         "SELECT total(amount) FROM grants WHERE team_id = ? AND quota = ?"
         " AND (board IS NULL OR board = ?)",
         *(team_id, "hidden" if hidden_board else "dev", hidden_board),
     )
-    renews = utc(oldest + _DAY + 1) if oldest and not hidden_board else None
-    return Quota(max(0, allowed - used), max(0, int(granted) - spent), renews)
+    renews = utc(min(used) + _DAY + 1) if used and not hidden_board else None
+    return Quota(max(0, allowed - len(used)), max(0, int(granted) - len(spent)), renews)
 
 
-def charge(
-    comp: Competition, team: Team, dataset: Dataset, board: str
-) -> Literal["quota", "grant"]:
+def _is_refunded(run: Run) -> bool:
+    """Our fault in a hidden run only once it is released: sooner would tell the team of it."""
+    ours = run.verdict == "infrastructure_error" and (run.disclosed is not None or not run.hidden)
+    return ours or run.never_started
+
+
+def charge(comp: Competition, team: Team, dataset: Dataset, board: str) -> Payer:
     """Say what pays for a run that a team starts, in the transaction that queues it."""
     quota = quota_of(comp, team.id, board if dataset.hidden else None)
     if quota.left:
@@ -138,7 +136,9 @@ def charge(
 def check_may_start(comp: Competition, team: Team, dataset: Dataset) -> None:
     check_open(comp, team)
     granted = "SELECT 1 FROM grants WHERE team_id = ? AND quota = 'hidden'"
-    if dataset.hidden and not (comp.config.rules.hidden_attempts or comp.db.one(granted, team.id)):
+    if dataset.hidden and not (
+        comp.config.rules.hidden_attempts or comp.db.value(granted, team.id)
+    ):
         raise Forbidden("only the organizer may start runs on hidden data")
 
 

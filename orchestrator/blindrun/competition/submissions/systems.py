@@ -1,6 +1,5 @@
 """Submitting systems, entering them on boards, and listing them."""
 
-import os
 import re
 import time
 from collections import defaultdict
@@ -11,18 +10,20 @@ from msgspec import Struct
 
 from blindrun.backends.interface import SystemKind
 from blindrun.competition import audit
-from blindrun.competition.access import Actor, require_organizer
-from blindrun.competition.config.datetimes import utc
+from blindrun.competition.access import Actor, require_member, require_organizer
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import display_name, folded, required_text
-from blindrun.competition.submissions.declarations import Declaration, parse_declaration
-from blindrun.competition.submissions.entries import (
+from blindrun.competition.records.systems import (
+    Declaration,
     Slot,
-    entries_by_slot,
-    find_system,
-    system_label,
-    visible_systems,
+    System,
+    find_entries,
+    find_systems,
+    insert_entry,
+    insert_system,
 )
+from blindrun.competition.submissions.declarations import parse_declaration
+from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
     Reason,
     check_may_change,
@@ -114,10 +115,9 @@ def submit(
             if not actor.is_organizer:
                 check_storage(comp, owner, size)
             name = _system_name(comp, owner, name)
-            latest = "SELECT max(version) FROM systems WHERE team_id = ? AND name = ?"
-            version = (comp.db.value(latest, owner.id, name) or 0) + 1
-            system_id = comp.db.insert(
-                "systems",
+            version = len(find_systems(comp.db, team_id=owner.id, name=name)) + 1
+            system_id = insert_system(
+                comp.db,
                 team_id=owner.id,
                 name=name,
                 version=version,
@@ -126,31 +126,29 @@ def submit(
                 size=size,
                 frozen=frozen.pinned,
                 host=origin.where if origin.kind == "host" else None,
-                source=os.fsencode(frozen.source) if frozen.source else None,
-                declaration=_json(declaration),
+                source=frozen.source,
+                declaration=declaration,
                 created=at,
             )
-            label = system_label(owner.name, name, version)
-            audit.record(comp, actor, "submitted", f"{label}: {origin.kind} {staged.digest}")
-            _add_entries(comp, actor, owner, system_id, name, label, request, declaration)
-    return _submitted(comp, actor, label, request, list(frozen.warnings))
+            [system] = find_systems(comp.db, id=system_id)
+            audit.record(comp, actor, "submitted", f"{system.label}: {origin.kind} {staged.digest}")
+            _add_entries(comp, actor, system, request, declaration)
+    return _submitted(comp, actor, system, request, list(frozen.warnings))
 
 
 def enter(comp: Competition, actor: Actor, system: str, request: EntryRequest) -> Submitted:
     """Put a submitted system on more boards. Its declaration holds unless a new one is given."""
     with comp.db.transaction():
-        row = find_system(comp, actor, system)
-        owner, name = find_team(comp, actor, row["team"]), row["name"]
-        declared = parse_declaration(request.data, request.tools)
-        earlier = msgspec.json.decode(row["declaration"], type=Declaration)
+        found = find_system(comp, actor, system)
+        declared, earlier = parse_declaration(request.data, request.tools), found.declaration
         declaration = Declaration(declared.data or earlier.data, declared.tools or earlier.tools)
-        was_baseline = "SELECT 1 FROM entries WHERE system_id = ? AND slot != ''"
-        if actor.is_organizer and comp.db.one(was_baseline, row["id"]):
+        entries = find_entries(comp.db, system_id=found.id)
+        if actor.is_organizer and any(entry.baseline for entry in entries):
             request = msgspec.structs.replace(request, baseline=True)
-        _check_entries(comp, actor, owner, name, request, declaration, None)
-        label = system_label(owner.name, name, row["version"])
-        _add_entries(comp, actor, owner, row["id"], name, label, request, declaration)
-    return _submitted(comp, actor, label, request, [])
+        owner = find_team(comp, actor, found.team)
+        _check_entries(comp, actor, owner, found.name, request, declaration, None)
+        _add_entries(comp, actor, found, request, declaration)
+    return _submitted(comp, actor, found, request, [])
 
 
 def choose_final(
@@ -162,8 +160,8 @@ def choose_final(
 
 
 def list_systems(comp: Competition, actor: Actor, team: str | None = None) -> list[SystemView]:
+    require_member(actor)
     team_id = find_team(comp, actor, team).id if team else actor.team_id
-    systems = [row for row in visible_systems(comp, actor) if team_id in (None, row["team_id"])]
     finals = {final.entry.id: final.reason for final in finals_by_slot(comp, team_id).values()}
     entries = defaultdict(list)
     for entry in (one for slot in entries_by_slot(comp, team_id).values() for one in slot):
@@ -177,18 +175,18 @@ def list_systems(comp: Competition, actor: Actor, team: str | None = None) -> li
         entries[entry.system_id].append(view)
     return [
         SystemView(
-            label=system_label(row["team"], row["name"], row["version"]),
-            team=row["team"],
-            name=row["name"],
-            version=row["version"],
-            kind=row["kind"],
-            digest=row["digest"],
-            size=row["size"],
-            frozen=bool(row["frozen"]),
-            submitted=utc(row["created"]),
-            entries=entries[row["id"]],
+            label=system.label,
+            team=system.team,
+            name=system.name,
+            version=system.version,
+            kind=system.kind,
+            digest=system.digest,
+            size=system.size,
+            frozen=system.frozen,
+            submitted=system.created,
+            entries=entries[system.id],
         )
-        for row in systems
+        for system in find_systems(comp.db, team_id=team_id)
     ]
 
 
@@ -197,13 +195,13 @@ def _system_name(comp: Competition, team: Team, name: str) -> str:
     name = display_name(name, "a system")
     if "/" in name or "@" in name:
         raise InputError(f"a system's name cannot hold '/' or '@': {name!r}")
-    rows = comp.db.all("SELECT DISTINCT name FROM systems WHERE team_id = ?", team.id)
-    return next((row["name"] for row in rows if folded(row["name"]) == folded(name)), name)
+    names = (system.name for system in find_systems(comp.db, team_id=team.id))
+    return next((known for known in names if folded(known) == folded(name)), name)
 
 
-def _slots(team: Team, name: str, request: EntryRequest) -> list[Slot]:
+def _slots(team_id: int, name: str, request: EntryRequest) -> list[Slot]:
     place = name if request.baseline else ""
-    return [(team.id, board, place) for board in dict.fromkeys(request.boards)]
+    return [Slot(team_id, board, place) for board in dict.fromkeys(request.boards)]
 
 
 def _check_entries(
@@ -220,60 +218,40 @@ def _check_entries(
     if not request.boards:
         raise InputError("name at least one board")
     required_text(request.command, "the command")
-    for slot in _slots(team, name, request):
-        board = comp.config.board(slot[1])
+    for slot in _slots(team.id, name, request):
+        board = comp.config.board(slot.board)
         check_may_change(comp, team, slot, at)
         check_declaration(comp, board, declaration)
 
 
 def _add_entries(
-    comp: Competition,
-    actor: Actor,
-    team: Team,
-    system_id: int,
-    name: str,
-    label: str,
-    request: EntryRequest,
-    declaration: Declaration,
+    comp: Competition, actor: Actor, system: System, request: EntryRequest, declaration: Declaration
 ) -> None:
-    for slot in _slots(team, name, request):
-        entry_id = comp.db.insert(
-            "entries",
-            system_id=system_id,
-            board=slot[1],
-            slot=slot[2],
-            command=request.command.replace("\r\n", "\n").strip(),
-            declaration=_json(declaration),
-            created=time.time(),
-        )
+    command = request.command.replace("\r\n", "\n").strip()
+    for slot in _slots(system.team_id, system.name, request):
+        entry_id = insert_entry(comp.db, system.id, slot, command=command, declaration=declaration)
         note_new_entry(comp, slot, entry_id)
-        audit.record(comp, actor, "entered", f"{label} on {slot[1]}")
+        audit.record(comp, actor, "entered", f"{system.label} on {slot.board}")
 
 
 def _submitted(
-    comp: Competition, actor: Actor, label: str, request: EntryRequest, warnings: list[str]
+    comp: Competition, actor: Actor, system: System, request: EntryRequest, warnings: list[str]
 ) -> Submitted:
-    system = _view(comp, actor, label)
-    team = find_team(comp, actor, system.team)
-    finals, newest = finals_by_slot(comp, team.id), entries_by_slot(comp, team.id)
-    for slot in _slots(team, system.name, request):
+    finals, newest = finals_by_slot(comp, system.team_id), entries_by_slot(comp, system.team_id)
+    for slot in _slots(system.team_id, system.name, request):
         final = finals[slot]
         if final.reason in ("fixed", "named") and final.entry != newest[slot][-1]:
             warnings.append(
-                f"the final on {slot[1]} stays {final.entry.label}: it is {final.reason}"
+                f"the final on {slot.board} stays {final.entry.label}: it is {final.reason}"
             )
     if "$" not in request.command and _EMPTIED.search(request.command):
         warnings.append(
             "the command looks as if your shell replaced its variables with nothing; "
             "put it in single quotes"
         )
-    return Submitted(system, warnings)
+    return Submitted(_view(comp, actor, system.label), warnings)
 
 
 def _view(comp: Competition, actor: Actor, label: str) -> SystemView:
     team = label.rpartition("/")[0]
     return next(view for view in list_systems(comp, actor, team) if view.label == label)
-
-
-def _json(declaration: Declaration) -> str:
-    return msgspec.json.encode(declaration).decode()

@@ -14,11 +14,10 @@ from blindrun.competition.access import (
     require_member,
     require_organizer,
 )
-from blindrun.competition.config.datetimes import format_datetime, parse_datetime, utc
+from blindrun.competition.config.datetimes import format_datetime, parse_datetime
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import display_name, folded, required_text, tidy
-from blindrun.competition.teams.tokens import NewToken, issue_token, revoke_token
-from blindrun.storage.database import Row
+from blindrun.competition.teams.tokens import NewToken, issue_token, revoke_token, valid_tokens
 from blindscore.problems import InputError, did_you_mean
 
 
@@ -53,13 +52,11 @@ def add_team(
 
 def list_teams(comp: Competition, actor: Actor) -> list[Team]:
     require_member(actor)
-    rows = comp.db.all("SELECT * FROM teams ORDER BY folded")
-    return [_team(row) for row in rows if actor.owns(row["id"])]
+    return comp.db.select(Team, "teams", "folded", id=actor.team_id)
 
 
 def lookup_team(comp: Competition, name: str) -> Team | None:
-    row = comp.db.one("SELECT * FROM teams WHERE folded = ?", folded(name))
-    return _team(row) if row else None
+    return next(iter(comp.db.select(Team, "teams", "id", folded=folded(name))), None)
 
 
 def find_team(comp: Competition, actor: Actor, name: str | None) -> Team:
@@ -95,28 +92,27 @@ def replace_token(comp: Competition, actor: Actor, name: str) -> NewToken:
     require_organizer(actor, "issue tokens")
     with comp.db.transaction():
         team = find_team(comp, actor, name)
-        valid = "SELECT id FROM tokens WHERE team_id = ? AND revoked IS NULL"
-        for row in comp.db.all(valid, team.id):
-            revoke_token(comp, actor, row["id"])
+        for token in valid_tokens(comp, team_id=team.id):
+            revoke_token(comp, actor, token.id)
         return issue_token(comp, actor, "team", team.name, team.id)
 
 
 def extend_deadline(comp: Competition, actor: Actor, name: str, until: str) -> datetime:
     require_organizer(actor, "extend a deadline")
     try:
-        moment = parse_datetime(until, end=True)
+        extension = parse_datetime(until, end=True)
     except ValueError as error:
         raise InputError(str(error)) from error
     deadline = comp.config.rules.deadline
     if deadline is None:
         raise Refused("there is no deadline to extend; set one under [rules] in competition.toml")
-    if moment < deadline:
+    if extension < deadline:
         raise Refused(f"that is before everyone's deadline, {format_datetime(deadline)}")
     with comp.db.transaction():
         team = find_team(comp, actor, name)
-        comp.db.update("teams", team.id, extension=moment.timestamp())
-        audit.record(comp, actor, "extended deadline", f"{team.name}: {format_datetime(moment)}")
-    return moment
+        comp.db.update("teams", team.id, extension=extension.timestamp())
+        audit.record(comp, actor, "extended deadline", f"{team.name}: {format_datetime(extension)}")
+    return extension
 
 
 def disqualify(comp: Competition, actor: Actor, name: str, reason: str) -> None:
@@ -139,14 +135,3 @@ def _set_standing(
         comp.db.update("teams", team.id, disqualified=reason if disqualified else None)
         action = "disqualified" if disqualified else "reinstated"
         audit.record(comp, actor, action, f"{team.name}: {reason}")
-
-
-def _team(row: Row) -> Team:
-    return Team(
-        id=row["id"],
-        name=row["name"],
-        contact=row["contact"],
-        affiliation=row["affiliation"],
-        extension=utc(row["extension"]) if row["extension"] else None,
-        disqualified=row["disqualified"],
-    )

@@ -9,10 +9,8 @@ from msgspec import Struct
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, NotFound, Refused, Role, require_organizer
-from blindrun.competition.config.datetimes import utc
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import display_name
-from blindrun.storage.database import Row
 
 
 class NewToken(Struct, frozen=True):
@@ -28,6 +26,11 @@ class TokenView(Struct, frozen=True):
     revoked: datetime | None
 
 
+class Token(TokenView, frozen=True):
+    hash: str
+    team_id: int | None
+
+
 def hashed(secret: str) -> str:
     """A token has 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
@@ -41,8 +44,7 @@ def issue_token(
     # The prefix keeps a token from looking like an option or a spreadsheet formula.
     token = f"br_{secrets.token_urlsafe(32)}"
     with comp.db.transaction():
-        taken = "SELECT 1 FROM tokens WHERE role = 'worker' AND name = ? AND revoked IS NULL"
-        if role == "worker" and comp.db.one(taken, name):
+        if role == "worker" and valid_tokens(comp, role=role, name=name):
             raise Refused(f"there is already a worker {name!r}")
         number = comp.db.insert(
             "tokens", hash=hashed(token), role=role, name=name, team_id=team_id, created=time.time()
@@ -63,27 +65,23 @@ def revoke_token(comp: Competition, actor: Actor, token_id: int) -> None:
 
 def list_tokens(comp: Competition, actor: Actor) -> list[TokenView]:
     require_organizer(actor, "list tokens")
+    return comp.db.select(TokenView, "tokens", "id")
+
+
+def valid_tokens(comp: Competition, **equal: object) -> list[Token]:
     return [
-        TokenView(
-            row["id"],
-            row["role"],
-            row["name"],
-            utc(row["created"]),
-            utc(row["revoked"]) if row["revoked"] else None,
-        )
-        for row in comp.db.all("SELECT * FROM tokens ORDER BY id")
+        token for token in comp.db.select(Token, "tokens", "name", **equal) if not token.revoked
     ]
 
 
 def authenticate(comp: Competition, token: str) -> Actor | None:
-    return _actor(comp.db.one("SELECT * FROM tokens WHERE hash = ?", hashed(token.strip())))
+    return _actor(valid_tokens(comp, hash=hashed(token.strip())))
 
 
 def actor_of_token(comp: Competition, token_id: int) -> Actor | None:
-    return _actor(comp.db.one("SELECT * FROM tokens WHERE id = ?", token_id))
+    return _actor(valid_tokens(comp, id=token_id))
 
 
-def _actor(row: Row | None) -> Actor | None:
-    if row is None or row["revoked"]:
-        return None
-    return Actor(role=row["role"], name=row["name"], team_id=row["team_id"], token_id=row["id"])
+def _actor(found: list[Token]) -> Actor | None:
+    actors = (Actor(role=t.role, name=t.name, team_id=t.team_id, token_id=t.id) for t in found)
+    return next(actors, None)

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.data.datasets import find_dataset
 from blindrun.competition.rankings.release import open_until
+from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.requests import RunRequest, request_runs
 from blindrun.competition.runs.views import show_run
-from blindrun.competition.submissions.entries import system_label
 from blindrun.server.pages.context import PageContext
 from blindscore.units import counted
 

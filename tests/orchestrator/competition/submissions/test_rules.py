@@ -26,7 +26,7 @@ def in_hours(hours, zone="UTC"):
 def fail_on_our_side(contest):
     for number in range(ATTEMPTS):
         [run] = fair_order(contest.comp)
-        job_id = f"{run['id']}-{number}"
+        job_id = f"{run.id}-{number}"
         claim(contest.comp, run, job_id, isolated=True)
         end_attempt(contest.comp, job_id, "fault", fault("the engine is down"))
 

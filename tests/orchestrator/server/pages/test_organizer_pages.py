@@ -4,10 +4,10 @@ from urllib.parse import urlencode
 import pytest
 
 from blindrun.competition.audit import list_events
-from blindrun.competition.rankings.release import scores_released
 from blindrun.competition.runs import leases
 from blindrun.competition.runs.requests import RunRequest, request_runs
 from blindrun.competition.runs.views import list_runs
+from blindrun.competition.submissions.finals import scores_released
 from blindrun.competition.teams.tokens import authenticate
 from blindrun.jobs.messages import CheckIn, Offer, OfferedBackend
 from blindrun.server.pages.urls import FORMS, ORGANIZERS, PAGES

@@ -1,0 +1,112 @@
+"""The table of runs."""
+
+import time
+from typing import Literal
+
+from msgspec import Struct, field
+
+from blindrun.backends.interface import Limits, SystemKind, Verdict
+from blindrun.competition.records.datasets import DatasetRole
+from blindrun.competition.records.systems import Slot
+from blindrun.storage.database import Database
+
+RunState = Literal["queued", "running", "finished", "cancelled"]
+Payer = Literal["quota", "grant"]
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """An entry on a dataset. From `attempt_id` on, it tells of its latest attempt and score.
+
+    `limits` are those that it was queued with, which may differ from its board's.
+    """
+
+    id: int
+    entry_id: int
+    team_id: int
+    team: str
+    system: str
+    version: int
+    kind: SystemKind
+    system_digest: str
+    host: str | None
+    board: str
+    baseline_name: str = field(name="slot")
+    command: str
+    dataset_id: int
+    dataset: str
+    role: DatasetRole
+    language: str
+    task: str
+    backend: str
+    limits: Limits
+    allow_unisolated: bool
+    created: float
+    state: RunState
+    verdict: Verdict | None
+    obstacle: str | None
+    not_before: float
+    cancelling: bool
+    disclosed: Literal["status", "score"] | None
+    superseded: str | None
+    note: str | None
+    attempt_id: int | None
+    job_id: str | None
+    input_digest: str | None
+    output_digest: str | None
+    log_digest: str | None
+    score_id: int | None = field(name="judgement_id")
+    gold_digest: str | None
+    metric: str | None
+    lenient: bool | None
+    scorer_version: str | None
+    value: float | None
+
+    @property
+    def hidden(self) -> bool:
+        return self.role != "dev"
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def never_started(self) -> bool:
+        return self.state == "cancelled" and self.attempt_id is None
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.team_id, self.board, self.baseline_name)
+
+
+def find_runs(db: Database, **equal: object) -> list[Run]:
+    return db.select(Run, "run_details", "id", **equal)
+
+
+def unfinished_runs(db: Database) -> list[Run]:
+    return db.select(Run, "(SELECT * FROM run_details WHERE state IN ('queued', 'running'))", "id")
+
+
+def entries_that_passed_dev(db: Database) -> set[int]:
+    rows = db.all(
+        "SELECT entry_id FROM runs JOIN datasets ON datasets.id = dataset_id"
+        " WHERE role = 'dev' AND verdict = 'ok'"
+    )
+    return {entry_id for [entry_id] in rows}
+
+
+def entry_of_each_run(db: Database) -> dict[int, int]:
+    return dict(map(tuple, db.all("SELECT id, entry_id FROM runs")))
+
+
+def insert_run(db: Database, **columns: object) -> int:
+    return db.insert("runs", created=time.time(), **columns)
+
+
+def change_run(db: Database, run_id: int, **columns: object) -> None:
+    db.update("runs", run_id, **columns)
+
+
+def change_if_queued(db: Database, run_id: int, **columns: object) -> None:
+    with db.transaction():
+        if find_runs(db, id=run_id, state="queued"):
+            change_run(db, run_id, **columns)

@@ -1,0 +1,111 @@
+"""The tables of systems, and of their entries on boards."""
+
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from blindrun.backends.interface import SystemKind
+from blindrun.storage.database import Database
+
+_SYSTEMS = """(
+    SELECT systems.*, teams.name AS team, folded FROM systems JOIN teams ON teams.id = team_id
+)"""
+
+
+class Used(Struct, frozen=True):
+    """`url` is where anyone can get it, which is what makes it public."""
+
+    name: str
+    url: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.url})" if self.url and self.url != self.name else self.name
+
+
+class Declaration(Struct, frozen=True):
+    data: tuple[Used, ...] = ()
+    tools: tuple[Used, ...] = ()
+
+
+class Slot(NamedTuple):
+    """A place on a board. A team has one, and each baseline its own, named after its system."""
+
+    team_id: int
+    board: str
+    baseline: str = ""
+
+
+class System(Struct, frozen=True, kw_only=True):
+    """One version. `source` is the path on this machine that it was copied from, if any."""
+
+    id: int
+    team_id: int
+    team: str
+    name: str
+    version: int
+    kind: SystemKind
+    digest: str
+    size: int
+    frozen: bool
+    source: Path | None
+    declaration: Declaration
+    created: datetime
+
+    @property
+    def label(self) -> str:
+        return system_label(self.team, self.name, self.version)
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    """A system on a board, with a command."""
+
+    id: int
+    system_id: int
+    team_id: int
+    team: str
+    disqualified: str | None
+    system: str
+    version: int
+    kind: SystemKind
+    system_digest: str
+    frozen: bool
+    board: str
+    baseline_name: str = field(name="slot")
+    command: str
+    declaration: Declaration
+
+    @property
+    def baseline(self) -> bool:
+        return bool(self.baseline_name)
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.team_id, self.board, self.baseline_name)
+
+    @property
+    def label(self) -> str:
+        return system_label(self.team, self.system, self.version)
+
+
+def system_label(team: str, name: str, version: int) -> str:
+    return f"{team}/{name}@{version}"
+
+
+def find_systems(db: Database, **equal: object) -> list[System]:
+    return db.select(System, _SYSTEMS, "folded, name, version", **equal)
+
+
+def insert_system(db: Database, **columns: object) -> int:
+    return db.insert("systems", **columns)
+
+
+def find_entries(db: Database, **equal: object) -> list[Entry]:
+    return db.select(Entry, "entry_details", "id", **equal)
+
+
+def insert_entry(db: Database, system_id: int, slot: Slot, **columns: object) -> int:
+    place = {"board": slot.board, "slot": slot.baseline}
+    return db.insert("entries", system_id=system_id, created=time.time(), **place, **columns)
