@@ -9,8 +9,7 @@ import uvicorn
 
 from blindrun.competition.folder import Competition
 from blindrun.server.app import create_app
-from blindrun.workers.background import working
-from blindrun.workers.local import Runner
+from blindrun.workers.local import Runner, working
 from blindscore.problems import InputError
 
 _LET_REQUESTS_END = 20

@@ -12,9 +12,8 @@ from blindrun.competition.runs.leases import SERVER_BACKENDS, expire_leases
 from blindrun.competition.runs.queue import fair_order, set_obstacle
 from blindrun.competition.runs.workers import Needs, Worker, failed_on, live_workers, needs_of
 from blindrun.storage.scratch import holding
-from blindrun.workers.background import working
 from blindrun.workers.broker import Broker, BrokerDown
-from blindrun.workers.local import Runner
+from blindrun.workers.local import Runner, working
 from blindscore.problems import InputError
 
 _log = logging.getLogger(__name__)

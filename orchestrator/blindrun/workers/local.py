@@ -3,7 +3,8 @@
 import errno
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Event, Thread
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ _log = logging.getLogger(__name__)
 
 _POLL = 0.2
 _RECOVER_EVERY = 3.0
+_LONGEST_REST = 30.0
 
 
 class _Active(NamedTuple):
@@ -138,11 +140,11 @@ class Runner:
     ) -> None:
         comp, job = self._comp, assignment.job(self._comp.store.path, workspace.path)
         try:
-            ending, outcome = carry_out(backend, job, stop)
+            status, outcome = carry_out(backend, job, stop)
             output = job.output_folder / outcome.output_name if outcome.output_name else None
             for alert in outcome.alerts:
                 _log.warning("run %d: %s", assignment.run_id, alert)
-            end_attempt(comp, job.id, ending, outcome, output=output, log=job.log_file)
+            end_attempt(comp, job.id, status, outcome, output=output, log=job.log_file)
         except Exception as error:
             # Trying again cannot mend a full disk, and must not use up the run's attempts.
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -161,3 +163,36 @@ def recover(comp: Competition) -> None:
     for attempt in find_attempts(comp.db, open=True):
         if attempt.worker_id is None and not comp.workspaces.in_use(attempt.job_id):
             end_attempt(comp, attempt.job_id, "interrupted", fault("its runner stopped"))
+
+
+@contextmanager
+def working(runner: Runner, also: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Leaving the block stops the running systems, and puts their runs back in the queue.
+
+    `also` is called before each of the runner's steps. The thread outlasts any error of either.
+    """
+    stop = Event()
+    thread = Thread(target=_keep_working, args=(runner, also, stop), name="queue")
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _keep_working(runner: Runner, also: Callable[[], None], stop: Event) -> None:
+    rest = 0.5
+    with runner:
+        while not stop.is_set():
+            try:
+                also()
+                runner.step()
+            except Exception as error:
+                rest = min(2 * rest, _LONGEST_REST)
+                unforeseen = not isinstance(error, OSError)
+                _log.error("the queue rests for %d s: %s", rest, error, exc_info=unforeseen)
+                stop.wait(rest)
+            else:
+                rest = 0.5
+                runner.pause()
