@@ -7,6 +7,7 @@ import click
 from blindrun.cli.options import format_option
 from blindrun.cli.output import show_done, warn
 from blindscore.problems import InputError
+from blindscore.reading.text import decode
 
 
 @click.command()
@@ -50,8 +51,6 @@ def logout(as_json: bool) -> None:
 def _ask_for_token() -> str:
     if sys.stdin.isatty():
         return str(click.prompt("Token", hide_input=True, err=True))
-    given = sys.stdin.buffer.read(4096)
-    encoding = "utf-16" if given.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    if token := given.decode(encoding, errors="replace").strip():
+    if token := str(decode(sys.stdin.buffer.read(4096)) or "").strip():
         return token
     raise InputError("no token was given: pass it on stdin, or with --token")

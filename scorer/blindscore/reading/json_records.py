@@ -10,15 +10,12 @@ import msgspec
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading.json_splitting import UNCLOSED_ARRAY, check_record, split_records
 from blindscore.reading.limits import ReadLimits
-from blindscore.reading.text import decode_text, over_limit, read_chunks
+from blindscore.reading.text import over_limit, read_chunks, read_utf8
 from blindscore.task import Source
-from blindscore.units import MB
 
 DECODING_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 """All that a msgspec decoder raises on bad bytes."""
 
-_MOST_KEPT = 16 * MB
-_RECORD_OVERHEAD = 128
 _IN_MEMORY = "<records>"
 _BROKEN_JSON = "Write each record as one JSON object on its own line, as json.dumps does."
 
@@ -35,34 +32,30 @@ def source_name(source: Source) -> str:
 
 def read_objects(source: Source, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each record with its line number. A broken one is noted in `reading` and skipped."""
-    file = source_name(source)
-    for line, record in read_records(source, reading):
-        value = decode_object(record, file, line, reading)
-        if value is not None:
-            yield line, value
+    return decode_objects(read_records(source, reading), source_name(source), reading)
 
 
-def read_records(source: Source, reading: Reading) -> Iterator[tuple[int, bytes]]:
+def read_records(source: Source, reading: Reading) -> Iterable[tuple[int, bytes]]:
     """Each record's line number and undecoded JSON. Input past a limit raises InputError."""
-    limits, file = reading.limits, source_name(source)
     if not isinstance(source, str | PathLike):
-        return within_limits(_encoded(source, reading), file, limits)
+        return _within_limits(_encoded(source, reading), _IN_MEMORY, reading.limits)
+    path = Path(source)
+    if path.is_file():
+        _check_line_count(path, reading.limits)
+    return records_in(read_utf8(path, reading), str(path), reading.limits)
 
-    def records() -> Iterator[tuple[int, bytes]]:
-        return split_records(read_chunks(Path(source), limits), file, limits)
 
-    checked = within_limits(records(), file, limits)
-    if not Path(source).is_file():
-        return checked
-    _check_line_count(Path(source), limits)
-    # Every limit is checked before any record costs time and memory, which a pipe does not allow.
-    # A small file's records are kept from that pass; a large one is read again.
-    kept, size = [], 0
-    for item in checked:
-        size += len(item[1]) + _RECORD_OVERHEAD
-        if size <= _MOST_KEPT:
-            kept.append(item)
-    return iter(kept) if size <= _MOST_KEPT else records()
+def records_in(utf8: bytes, file: str, limits: ReadLimits) -> list[tuple[int, bytes]]:
+    """A list, so that every limit is checked before any record is parsed."""
+    return list(_within_limits(split_records(utf8, limits), file, limits))
+
+
+def decode_objects(
+    records: Iterable[tuple[int, bytes]], file: str, reading: Reading
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, record in records:
+        if (value := decode_object(record, file, line, reading)) is not None:
+            yield line, value
 
 
 def decode_object(record: bytes, file: str, line: int, reading: Reading) -> dict[str, Any] | None:
@@ -72,7 +65,7 @@ def decode_object(record: bytes, file: str, line: int, reading: Reading) -> dict
         reading.error("unclosed array", place, "The file may be cut short; write it again.")
         return None
     try:
-        value = decode_json(record, file, line, reading)
+        value = decode_json(record, file, line)
     except BrokenJson as error:
         reading.error("broken JSON", error.place, _BROKEN_JSON)
         return None
@@ -89,7 +82,7 @@ class BrokenJson(InputError):
         self.place = place
 
 
-def decode_json(data: bytes, file: str, line: int, reading: Reading) -> Any:
+def decode_json(data: bytes, file: str, line: int) -> Any:
     """Any JSON value that starts on `line`. Raises BrokenJson, which says where and why."""
     try:
         return msgspec.json.decode(data)
@@ -98,7 +91,7 @@ def decode_json(data: bytes, file: str, line: int, reading: Reading) -> Any:
     # The standard library also reads the NaN that it writes, and says more about a fault.
     import json
 
-    text = decode_text(data, file, line, reading).rstrip()
+    text = data.decode().rstrip()
     try:
         value = json.loads(text)
         # Half a surrogate pair could be neither stored nor shown.
@@ -126,11 +119,12 @@ def shown(value: object) -> str:
 
 
 def _check_line_count(path: Path, limits: ReadLimits) -> None:
-    """Refuse too many records, one a line, at a fraction of the cost of splitting them."""
+    """Refuse too many records, one a line, before the file is held in memory."""
     joints, tail = 0, b""
     for chunk in read_chunks(path, limits):
         if b"\n" not in chunk:
             return
+        chunk = chunk.replace(b"\r", b"")
         joints += chunk.count(b"}\n{") + (b"}\n{" in tail + chunk[:2])
         tail = chunk[-2:]
         if joints >= limits.records:
@@ -141,7 +135,7 @@ def too_many_records(file: str, limits: ReadLimits) -> InputError:
     return over_limit(Place(f"holds more than {limits.records:,} records", file), "records")
 
 
-def within_limits(
+def _within_limits(
     records: Iterable[tuple[int, bytes]], file: str, limits: ReadLimits
 ) -> Iterator[tuple[int, bytes]]:
     for count, (line, record) in enumerate(records):

@@ -1,9 +1,9 @@
-"""Cutting a stream of JSON into records without parsing it, so that one fault spoils one record."""
+"""Cutting JSON into records without parsing it, so that one fault spoils one record."""
 
 import re
 from array import array
-from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain
+from collections.abc import Iterator
+from itertools import accumulate
 
 from blindscore.problems import Place
 from blindscore.reading.limits import ReadLimits
@@ -30,48 +30,33 @@ UNCLOSED_ARRAY = b"["
 """Stands for a last record when an array never ends."""
 
 
-def split_records(
-    chunks: Iterable[bytes], file: str, limits: ReadLimits
-) -> Iterator[tuple[int, bytes]]:
+def split_records(buffer: bytes, limits: ReadLimits) -> Iterator[tuple[int, bytes]]:
     """Each record with its first line's number: one a line, pretty-printed, or in an array."""
-    buffer, line, in_array, wanted = b"", 1, False, 0
-    for chunk in chain(chunks, [None]):
-        buffer += chunk or b""
-        if chunk is not None and len(buffer) < wanted:
+    start, line, in_array = 0, 1, False
+    while True:
+        # The usual case. Valid JSON never has "}", a line end and "{" inside one value.
+        end = buffer.find(b"\n", start, start + _USUAL_LINE)
+        if (
+            end > start
+            and buffer.startswith(b"}\n{", end - 1)
+            and buffer[start] == _OPEN
+            and not _JOINT.search(buffer, start, end)
+        ):
+            yield line, buffer[start:end]
+            start, line = end + 1, line + 1
             continue
-        start = 0
-        while True:
-            # The usual case. Valid JSON never has "}", a line end and "{" inside one value.
-            end = buffer.find(b"\n", start, start + _USUAL_LINE)
-            if (
-                end > start
-                and buffer.startswith(b"}\n{", end - 1)
-                and buffer[start] == _OPEN
-                and not _JOINT.search(buffer, start, end)
-            ):
-                yield line, buffer[start:end]
-                start, line = end + 1, line + 1
-                continue
-            end = _skip(_GAP, buffer, start)
-            start, line = end, line + buffer.count(b"\n", start, end)
-            if start == len(buffer):
-                break
-            if buffer[start] == (_CLOSE_ARRAY if in_array else _OPEN_ARRAY):
-                start, in_array = start + 1, not in_array
-                continue
-            end = _record_end(buffer, start, limits.nesting)
-            if end < 0 and chunk is not None:
-                break
-            record = buffer[start:end] if end >= 0 else buffer[start:]
-            yield line, record
-            start, line = start + len(record), line + record.count(b"\n")
-            if buffer.startswith(b"\n{", start):
-                start, line = start + 1, line + 1
-        buffer = buffer[start:]
-        if len(buffer) > limits.line_length:
-            check_record(buffer, file, line, limits)
-        # Waiting for twice as much keeps the search for a long record's end linear.
-        wanted = min(2 * len(buffer), limits.line_length + 1)
+        end = _skip(_GAP, buffer, start, len(buffer))
+        start, line = end, line + buffer.count(b"\n", start, end)
+        if start == len(buffer):
+            break
+        if buffer[start] == (_CLOSE_ARRAY if in_array else _OPEN_ARRAY):
+            start, in_array = start + 1, not in_array
+            continue
+        end = _record_end(buffer, start, limits)
+        yield line, buffer[start:end]
+        start, line = end, line + buffer.count(b"\n", start, end)
+        if buffer.startswith(b"\n{", start):
+            start, line = start + 1, line + 1
     if in_array:
         yield line, UNCLOSED_ARRAY
 
@@ -92,22 +77,22 @@ def check_record(record: bytes, file: str, line: int, limits: ReadLimits) -> Non
             raise over_limit(Place(message, file, line), "nesting")
 
 
-def _record_end(buffer: bytes, start: int, nesting: int) -> int:
-    """Where the record at `start` ends, or -1 if the buffer ends first."""
+def _record_end(buffer: bytes, start: int, limits: ReadLimits) -> int:
+    """Where the record at `start` ends. The search stops once it is too long or too deep."""
+    stop = min(len(buffer), start + limits.line_length + 1)
     if buffer[start] != _OPEN:
-        return buffer.find(b"\n", start)
+        end = buffer.find(b"\n", start, stop)
+        return stop if end < 0 else end
     depth, end = 1, start + 1
-    while 0 < depth <= nesting:
-        end = _skip(_UP_TO_BRACE, buffer, end)
-        if end == len(buffer):
-            return -1
-        if buffer[end] not in (_OPEN, _CLOSE):
-            return end
+    while 0 < depth <= limits.nesting:
+        end = _skip(_UP_TO_BRACE, buffer, end, stop)
+        if end == stop or buffer[end] not in (_OPEN, _CLOSE):
+            break
         depth += 1 if buffer[end] == _OPEN else -1
         end += 1
     return end
 
 
-def _skip(pattern: re.Pattern[bytes], buffer: bytes, start: int) -> int:
-    match = pattern.match(buffer, start)
+def _skip(pattern: re.Pattern[bytes], buffer: bytes, start: int, stop: int) -> int:
+    match = pattern.match(buffer, start, stop)
     return match.end() if match else start

@@ -1,16 +1,20 @@
 """A user's text file, whatever its encoding, line ends or compression."""
 
-import codecs
+import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from io import BufferedReader
-from itertools import chain
+from io import BufferedReader, BytesIO
+from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading.limits import ReadLimits
 from blindscore.units import MB, format_size
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 _CHUNK = MB // 4
 _GZIP = b"\x1f\x8b"
@@ -23,13 +27,13 @@ _OTHER_FORMATS = {
     b"%PDF-": "a PDF",
     b"{\\rtf": "rich text",
 }
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# In order of preference. The last two are UTF-16 without a byte order mark.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
+# A character in UTF-8, but not what Windows-1252 text has by chance: É or ß before a closing
+# quotation mark, or é before an ellipsis or a no-break space.
+_UTF8_CHARACTER = re.compile(
+    rb"[\xc2-\xf4][\x80-\xbf](?<![\xc9\xdf].)(?<!\xe9[\x85\xa0])(?:(?<=[\xc2-\xdf].)|[\x80-\xbf])"
+)
 
 
 def over_limit(place: Place, setting: str) -> InputError:
@@ -38,42 +42,93 @@ def over_limit(place: Place, setting: str) -> InputError:
     return InputError(f"{place}. If that is intended, raise the limit {setting} ({option}).")
 
 
+def decode(data: bytes) -> "CharsetMatch | None":
+    """A user's bytes as text, which str() gives. None if they are damaged or not text."""
+    from charset_normalizer import from_bytes
+
+    # The library rates how much a sample looks like prose, which ids and numbers do not, and its
+    # best guess can be UTF-16 for sound UTF-8. So it gets no threshold and the least of samples,
+    # and gives each encoding that fits all of the bytes.
+    matches = from_bytes(
+        data,
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=2,
+        threshold=inf,
+        preemptive_behaviour=False,
+    )
+    # It folds matches whose texts hash alike, as Windows-1252 and UTF-16 can in CPython.
+    fitting = [one for match in matches for one in (match, *match.submatch)]
+    preferred = sorted(fitting, key=lambda match: _ENCODINGS.index(match.encoding))
+    return next((match for match in preferred if not _is_garbled(match)), None)
+
+
+def _is_garbled(match: "CharsetMatch") -> bool:
+    """Nearly any bytes fit Windows-1252 and unmarked UTF-16, damaged UTF-8 among them."""
+    if match.encoding == "cp1252":
+        return 0 in match.raw or bool(_UTF8_CHARACTER.search(match.raw))
+    start = str(match)[:2]
+    return "\0" in start or (match.encoding.endswith(("le", "be")) and not start[0].isascii())
+
+
 def read_text(path: Path, reading: Reading) -> str:
     """The whole file, with "\\n" ending its lines. Checks the limits on size and line length."""
-    pieces = []
-    line, length = 1, 0
-    for chunk in read_chunks(path, reading.limits):
-        lengths = list(map(len, chunk.split(b"\n")))
-        lengths[0] += length
-        if max(lengths) > reading.limits.line_length:
-            line += lengths.index(max(lengths))
-            message = f"is longer than {format_size(reading.limits.line_length)}"
-            raise over_limit(Place(message, str(path), line), "line_length")
-        line, length = line + len(lengths) - 1, lengths[-1]
-        pieces.append(chunk)
-    return decode_text(b"".join(pieces), str(path), 1, reading)
+    return checked_lines(read_utf8(path, reading), str(path), reading.limits)
 
 
-def decode_text(data: bytes, file: str, line: int, reading: Reading) -> str:
-    """UTF-8 or, with a warning, what Windows programs write instead. `data` starts on `line`."""
+def checked_lines(utf8: bytes, file: str, limits: ReadLimits) -> str:
+    """What `read_utf8` gave, unless a line is too long."""
+    most = limits.line_length
+    if len(utf8) > most and (long := re.search(rb"(?m)^.{%d}." % most, utf8)):
+        line = utf8.count(b"\n", 0, long.start()) + 1
+        raise over_limit(Place(f"is longer than {format_size(most)}", file, line), "line_length")
+    return utf8.decode()
+
+
+def read_utf8(path: Path, reading: Reading) -> bytes:
+    """The whole file in the form that JSON is parsed from: UTF-8, with "\\n" ending its lines."""
+    data = read_bytes(path, reading.limits)
+    match = decode(data)
+    if match is None:
+        message = "is damaged, or is not all in one of UTF-8, UTF-16, UTF-32 and Windows-1252"
+        place = Place(message, str(path), _first_line_not_utf8(data))
+        raise InputError(f"{place}. Mend it, and save the file as UTF-8.")
+    if match.encoding == "cp1252":
+        message = "is not UTF-8, so it is read as Windows-1252"
+        place = Place(message, str(path), _first_line_not_utf8(data))
+        reading.warn("not UTF-8", place, "Save the file as UTF-8.")
+    if match.encoding != "utf_8" or match.bom:
+        data = str(match).encode()
+    del match  # It holds a second copy of the file.
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _first_line_not_utf8(data: bytes) -> int | None:
     try:
-        return data.decode()
+        data.decode()
     except UnicodeDecodeError as error:
-        line += data.count(b"\n", 0, error.start)
-        reading.warn(
-            "not UTF-8",
-            Place("is not UTF-8, so it is read as Windows-1252", file, line),
-            "Save the file as UTF-8.",
-        )
-        return data.decode("cp1252", errors="replace")
+        return data.count(b"\n", 0, error.start) + 1
+    return None
+
+
+def read_bytes(path: Path, limits: ReadLimits) -> bytes:
+    """The whole file, unpacked. A file of another known format is refused by name."""
+    buffer = BytesIO()  # Unlike bytes.join, this never holds the file twice.
+    buffer.writelines(read_chunks(path, limits))
+    data = buffer.getvalue()
+    for magic, kind in _OTHER_FORMATS.items():
+        if data.startswith(magic):
+            raise InputError(f"{path}: is {kind}; give a plain text file, or one packed with gzip")
+    if data.startswith((b"ustar\0", b"ustar  \0"), 257):
+        raise InputError(f"{path}: is a tar archive; unpack it first")
+    return data
 
 
 def read_chunks(path: Path, limits: ReadLimits) -> Iterator[bytes]:
-    """The file in pieces: unpacked, UTF-16 turned to UTF-8, no byte order mark, "\\n" line ends."""
+    """The file's bytes in pieces, unpacked."""
     try:
         with path.open("rb") as file:
-            chunks = _unpacked(file, path, limits)
-            yield from _with_plain_line_ends(_as_utf8(chunks, path))
+            yield from _unpacked(file, path, limits)
     except FileNotFoundError:
         raise InputError(f"{path}: there is no such file") from None
     except (EOFError, zlib.error) as error:
@@ -114,41 +169,3 @@ def _stated_size(file: BufferedReader, stored: int) -> int:
     size = int.from_bytes(file.read(4), "little")
     file.seek(0)
     return size
-
-
-def _as_utf8(chunks: Iterator[bytes], path: Path) -> Iterator[bytes]:
-    first = next(chunks, b"")
-    for magic, kind in _OTHER_FORMATS.items():
-        if first.startswith(magic):
-            raise InputError(f"{path}: is {kind}; give a plain text file, or one packed with gzip")
-    if first[257:263] == b"ustar\0" or first[257:265] == b"ustar  \0":
-        raise InputError(f"{path}: is a tar archive; unpack it first")
-    encoding = _wide_encoding(first)
-    if encoding is None:
-        yield first.removeprefix(codecs.BOM_UTF8)
-        yield from chunks
-        return
-    try:
-        for text in codecs.iterdecode(chain([first], chunks), encoding):
-            yield text.encode()
-    except UnicodeError:
-        message = f"starts like {encoding.upper()} text, but is damaged or is not text"
-        raise InputError(f"{path}: {message}") from None
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows in the zero half of a first ASCII character.
-    if start[:2].count(0) == 1:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return None
-
-
-def _with_plain_line_ends(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    after_return = False
-    for chunk in chunks:
-        rest = chunk.removeprefix(b"\n") if after_return else chunk
-        after_return = chunk.endswith(b"\r")
-        yield rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blindscore import InputError, Reading, ReadLimits
-from blindscore.reading import json_records, text
+from blindscore.reading import text
 from blindscore.reading.json_records import read_objects
 from blindscore.reading.text import read_text
 
@@ -69,7 +69,6 @@ def test_records_and_line_numbers_do_not_depend_on_where_chunks_end(
     assert [record for _, record in whole[0]] == given
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "_CHUNK", size)
-        patch.setattr(json_records, "_MOST_KEPT", 10 * size)
         assert read(path, ENCODINGS[encoding](content)) == whole
 
 

@@ -11,6 +11,7 @@ from msgspec import inspect
 
 from blindrun.competition.config.datetimes import parse_datetime
 from blindscore.problems import InputError, Place, Reading, did_you_mean
+from blindscore.reading.text import read_text
 from blindscore.units import parse_seconds, parse_size
 
 Settings = TypeVar("Settings")
@@ -26,13 +27,12 @@ _KINDS = {
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    data = path.read_bytes()
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    try:
-        text = re.sub(r"\r\n?", "\n", data.decode(encoding))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8; save it as UTF-8") from error
+    reading = Reading()
+    text = read_text(path, reading)
+    # Nobody would see a warning here, and Windows-1252 is only a guess.
+    if reading.problems:
+        line = reading.problems[0].places[0].line
+        raise InputError(f"{path}, line {line}: this is not UTF-8; save it as UTF-8")
     try:
         return tomllib.loads(text)
     except RecursionError as error:

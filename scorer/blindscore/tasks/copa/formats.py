@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
-from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -13,16 +12,15 @@ from msgspec import Struct
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading import csv_tables
 from blindscore.reading.json_records import (
-    decode_object,
+    decode_objects,
     path_of,
     read_objects,
+    records_in,
     shown,
     source_name,
     too_many_records,
-    within_limits,
 )
-from blindscore.reading.json_splitting import split_records
-from blindscore.reading.text import read_chunks, read_text
+from blindscore.reading.text import checked_lines, read_utf8
 from blindscore.task import Source
 from blindscore.tasks.copa.items import CATEGORIES
 
@@ -60,12 +58,14 @@ class Records(Struct, frozen=True, kw_only=True):
 
 def open_records(source: Source, reading: Reading) -> Records:
     path, file = path_of(source), source_name(source)
-    if path is None or (path.is_file() and _starts_as_json(path, reading)):
+    if path is None:
         return Records(file=file, format="json", records=_renamed(read_objects(source, reading)))
-    text = read_text(path, reading)
+    utf8 = read_utf8(path, reading)
+    if utf8.lstrip().startswith((b"{", b"[")):
+        objects = decode_objects(records_in(utf8, file, reading.limits), file, reading)
+        return Records(file=file, format="json", records=_renamed(objects))
+    text = checked_lines(utf8, file, reading.limits)
     start = text.lstrip()[:1]
-    if start in ("{", "["):
-        return Records(file=file, format="json", records=_renamed(_piped(text, file, reading)))
     if start == "<":
         from blindscore.tasks.copa.xml_items import read_items
 
@@ -82,18 +82,6 @@ def open_records(source: Source, reading: Reading) -> Records:
         csv_tables.require_header(text, file, COLUMNS, ["label"])
     rows = csv_tables.rows_under(header, text, file, reading)
     return Records(file=file, format="table", records=((row.line, row.cells) for row in rows))
-
-
-def _starts_as_json(path: Path, reading: Reading) -> bool:
-    return next(read_chunks(path, reading.limits), b"").lstrip().startswith((b"{", b"["))
-
-
-def _piped(text: str, file: str, reading: Reading) -> Iterator[Numbered]:
-    """JSON that cannot be read a second time."""
-    records = split_records([text.encode()], file, reading.limits)
-    for line, record in within_limits(records, file, reading.limits):
-        if (value := decode_object(record, file, line, reading)) is not None:
-            yield line, value
 
 
 def _renamed(objects: Iterable[Numbered]) -> Iterator[Numbered]:

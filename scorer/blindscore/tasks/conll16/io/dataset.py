@@ -10,7 +10,7 @@ from msgspec import Struct
 from blindscore.problems import InputError, Place, Reading, did_you_mean
 from blindscore.reading.folders import find_file, find_folder
 from blindscore.reading.json_records import path_of, shown
-from blindscore.reading.text import read_chunks
+from blindscore.reading.text import decode, read_bytes
 from blindscore.task import Source
 from blindscore.tasks.conll16.io.gold import (
     checked_gold,
@@ -118,34 +118,33 @@ def is_file_name(doc: str) -> bool:
     )
 
 
-def read_raw(folder: Path, doc: str, document: Document, reading: Reading) -> bytes | None:
-    """A document's text, in the form that its tokens' character offsets refer to."""
-    path = find_file(folder / "raw", [doc, f"{doc}.txt"]) if is_file_name(doc) else None
-    if path is None:
-        return None
+def _read_raw(path: Path, document: Document, reading: Reading) -> tuple[int, bytes]:
+    """A text in the form that its tokens' offsets refer to, after how many words are at theirs."""
+
+    def words_found(text: str) -> int:
+        return sum(text[word.begin : word.end] == form for form, word in document.words())
+
+    data = read_bytes(path, reading.limits)
+    match = decode(data)
+    if match is None:
+        return 0, data
     # Offsets may count the file as it is, or as it was before an editor saved it again.
-    plain = b"".join(read_chunks(path, reading.limits))
-    return max((plain, path.read_bytes()), key=lambda text: _words_found(text, document))
-
-
-def _words_found(raw: bytes, document: Document) -> int:
-    try:
-        text = raw.decode()
-    except UnicodeDecodeError:
-        text = raw.decode("latin-1")
-    return sum(text[word.begin : word.end] == form for form, word in document.words())
+    plain = str(match).replace("\r\n", "\n").replace("\r", "\n")
+    text = max(plain, "\ufeff" * match.bom + str(match), key=words_found)
+    # Systems may count offsets in bytes, so one byte a character stays so.
+    return words_found(text), text.encode("cp1252" if match.encoding == "cp1252" else "utf-8")
 
 
 def _read_texts(folder: Path, parses: dict[str, Document], reading: Reading) -> dict[str, bytes]:
     texts = {}
     for doc, document in parses.items():
-        raw = read_raw(folder, doc, document, reading)
-        if raw is None:
+        path = find_file(folder / "raw", [doc, f"{doc}.txt"]) if is_file_name(doc) else None
+        if path is None:
             place = Place(f"has no file for {shown(doc)}", str(folder / "raw"))
             reading.warn("no raw text", place, "Systems will get only the parses of these.")
             continue
-        texts[doc] = raw
-        if 2 * _words_found(raw, document) < len(document.words()):
+        found, texts[doc] = _read_raw(path, document, reading)
+        if 2 * found < len(document.words()):
             message = f"the text of {shown(doc)} does not have the parses' words at their offsets"
             remedy = "Systems see this file: check that it holds the text and nothing else."
             reading.warn("raw text differs", Place(message, str(folder / "raw")), remedy)

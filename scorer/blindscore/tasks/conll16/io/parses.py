@@ -9,7 +9,7 @@ from msgspec import Raw, Struct, field
 
 from blindscore.problems import InputError, Reading
 from blindscore.reading.json_records import DECODING_ERRORS, decode_json
-from blindscore.reading.text import read_chunks
+from blindscore.reading.text import read_utf8
 
 _Document = TypeVar("_Document")
 
@@ -63,11 +63,11 @@ def parses_bytes(parses: dict[str, Document]) -> bytes:
 
 
 def _read(path: Path, form: type[dict[str, _Document]], reading: Reading) -> dict[str, _Document]:
-    data = b"".join(read_chunks(path, reading.limits))
+    data = read_utf8(path, reading)
     try:
         return msgspec.json.decode(data, type=form, strict=False)
     except DECODING_ERRORS:
-        value = decode_json(data, str(path), 1, reading)
+        value = decode_json(data, str(path), 1)
     try:
         return msgspec.json.decode(msgspec.json.encode(value), type=form, strict=False)
     except DECODING_ERRORS as error:
