@@ -1,5 +1,7 @@
 import json
 import sqlite3
+import subprocess
+import sys
 import tomllib
 from contextlib import closing
 
@@ -97,6 +99,42 @@ def test_a_fault_is_named(tmp_path, text, message):
     assert message in str(raised.value)
 
 
+def test_all_faults_are_named_in_one_pass(tmp_path):
+    text = """nme = "x"
+    rules = {deadline = 2027-01-01T12:00:00Z, opens = "soon", hidden_attempts = 2.0}
+    limits = {memory = "lots", time = 0}
+    backends.sandbox.mounts = [3]
+    [boards.b]"""
+    with pytest.raises(InputError) as raised:
+        loaded(tmp_path, text)
+    found = [(p.field, p.message) for problem in raised.value.problems for p in problem.places]
+    assert [(key, message.partition("; write")[0]) for key, message in sorted(found)] == [
+        ("backends.sandbox.mounts", "this must be text in quotes, not '3'"),
+        ("boards.b.language", "this key is missing"),
+        ("boards.b.task", "this key is missing"),
+        ("limits.memory", "'lots' is not a size"),
+        ("limits.time", "it must be more than 0, not 0"),
+        ("nme", "unknown key; did you mean 'name'?"),
+        ("rules.hidden_attempts", "this must be a whole number, not '2.0'"),
+        ("rules.opens", "'soon' is not a date and time"),
+    ]
+
+
+def test_sound_settings_are_read_without_importing_jsonschema(tmp_path):
+    create_competition(tmp_path)
+    program = (
+        "import sys, pathlib; from blindrun.competition.config.settings import load_config\n"
+        "load_config(pathlib.Path(sys.argv[1])); assert 'jsonschema' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+
+
+def test_settings_in_a_legacy_encoding_are_refused(tmp_path):
+    (tmp_path / "competition.toml").write_bytes('format = 1\nname = "评测"'.encode("gbk"))
+    with pytest.raises(InputError, match=r"line 2: .*UTF-8"):
+        load_config(tmp_path)
+
+
 def test_a_boards_limits_are_laid_over_the_competitions(tmp_path):
     text = f'[limits]\ntime = "2 min"\nmemory = "1G"\n{BOARD}[boards.b.limits]\nmemory = "2 GiB"'
     limits = loaded(tmp_path, text).boards["b"].limits
@@ -138,7 +176,7 @@ def test_a_deadline_is_read_in_its_zone(text, utc):
     "text",
     ["2016-04-24 12:00 CST", "04/05/2016 UTC", "2016-02-30 UTC", "2016-10-30 02:30 Europe/Berlin"],
 )
-def test_a_moment_in_doubt_is_refused(text):
+def test_a_datetime_in_doubt_is_refused(text):
     with pytest.raises(ValueError, match=r"is not a|change of the clocks"):
         parse_datetime(text)
 
