@@ -19,14 +19,15 @@ from blindrun.backends.common.environment import SEARCH_PATH, Paths, environment
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, collect_from_folder
 from blindrun.backends.common.processes import (
+    drain,
     family,
     kill_all,
     memory_of,
     processes_where,
     threads_of,
+    watch,
 )
 from blindrun.backends.common.verdicts import Usage, conclude
-from blindrun.backends.common.watch import drain, watch
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,

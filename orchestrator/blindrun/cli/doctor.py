@@ -13,7 +13,7 @@ from blindrun.cli.output import show, show_json, show_table
 from blindscore.problems import InputError
 
 if TYPE_CHECKING:
-    from blindrun.backends.doctor import Finding
+    from blindrun.backends.registry import Finding
 
 
 @click.command()
@@ -35,7 +35,7 @@ def doctor(competition: Path | None, as_json: bool) -> None:
 
 
 def _examine(competition: Path | None) -> list[Finding]:
-    from blindrun.backends.doctor import check_backends
+    from blindrun.backends.registry import check_backends
     from blindrun.competition.config.settings import FORMAT_VERSION, Config, load_config
 
     config = load_config(competition) if competition else Config(format=FORMAT_VERSION)

@@ -30,9 +30,9 @@ def build(competition: Path | None, kind: str, packages: tuple[str, ...], as_jso
 
     The docker image also serves the sandbox, which needs no Docker engine for that.
     """
-    from blindrun.backends.images.build import build_image, configured_packages
+    from blindrun.backends.images.build import build_image
 
-    configured = configured_packages(competition, kind)
+    configured = _configured_packages(competition, kind)
     tell(f"Building the {kind} base image. The first time, this downloads Debian's packages.")
     built = build_image(kind, packages or configured)
     if built.warning:
@@ -44,3 +44,16 @@ def build(competition: Path | None, kind: str, packages: tuple[str, ...], as_jso
         show_json({"kind": kind, "image": built.tag, "path": built.path})
     else:
         show(built.tag or str(built.path))
+
+
+def _configured_packages(competition: Path | None, kind: str) -> tuple[str, ...]:
+    from blindrun.competition.config.settings import load_config
+
+    if competition is None:
+        return ()
+    config = load_config(competition)
+    backends = config.backends
+    if kind == "vm":
+        return backends.vm.packages
+    for_sandbox = config.backend == "sandbox" and backends.sandbox.base_image
+    return backends.sandbox.packages if for_sandbox else backends.docker.packages

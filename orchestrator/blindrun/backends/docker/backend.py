@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
+from blindrun.backends.common.docker_engine import current_address, engine, find_image
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, collect
 from blindrun.backends.common.verdicts import conclude
 from blindrun.backends.docker import container
-from blindrun.backends.docker.engine import current_address, engine, find_image
 from blindrun.backends.docker.run import ended
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.system_images import system_image

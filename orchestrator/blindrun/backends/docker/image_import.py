@@ -99,7 +99,7 @@ def layer_file(diff_id: str) -> str:
 @contextmanager
 def _saved(reference: str) -> Iterator[IO[bytes]]:
     # The SDK is imported here, since a file is frozen without it.
-    from blindrun.backends.docker.engine import engine, find_or_pull
+    from blindrun.backends.common.docker_engine import engine, find_or_pull
 
     with engine() as api:
         yield io.BufferedReader(ChunkReader(api.get_image(find_or_pull(api, reference))))

@@ -9,11 +9,11 @@ import docker
 from docker.errors import APIError
 
 from blindrun.backends.common.disk_space import SLACK
+from blindrun.backends.common.docker_engine import engine
 from blindrun.backends.common.environment import Paths
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.verdicts import Exit, Usage
 from blindrun.backends.docker import container
-from blindrun.backends.docker.engine import engine
 from blindrun.backends.docker.supervisor import Attachment, Report
 from blindrun.backends.interface import BackendError, Job, Stopped
 

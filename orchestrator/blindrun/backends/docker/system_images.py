@@ -15,8 +15,8 @@ import msgspec
 from docker.errors import APIError
 from msgspec import Struct
 
+from blindrun.backends.common.docker_engine import engine, find_image
 from blindrun.backends.common.environment import Paths
-from blindrun.backends.docker.engine import engine, find_image
 from blindrun.backends.docker.image_import import (
     CACHE_LABEL,
     CONFIG,

@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from blindrun.backends.images.rootfs import build_rootfs
-from blindrun.competition.config.settings import load_config
 
 
 class Built(Struct, frozen=True, kw_only=True):
@@ -17,23 +16,12 @@ class Built(Struct, frozen=True, kw_only=True):
     warning: str = ""
 
 
-def configured_packages(competition: Path | None, kind: str) -> tuple[str, ...]:
-    if competition is None:
-        return ()
-    config = load_config(competition)
-    backends = config.backends
-    if kind == "vm":
-        return backends.vm.packages
-    for_sandbox = config.backend == "sandbox" and backends.sandbox.base_image
-    return backends.sandbox.packages if for_sandbox else backends.docker.packages
-
-
 def build_image(kind: str, packages: Sequence[str]) -> Built:
     if kind == "vm":
         from blindrun.backends.images.vm import build_vm_image
 
         return Built(path=build_vm_image(packages))
-    from blindrun.backends.docker.engine import NoEngineError
+    from blindrun.backends.common.docker_engine import NoEngineError
     from blindrun.backends.images.docker import publish_base_image
 
     path = build_rootfs(packages)

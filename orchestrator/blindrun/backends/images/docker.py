@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import docker
 
+from blindrun.backends.common.docker_engine import engine, find_image
 from blindrun.backends.common.environment import SEARCH_PATH, Paths
-from blindrun.backends.docker.engine import engine, find_image
 from blindrun.backends.images.rootfs import require_rootfs, rootfs_name
 from blindscore.units import MB
 

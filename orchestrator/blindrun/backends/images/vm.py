@@ -8,12 +8,12 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
+from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.images.cache import build_once, cache_folder
+from blindrun.backends.images.file_system import make_file_system
 from blindrun.backends.images.recipes import listed_packages, recipe
 from blindrun.backends.images.rootfs import build_rootfs, rootfs_name
 from blindrun.backends.interface import BackendError
-from blindrun.backends.vm.disks import make_file_system
-from blindrun.backends.vm.programs import run_program
 from blindscore.units import GB
 
 _RECIPE = ("initramfs.sh", "inittab", "boot.sh")

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import collect_from_folder
+from blindrun.backends.common.processes import drain, watch
 from blindrun.backends.common.verdicts import conclude
-from blindrun.backends.common.watch import drain, watch
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,

@@ -11,6 +11,7 @@ from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.ssh_connection import Lost, Shell
 from blindrun.backends.common.ssh_job import GRACE, fetch_output, send, supervise
 from blindrun.backends.common.verdicts import Exit, Usage, conclude
+from blindrun.backends.common.vm_programs import QEMU, find_program
 from blindrun.backends.interface import (
     BackendError,
     Enforcement,
@@ -24,7 +25,6 @@ from blindrun.backends.interface import (
 from blindrun.backends.vm.accelerator import ACCELERATOR_NAMES, choose_accelerator, may_have_kvm
 from blindrun.backends.vm.guest import DiskFull, Guest, booted, guest_folder
 from blindrun.backends.vm.image import Image, base_image, open_image
-from blindrun.backends.vm.programs import QEMU, find_program
 from blindrun.backends.vm.qemu import kill_qemu
 from blindrun.backends.vm.seed import guest_script
 from blindrun.backends.vm.settings import VmSettings

@@ -11,11 +11,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.images.cache import build_once
+from blindrun.backends.images.file_system import make_file_system
 from blindrun.backends.interface import BackendError
-from blindrun.backends.vm.programs import run_program
 from blindrun.storage.folders import tree_size, walk
-from blindscore.units import KB, MB
+from blindscore.units import MB
 
 _WORTH_KEEPING = 64 * MB
 _SECONDS_KEPT = 2 * 24 * 3600
@@ -65,30 +66,6 @@ def grow_file_system(source: Path, target: Path, size: int) -> None:
     if size > target.stat().st_size:
         os.truncate(target, size - size % MB)
         run_program("resize2fs", "-f", target.absolute())
-
-
-def make_file_system(
-    path: Path,
-    room: int,
-    content: Path | None = None,
-    *,
-    journal: bool = False,
-    prefix: Sequence[str] = (),
-) -> None:
-    """A sparse ext4 disk with a folder's content and at least `room` bytes free."""
-    sizes = [status.st_size for _, status in walk(content)] if content else []
-    inodes = len(sizes) + room // (16 * KB) + 1024
-    size = int((sum(sizes) + 4 * KB * len(sizes) + room) * 1.1) + 256 * inodes + 16 * MB
-    with path.open("wb") as file:
-        file.truncate(size - size % MB)
-    run_program(
-        *prefix,
-        "mke2fs",
-        *("-q", "-F", "-t", "ext4", "-b", "4096", "-m", "0", "-N", str(inodes)),
-        *("-O", "has_journal" if journal else "^has_journal", "-E", "root_owner=0:0"),
-        *(("-d", str(content)) if content else ()),
-        path.absolute(),
-    )
 
 
 def folder_disk(folder: Path, path: Path, shelf: Path) -> Disk:

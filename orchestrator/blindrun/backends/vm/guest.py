@@ -11,6 +11,7 @@ from threading import Event
 
 from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
 from blindrun.backends.common.ssh_keys import load_private_key, new_private_key, public_half
+from blindrun.backends.common.vm_programs import find_program
 from blindrun.backends.interface import BackendError, Job, Stopped
 from blindrun.backends.vm.disks import (
     Disk,
@@ -20,7 +21,6 @@ from blindrun.backends.vm.disks import (
     space_used,
 )
 from blindrun.backends.vm.image import Image
-from blindrun.backends.vm.programs import find_program
 from blindrun.backends.vm.qemu import (
     Hardware,
     dying_with_us,

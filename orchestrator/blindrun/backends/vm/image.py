@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from blindrun.backends.common.machine_store import read_record, write_record
+from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.images.vm import vm_image_path
 from blindrun.backends.interface import BackendError
 from blindrun.backends.vm.disks import Disk, copy_disk, existing_disk, grow_file_system
-from blindrun.backends.vm.programs import run_program
 from blindrun.backends.vm.settings import VmSettings
 
 DISK_FILE = "disk.qcow2"

@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.interface import BackendError
 from blindrun.backends.vm.image import DISK_FILE, virtual_size
-from blindrun.backends.vm.programs import run_program
 from blindrun.backends.vm.qmp import Monitor, open_monitor
 
 _NAME = "copy"

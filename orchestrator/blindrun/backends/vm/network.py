@@ -18,8 +18,8 @@ from threading import Thread
 import psutil
 from msgspec.structs import replace
 
+from blindrun.backends.common.vm_programs import find_program
 from blindrun.backends.interface import BackendError
-from blindrun.backends.vm.programs import find_program
 from blindrun.backends.vm.qemu import CAGE, Hardware, end_process, short_path, start_qemu
 from blindrun.backends.vm.settings import VmSettings
 

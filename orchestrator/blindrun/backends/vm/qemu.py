@@ -17,9 +17,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from blindrun.backends.common.vm_programs import QEMU, find_program, run_program, search_path
 from blindrun.backends.interface import BackendError
 from blindrun.backends.vm.disks import Disk
-from blindrun.backends.vm.programs import QEMU, find_program, run_program, search_path
 from blindscore.units import MB
 
 MONITOR_SOCKET = "monitor"

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from blindrun.backends.common.vm_programs import full_disk
 from blindrun.backends.interface import BackendError
-from blindrun.backends.vm.programs import full_disk
 from blindrun.backends.vm.qemu import MONITOR_SOCKET, short_path
 from blindscore.units import KB
 

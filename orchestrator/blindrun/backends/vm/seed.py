@@ -9,9 +9,9 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.images.recipes import recipe
 from blindrun.backends.vm.disks import Disk
-from blindrun.backends.vm.programs import run_program
 
 
 def guest_script(name: str) -> str:

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.vm.disks import folder_disk
-from blindrun.backends.vm.programs import run_program
 from blindscore.units import MB
 
 pytestmark = pytest.mark.needs("mke2fs", "debugfs")
