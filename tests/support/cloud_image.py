@@ -7,10 +7,11 @@ from pathlib import Path
 
 from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.images.cache import build_once, cache_folder
+from blindrun.backends.images.file_system import make_file_system
 from blindrun.backends.images.recipes import recipe
 from blindrun.backends.images.rootfs import build_rootfs
 from blindrun.backends.images.vm import initramfs
-from blindrun.backends.vm.disks import Disk, copy_disk, make_file_system
+from blindrun.backends.vm.disks import Disk, copy_disk
 from blindscore.units import MB
 
 PACKAGES = (

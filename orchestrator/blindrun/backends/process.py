@@ -69,35 +69,35 @@ class ProcessBackend:
 
     def run(self, job: Job, stop: Event) -> Outcome:
         self.guarantees()
-        places = _lay_out(job)
+        paths = _lay_out(job)
         with (
             CappedLog(job.log_file, job.limits.log) as log,
             subprocess.Popen(
                 ["/bin/sh", "-c", job.command],
-                cwd=places.system,
-                env=_variables(job, places),
+                cwd=paths.system,
+                env=_variables(job, paths),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             ) as process,
         ):
-            meter = _Meter(job, process.pid, Path(places.output))
+            meter = _Meter(job, process.pid, Path(paths.output))
             try:
-                ending = watch(process, log, job.limits.time, stop, meter.over_limit)
+                ended = watch(process, log, job.limits.time, stop, meter.over_limit)
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 _kill_marked(job.id)
                 drain(process, log)
-        if ending.exit_code is not None:
+        if ended.exit_code is not None:
             meter.over_limit()
-            if ending.exit_code < 0:
-                ending = replace(ending, exit_code=128 - ending.exit_code)
+            if ended.exit_code < 0:
+                ended = replace(ended, exit_code=128 - ended.exit_code)
         return conclude(
             job,
-            replace(ending, usage=meter.usage),
-            lambda: _collect(job, places.output),
+            replace(ended, usage=meter.usage),
+            lambda: _collect(job, paths.output),
             _ENFORCED,
             f"this machine's programs ({platform.system()} {platform.machine()}), not isolated",
         )
@@ -147,8 +147,8 @@ def _lay_out(job: Job) -> Paths:
     )
 
 
-def _variables(job: Job, places: Paths) -> dict[str, str]:
-    variables = environment(job, places)
+def _variables(job: Job, paths: Paths) -> dict[str, str]:
+    variables = environment(job, paths)
     variables |= {"PATH": os.environ.get("PATH", SEARCH_PATH), _MARK: job.id}
     if sys.platform == "darwin":
         # Most releases of macOS have no C.UTF-8.

@@ -1,4 +1,4 @@
-"""Turning a dataset as it was released, a file, folder or archive, into its clean form."""
+"""Turning a dataset as it was published, a file, folder or archive, into its clean form."""
 
 from pathlib import Path
 
@@ -21,14 +21,14 @@ def import_dataset(
         raise InputError("a dataset needs at least one task")
     gold, unpacked = scratch / "gold", scratch / "unpacked"
     gold.mkdir()
-    release = _unpacked(source, unpacked, reading) if is_archive(source) else source
+    dataset = _unpacked(source, unpacked, reading) if is_archive(source) else source
     language = language.strip().lower() if language else None
     try:
         # Each task would repeat the first one's warnings.
-        summary = get_task(tasks[0]).import_dataset(release, gold, language, reading)
+        summary = get_task(tasks[0]).import_dataset(dataset, gold, language, reading)
         for task in tasks[1:]:
             again = Reading(limits=reading.limits)
-            get_task(task).import_dataset(release, gold, summary.language, again)
+            get_task(task).import_dataset(dataset, gold, summary.language, again)
     except InputError as error:
         raise InputError(str(error).replace(str(unpacked), str(source))) from error
     for problem in reading.problems:

@@ -18,21 +18,21 @@ class Paths(Struct, frozen=True, kw_only=True):
     temp: str = "/tmp"
 
 
-def environment(job: Job, places: Paths) -> dict[str, str]:
+def environment(job: Job, paths: Paths) -> dict[str, str]:
     return {
         "PATH": SEARCH_PATH,
-        "HOME": places.home,
-        "TMPDIR": places.temp,
+        "HOME": paths.home,
+        "TMPDIR": paths.temp,
         "LANG": "C.UTF-8",
         "LC_ALL": "C.UTF-8",
         "HF_HUB_OFFLINE": "1",
         "task": job.task,
         "language": job.language,
-        "resources": places.resources,
+        "resources": paths.resources,
         # TIRA's names, so that systems keep their 2016 command lines.
-        "inputDataset": places.input,
-        "inputRun": places.system,
-        "outputDir": places.output,
-        "TIRA_INPUT_DATASET": places.input,
-        "TIRA_OUTPUT_DIR": places.output,
+        "inputDataset": paths.input,
+        "inputRun": paths.system,
+        "outputDir": paths.output,
+        "TIRA_INPUT_DATASET": paths.input,
+        "TIRA_OUTPUT_DIR": paths.output,
     }

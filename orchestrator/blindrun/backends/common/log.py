@@ -14,16 +14,16 @@ class CappedLog:
     def __init__(self, path: Path, limit: int) -> None:
         self._file = path.open("ab")
         self._tail_size = limit // 4
-        self._head_room = max(0, limit - self._tail_size - self._file.tell())
+        self._head_remaining = max(0, limit - self._tail_size - self._file.tell())
         self._tail = bytearray()
         self._beyond_head = 0
 
     def write(self, data: bytes) -> None:
-        head, rest = data[: self._head_room], data[self._head_room :]
+        head, rest = data[: self._head_remaining], data[self._head_remaining :]
         if head:
             self._file.write(head)
             self._file.flush()
-            self._head_room -= len(head)
+            self._head_remaining -= len(head)
         self._beyond_head += len(rest)
         self._tail += rest
         del self._tail[: max(0, len(self._tail) - self._tail_size)]

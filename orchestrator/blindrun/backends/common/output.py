@@ -64,12 +64,12 @@ def collect_from_folder(job: Job, folder: int) -> Collected:
 def _copy(job: Job, name: str, source: IO[bytes]) -> Collected:
     job.output_folder.mkdir(exist_ok=True)
     path = job.output_folder / name
-    room = job.limits.output
+    remaining = job.limits.output
     with path.open("wb") as target:
-        while room >= 0 and (chunk := source.read(min(MB, room + 1))):
+        while remaining >= 0 and (chunk := source.read(min(MB, remaining + 1))):
             target.write(chunk)
-            room -= len(chunk)
-    if room < 0:
+            remaining -= len(chunk)
+    if remaining < 0:
         path.unlink()
         return Collected("output_limit", f"{name} is over {format_size(job.limits.output)}")
     return Collected("ok", name=name)

@@ -53,28 +53,28 @@ class Exit(Struct, frozen=True, kw_only=True):
 
 def conclude(
     job: Job,
-    ending: Exit,
+    ended: Exit,
     collect: Callable[[], Collected],
     enforced: Mapping[str, Enforcement],
     runtime: str,
 ) -> Outcome:
     """`collect` is called only if the system ended well."""
-    result = _failure(ending, job.limits) or collect()
+    result = _failure(ended, job.limits) or collect()
     return Outcome(
         verdict=result.verdict,
         detail=result.detail,
         output_name=result.name,
-        exit_code=ending.exit_code,
-        seconds=ending.seconds,
-        peak_memory=ending.usage.peak_memory,
+        exit_code=ended.exit_code,
+        seconds=ended.seconds,
+        peak_memory=ended.usage.peak_memory,
         enforced=enforced,
         runtime=runtime,
     )
 
 
-def _failure(ending: Exit, limits: Limits) -> Collected | None:
+def _failure(ended: Exit, limits: Limits) -> Collected | None:
     """Causes come before effects: a system that lost a worker for memory often hangs or fails."""
-    usage = ending.usage
+    usage = ended.usage
     if usage.output_full:
         detail = f"it wrote over {format_size(limits.output)}, or too many files, in $outputDir"
         return Collected("output_limit", detail)
@@ -90,11 +90,11 @@ def _failure(ending: Exit, limits: Limits) -> Collected | None:
         return Collected("memory_limit", f"it needed over {memory} of memory")
     crowded = f"it reached the limit of {limits.processes} processes and threads"
     aside = f"; {crowded}" if usage.out_of_processes else ""
-    if ending.timed_out:
+    if ended.timed_out:
         return Collected("time_limit", f"it ran for over {format_seconds(limits.time)}{aside}")
-    if ending.exit_code is None:
+    if ended.exit_code is None:
         return Collected("crashed", crowded if aside else "it ended without an exit status")
-    if ending.exit_code != 0:
-        hint = f" ({_EXIT_HINTS[ending.exit_code]})" if ending.exit_code in _EXIT_HINTS else ""
-        return Collected("crashed", f"it exited with status {ending.exit_code}{hint}{aside}")
+    if ended.exit_code != 0:
+        hint = f" ({_EXIT_HINTS[ended.exit_code]})" if ended.exit_code in _EXIT_HINTS else ""
+        return Collected("crashed", f"it exited with status {ended.exit_code}{hint}{aside}")
     return None

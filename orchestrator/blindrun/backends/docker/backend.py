@@ -12,7 +12,7 @@ from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, collect
 from blindrun.backends.common.verdicts import conclude
 from blindrun.backends.docker import container
-from blindrun.backends.docker.run import ended
+from blindrun.backends.docker.run import run_command
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.system_images import system_image
 from blindrun.backends.images.docker import base_tag
@@ -77,8 +77,8 @@ class DockerBackend:
                 image = system_image(job, self._settings, stop)
                 container.create(api, job, image, self._settings)
                 data_size = container.send_data(api, job, stop)
-                with ended(api, job, data_size, log, stop) as ending:
-                    return conclude(job, ending, take_output, _enforced(info), image.runtime)
+                with run_command(api, job, data_size, log, stop) as ended:
+                    return conclude(job, ended, take_output, _enforced(info), image.runtime)
             except Stopped:
                 container.remove(api, job.id)
                 raise

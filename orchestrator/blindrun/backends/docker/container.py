@@ -37,10 +37,10 @@ def container_name(job_id: str) -> str:
 
 
 def create(api: docker.APIClient, job: Job, image: SystemImage, settings: DockerSettings) -> None:
-    places = Paths(system=image.folder)
-    variables = environment(job, places)
+    paths = Paths(system=image.folder)
+    variables = environment(job, paths)
     variables["PATH"] = image.search_path or variables["PATH"]
-    arguments = [image.folder, job.command, places.output, *SCRATCH]
+    arguments = [image.folder, job.command, paths.output, *SCRATCH]
     api.create_container(
         image.id,
         name=container_name(job.id),
@@ -72,11 +72,11 @@ def create(api: docker.APIClient, job: Job, image: SystemImage, settings: Docker
 
 def send_data(api: docker.APIClient, job: Job, stop: Event) -> int:
     """The files belong to root, so the system cannot change them. Returns their size."""
-    places, size = Paths(), 0
-    resources = places.resources.lstrip("/")
+    paths, size = Paths(), 0
+    resources = paths.resources.lstrip("/")
     entries = chain(
         [header("blindrun", tarfile.DIRTYPE, 0o755)],
-        tree(job.input.resolve(), places.input.lstrip("/")),
+        tree(job.input.resolve(), paths.input.lstrip("/")),
         tree(job.resources.resolve(), resources)
         if job.resources
         else [header(resources, tarfile.DIRTYPE, 0o755)],

@@ -24,7 +24,7 @@ _ENDED_FROM_OUTSIDE = (137, 143, 255)
 
 
 @contextmanager
-def ended(
+def run_command(
     api: docker.APIClient, job: Job, data_size: int, log: CappedLog, stop: Event
 ) -> Iterator[Exit]:
     """Run the created container's command. Its output can be read inside this context."""

@@ -10,16 +10,16 @@ from blindscore.units import KB, MB
 
 def make_file_system(
     path: Path,
-    room: int,
+    free_space: int,
     content: Path | None = None,
     *,
     journal: bool = False,
     prefix: Sequence[str] = (),
 ) -> None:
-    """A sparse ext4 disk with a folder's content and at least `room` bytes free."""
+    """A sparse ext4 disk with a folder's content and at least `free_space` bytes free."""
     sizes = [status.st_size for _, status in walk(content)] if content else []
-    inodes = len(sizes) + room // (16 * KB) + 1024
-    size = int((sum(sizes) + 4 * KB * len(sizes) + room) * 1.1) + 256 * inodes + 16 * MB
+    inodes = len(sizes) + free_space // (16 * KB) + 1024
+    size = int((sum(sizes) + 4 * KB * len(sizes) + free_space) * 1.1) + 256 * inodes + 16 * MB
     with path.open("wb") as file:
         file.truncate(size - size % MB)
     run_program(

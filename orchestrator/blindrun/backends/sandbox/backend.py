@@ -50,16 +50,16 @@ class SandboxBackend:
         _check(job, machine)
         with CappedLog(job.log_file, job.limits.log) as log, started(job, machine, stop) as sandbox:
             meter = Meter(sandbox, job.limits)
-            ending = watch(sandbox.process, log, job.limits.time, stop, meter.over_limit)
+            ended = watch(sandbox.process, log, job.limits.time, stop, meter.over_limit)
             cleanup.kill_init(job.workspace)
             drain(sandbox.process, log)
             usage = meter.final_usage()
             # A system's death by signal comes as 128 + N. This is bubblewrap's own.
-            if (ending.exit_code or 0) < 0 and not usage.out_of_memory:
+            if (ended.exit_code or 0) < 0 and not usage.out_of_memory:
                 raise BackendError("something outside the sandbox killed it")
             return conclude(
                 job,
-                replace(ending, usage=usage),
+                replace(ended, usage=usage),
                 lambda: collect_from_folder(job, sandbox.output),
                 _enforced(machine),
                 machine.file_system.runtime,

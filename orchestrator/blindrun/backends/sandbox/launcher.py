@@ -72,7 +72,7 @@ def _mount_tmpfs(path: str) -> None:
     _call("mount", "tmpfs", _folder(path), "tmpfs", _MS_NOSUID_NODEV, "mode=755")
 
 
-def _leave_room(path: str, size: int, files: int) -> None:
+def _limit_free_space(path: str, size: int, files: int) -> None:
     """Cap a tmpfs at this much more than it holds."""
     now = os.statvfs(path)
     size += (now.f_blocks - now.f_bfree) * now.f_frsize
@@ -246,8 +246,8 @@ def main() -> None:
     method = _stage_system(system, user, plan["methods"])
     for path in (OUTPUT, f"{SCRATCH}/home", f"{SCRATCH}/temp", f"{SCRATCH}/shm"):
         _give(_folder(path), user)
-    _leave_room(SCRATCH, *plan["scratch_room"])
-    _leave_room(OUTPUT, *plan["output_room"])
+    _limit_free_space(SCRATCH, *plan["scratch_free_space"])
+    _limit_free_space(OUTPUT, *plan["output_free_space"])
 
     folders = [os.open(path, os.O_RDONLY) for path in (SCRATCH, OUTPUT)]
     channel.sendmsg(

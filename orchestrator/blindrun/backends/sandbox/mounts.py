@@ -85,19 +85,19 @@ def file_system(settings: SandboxSettings) -> FileSystem:
 
 
 def _own_folders() -> list[str]:
-    places = Paths()
+    paths = Paths()
     return [
         *("--proc", "/proc"),
         *("--dev", "/dev"),
         *("--bind", f"{SCRATCH}/shm", "/dev/shm"),
-        *("--bind", f"{SCRATCH}/temp", places.temp),
-        *("--symlink", places.temp, "/var/tmp"),
-        *("--bind", f"{SCRATCH}/home", places.home),
-        *("--bind", f"{STAGE}/system", places.system),
-        *("--bind", OUTPUT, places.output),
-        *("--ro-bind", f"{STAGE}/input", places.input),
-        *("--ro-bind", f"{STAGE}/resources", places.resources),
-        *("--chdir", places.system),
+        *("--bind", f"{SCRATCH}/temp", paths.temp),
+        *("--symlink", paths.temp, "/var/tmp"),
+        *("--bind", f"{SCRATCH}/home", paths.home),
+        *("--bind", f"{STAGE}/system", paths.system),
+        *("--bind", OUTPUT, paths.output),
+        *("--ro-bind", f"{STAGE}/input", paths.input),
+        *("--ro-bind", f"{STAGE}/resources", paths.resources),
+        *("--chdir", paths.system),
     ]
 
 

@@ -140,8 +140,8 @@ def _plan(job: Job, machine: Machine, arguments: list[str]) -> bytes:
             "binds": {name: os.fsencode(path) for name, path in machine.file_system.binds.items()},
             "files": machine.file_system.files,
             "methods": list(machine.methods),
-            "scratch_room": (limits.disk + SLACK, SCRATCH_FILES),
-            "output_room": (limits.output + SLACK, OUTPUT_FILES),
+            "scratch_free_space": (limits.disk + SLACK, SCRATCH_FILES),
+            "output_free_space": (limits.output + SLACK, OUTPUT_FILES),
             "process_limit": limits.processes + OWN_PROCESSES if by_rlimit else None,
         }
     )

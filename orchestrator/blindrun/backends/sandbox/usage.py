@@ -21,7 +21,7 @@ class Meter:
         if self._usage.fatal:
             return True
         limits, own = self._limits, self._sandbox.cgroups
-        output, scratch = _room(self._sandbox.output), _room(self._sandbox.scratch)
+        output, scratch = _free_space(self._sandbox.output), _free_space(self._sandbox.scratch)
         files = output.used(limits.output) + scratch.used(limits.disk)
         polled = not {"memory", "pids"} <= own.folders.keys()
         processes = family(self._sandbox.process.pid) if polled else []
@@ -50,6 +50,6 @@ class Meter:
         return self._usage
 
 
-def _room(folder: int) -> FreeSpace:
+def _free_space(folder: int) -> FreeSpace:
     status = os.statvfs(folder)
     return FreeSpace(status.f_bfree * status.f_frsize, status.f_ffree)

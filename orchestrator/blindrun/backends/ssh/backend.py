@@ -29,7 +29,7 @@ from blindrun.backends.ssh.commands import run_step
 from blindrun.backends.ssh.hosts import (
     HostRecord,
     Hosts,
-    PageContext,
+    Visit,
     quarantined,
     read_host_system,
 )
@@ -100,7 +100,7 @@ class SshBackend:
             snapshot = read_host_system(job.system.path).snapshot if record.team else ""
             # All teams' folders share a host of no team, so there even a dev run is undone.
             sealed = self._settings.can_seal and (job.hidden or record.team is None)
-            visit = PageContext(job_id=job.id, sealed=sealed, snapshot=snapshot)
+            visit = Visit(job_id=job.id, sealed=sealed, snapshot=snapshot)
             self._hosts.records.put(name, replace(record, visit=visit))
             outcome = self._visit(name, record, visit, job, check)
             try:
@@ -147,7 +147,7 @@ class SshBackend:
         return name, record
 
     def _visit(
-        self, name: str, record: HostRecord, visit: PageContext, job: Job, check: Callable[[], None]
+        self, name: str, record: HostRecord, visit: Visit, job: Job, check: Callable[[], None]
     ) -> Outcome:
         runtime = f"the programs of the host {name}"
         if visit.sealed:
@@ -209,7 +209,7 @@ def _run_on(shell: Shell, job: Job, runtime: str) -> Outcome:
     root = supervisor.job_folder(job.id)
     is_folder = job.system.kind == "folder"
     # A team's system stays where it was installed. The supervisor expands the tilde.
-    places = Paths(
+    paths = Paths(
         system=f"{root}/system" if is_folder else "~",
         home=f"{root}/home" if is_folder else "~",
         input=f"{root}/input",
@@ -219,8 +219,8 @@ def _run_on(shell: Shell, job: Job, runtime: str) -> Outcome:
     )
     description = {
         "command": job.command,
-        "variables": environment(job, places),
-        "output_folder": places.output,
+        "variables": environment(job, paths),
+        "output_folder": paths.output,
         "measured": [f"{root}/{name}" for name in ("system", "home", "temp")],
         **{key: getattr(job.limits, key) for key in ("time", "memory", "processes", "disk")},
         "output": job.limits.output,
@@ -235,8 +235,8 @@ def _run_on(shell: Shell, job: Job, runtime: str) -> Outcome:
         "mkdir -p output resources home temp; chmod -R a-w input resources"
     )
     send(shell, prepare, folders, {"job.json": json.dumps(description)})
-    ending = supervise(shell, _supervisor("run", job.id), job)
-    seconds = job.limits.time - ending.seconds + GRACE
+    ended = supervise(shell, _supervisor("run", job.id), job)
+    seconds = job.limits.time - ended.seconds + GRACE
     return conclude(
-        job, ending, lambda: fetch_output(shell, job, places.output, seconds), _ENFORCED, runtime
+        job, ended, lambda: fetch_output(shell, job, paths.output, seconds), _ENFORCED, runtime
     )

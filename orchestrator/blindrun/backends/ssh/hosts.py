@@ -37,7 +37,7 @@ class Host(Struct, frozen=True, kw_only=True):
     quarantine: str | None
 
 
-class PageContext(Struct, frozen=True, kw_only=True):
+class Visit(Struct, frozen=True, kw_only=True):
     """Noted before a job touches the host, so that another process can clean up after it."""
 
     job_id: str
@@ -54,7 +54,7 @@ class HostRecord(Struct, frozen=True, kw_only=True):
     identity: str
     host_key: str
     reads_us: bool
-    visit: PageContext | None = None
+    visit: Visit | None = None
     quarantine: str | None = None
 
 

@@ -20,12 +20,19 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 _MARK = "BLINDRUN_JOB"
 _PR_SET_CHILD_SUBREAPER = 36
 _MOST_OUTPUT_FILES = 10_000
 _PAGE = os.sysconf("SC_PAGE_SIZE")
+
+
+class _Process(NamedTuple):
+    state: bytes
+    parent: int
+    threads: int
+    resident: int
 
 
 def _read(path: str) -> bytes:
@@ -36,21 +43,24 @@ def _read(path: str) -> bytes:
         return b""
 
 
-def _processes() -> dict[int, list[bytes]]:
-    """Each process's fields of /proc/PID/stat, from the third (its state) on."""
-    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
-    table = {pid: _read(f"/proc/{pid}/stat").rpartition(b")")[2].split() for pid in pids}
-    return {pid: fields for pid, fields in table.items() if fields}
+def _processes() -> dict[int, _Process]:
+    table = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        # The fields of proc_pid_stat(5), from the third on.
+        if fields := _read(f"/proc/{name}/stat").rpartition(b")")[2].split():
+            parent, threads, pages = (int(fields[index]) for index in (1, 17, 21))
+            table[int(name)] = _Process(fields[0], parent, threads, pages * _PAGE)
+    return table
 
 
-def _descendants() -> dict[int, list[bytes]]:
+def _descendants() -> dict[int, _Process]:
     table = _processes()
     found, parents = {}, {os.getpid()}
     while parents:
-        parents = {pid for pid, fields in table.items() if int(fields[1]) in parents}
+        parents = {pid for pid, process in table.items() if process.parent in parents}
         found.update({pid: table.pop(pid) for pid in parents})
     # A process whose first thread has ended looks like a zombie, but its others run on.
-    return {pid: fields for pid, fields in found.items() if fields[0] != b"Z" or fields[17] != b"1"}
+    return {pid: one for pid, one in found.items() if one.state != b"Z" or one.threads != 1}
 
 
 def _end_processes(job_id: str) -> None:
@@ -86,9 +96,9 @@ def _sizes(*folders: str) -> list[int]:
     return [status.st_size if stat.S_ISREG(status.st_mode) else 0 for status in entries]
 
 
-def _memory(processes: dict[int, list[bytes]], limit: int) -> int:
+def _memory(processes: dict[int, _Process], limit: int) -> int:
     """Resident sizes count shared pages twice, so an excess is checked against true shares."""
-    resident = {pid: int(fields[21]) * _PAGE for pid, fields in processes.items()}
+    resident = {pid: process.resident for pid, process in processes.items()}
     if sum(resident.values()) > limit:
         for pid in processes:
             words = _read(f"/proc/{pid}/smaps_rollup").split()
@@ -107,7 +117,7 @@ class _Meter:
         """What is in use, and whether that is too much."""
         job, processes = self._job, _descendants()
         self._peak = max(self._peak, _memory(processes, job["memory"]))
-        threads = sum(int(fields[17]) for fields in processes.values())
+        threads = sum(process.threads for process in processes.values())
         outputs = _sizes(job["output_folder"])
         excess = {
             "out_of_memory": self._peak > job["memory"],
@@ -126,9 +136,8 @@ def _exit_code_of(child: int) -> int | None:
     """Also reaps the orphans that have come to us."""
     code = None
     with contextlib.suppress(ChildProcessError):
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if ended[0] == child:
-                status = ended[1]
+        for pid, status in iter(lambda: os.waitpid(-1, os.WNOHANG), (0, 0)):
+            if pid == child:
                 code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
     return code
 

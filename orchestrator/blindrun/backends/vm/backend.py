@@ -42,7 +42,7 @@ _ENFORCED: dict[str, Enforcement] = {
 }
 
 # A team's VM runs the command where the team finds itself on logging in.
-_PLACES = {"folder": Paths(), "vm": Paths(system="/root", home="/root")}
+_PATHS = {"folder": Paths(), "vm": Paths(system="/root", home="/root")}
 
 
 class VmBackend:
@@ -108,15 +108,15 @@ class VmBackend:
 
 def _prepare(job: Job, shell: Shell) -> None:
     """The input goes in only now: on a disk, it could be worked on while the guest boots."""
-    places, limits = _PLACES[job.system.kind], job.limits
-    variables = [f"{name}={value}" for name, value in environment(job, places).items()]
+    paths, limits = _PATHS[job.system.kind], job.limits
+    variables = [f"{name}={value}" for name, value in environment(job, paths).items()]
     command = shlex.join(["env", "-i", *variables, "/bin/sh", "-c", job.command])
     resources = {"folder": "/dev/vde", "vm": "/dev/vdd"}[job.system.kind] if job.resources else ""
     values = (
         f"kind={job.system.kind} resources={resources} "
         f"memory={limits.memory} processes={limits.processes} output={limits.output}\n"
     )
-    texts = {".command": f"umask 022; cd {places.system} && exec {command}\n"}
+    texts = {".command": f"umask 022; cd {paths.system} && exec {command}\n"}
     send(shell, values + guest_script("prepare.sh"), {"input": job.input}, texts)
 
 
@@ -124,18 +124,18 @@ def _run_prepared(job: Job, vm: Guest, shell: Shell, runtime: str) -> Outcome:
     vm.allow_writing(job.limits.disk)
     start = time.monotonic()
 
-    def conclude_from(ending: Exit) -> Outcome:
-        seconds = job.limits.time - ending.seconds + GRACE
-        output = _PLACES[job.system.kind].output
+    def conclude_from(ended: Exit) -> Outcome:
+        seconds = job.limits.time - ended.seconds + GRACE
+        output = _PATHS[job.system.kind].output
         return conclude(
-            job, ending, lambda: fetch_output(shell, job, output, seconds), _ENFORCED, runtime
+            job, ended, lambda: fetch_output(shell, job, output, seconds), _ENFORCED, runtime
         )
 
     try:
-        ending = supervise(shell, guest_script("supervise.sh"), job)
-        if not ending.timed_out:
+        ended = supervise(shell, guest_script("supervise.sh"), job)
+        if not ended.timed_out:
             vm.check()
-        return conclude_from(ending)
+        return conclude_from(ended)
     except DiskFull:
         seconds = time.monotonic() - start
         return conclude_from(Exit(exit_code=None, seconds=seconds, usage=Usage(disk_full=True)))

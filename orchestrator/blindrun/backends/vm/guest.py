@@ -12,11 +12,11 @@ from threading import Event
 from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
 from blindrun.backends.common.ssh_keys import load_private_key, new_private_key, public_half
 from blindrun.backends.common.vm_programs import find_program
+from blindrun.backends.images.file_system import make_file_system
 from blindrun.backends.interface import BackendError, Job, Stopped
 from blindrun.backends.vm.disks import (
     Disk,
     folder_disk,
-    make_file_system,
     make_overlay,
     space_used,
 )
@@ -199,6 +199,6 @@ def _await_greeting(guest: Guest, link: socket.socket, seconds: float) -> None:
 def _log_console(job: Job, console: bytes) -> None:
     with job.log_file.open("ab") as log:
         heading = b"\n[blindrun: the end of the VM's console]\n"
-        room = min(job.limits.log - log.tell() - len(heading), 4000)
-        if console.strip() and room > 0:
-            log.write(heading + console[-room:].replace(b"\r", b""))
+        remaining = min(job.limits.log - log.tell() - len(heading), 4000)
+        if console.strip() and remaining > 0:
+            log.write(heading + console[-remaining:].replace(b"\r", b""))
