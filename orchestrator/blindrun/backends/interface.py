@@ -121,6 +121,11 @@ class Stopped(Exception):
     """The job was ended because its stop event was set."""
 
 
+def raise_if_stopped(stop: Event) -> None:
+    if stop.is_set():
+        raise Stopped
+
+
 class Backend(Protocol):
     name: str
     kinds: tuple[SystemKind, ...]

@@ -11,7 +11,7 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -143,17 +143,52 @@ def add_tree(archive: tarfile.TarFile, root: Path, name: str) -> None:
 
 
 def stream_tree(root: Path, name: str) -> Iterator[bytes]:
-    """What `add_tree` would write, as a whole tar file in small pieces. `root` must not change."""
-    for info, path in _headers(root, name):
+    """What `add_tree` would write, as a whole tar file in pieces."""
+    return stream_tar(tree_entries(root, name))
+
+
+def stream_tar(
+    entries: Iterable[bytes], check: Callable[[], None] = lambda: None
+) -> Iterator[bytes]:
+    """A tar file in pieces of a good size for an upload. `check` may raise, to end it."""
+    pending = bytearray()
+    for entry in entries:
+        check()
+        pending += entry
+        if len(pending) >= MB:
+            yield bytes(pending)
+            pending.clear()
+    yield bytes(pending) + bytes(2 * tarfile.BLOCKSIZE)
+
+
+def tree_entries(
+    root: Path, name: str, *, owner: int = 0, skip_special: bool = False
+) -> Iterator[bytes]:
+    """A folder or file under `name`, readable by all. It must not change meanwhile."""
+    for info, path in _headers(root, name, skip_special):
+        info.uid = info.gid = owner
         yield info.tobuf()
         if info.isreg():
             with path.open("rb") as file:
                 yield from iter(partial(file.read, MB), b"")
             yield bytes(-info.size % tarfile.BLOCKSIZE)
-    yield bytes(2 * tarfile.BLOCKSIZE)
 
 
-def _headers(root: Path, name: str) -> Iterator[tuple[tarfile.TarInfo, Path]]:
+def file_entry(name: str, content: bytes, mode: int = 0o644) -> bytes:
+    info = tarfile.TarInfo(name)
+    info.size, info.mode = len(content), mode
+    return info.tobuf() + content + bytes(-info.size % tarfile.BLOCKSIZE)
+
+
+def folder_entry(name: str) -> bytes:
+    info = tarfile.TarInfo(name)
+    info.type, info.mode = tarfile.DIRTYPE, 0o755
+    return info.tobuf()
+
+
+def _headers(
+    root: Path, name: str, skip_special: bool = False
+) -> Iterator[tuple[tarfile.TarInfo, Path]]:
     for relative, status in [("", root.stat()), *(walk(root) if root.is_dir() else ())]:
         info = tarfile.TarInfo(f"{name}/{relative}".rstrip("/"))
         info.mode, info.mtime = plain_mode(status.st_mode), int(status.st_mtime)
@@ -163,6 +198,8 @@ def _headers(root: Path, name: str) -> Iterator[tuple[tarfile.TarInfo, Path]]:
             info.type = tarfile.DIRTYPE
         elif stat.S_ISLNK(status.st_mode):
             info.type, info.linkname = tarfile.SYMTYPE, os.readlink(root / relative)
+        elif skip_special:
+            continue
         else:
             raise InputError(f"{root / relative} is a pipe, socket or device; remove it")
         yield info, root / relative

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from blindrun.storage.archives import is_archive, stream_tree, unpack
+from blindrun.storage.archives import is_archive, stream_tar, stream_tree, tree_entries, unpack
 from blindrun.storage.folders import tree_digest, walk
 from blindrun.storage.import_system import copy_system
 from blindscore import InputError, ReadLimits
@@ -55,6 +55,17 @@ def test_a_streamed_folder_arrives_with_the_same_digest(tmp_path):
     assert tree_digest(out / "top") == tree_digest(source)
     (source / "run.sh").chmod(0o644)
     assert tree_digest(out / "top") != tree_digest(source)
+
+
+def test_a_pipe_is_refused_or_left_out_and_files_get_the_given_owner(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "private").touch(0o600)
+    with pytest.raises(InputError, match="is a pipe"):
+        list(stream_tree(tmp_path, "top"))
+    data = b"".join(stream_tar(tree_entries(tmp_path, "top", owner=7, skip_special=True)))
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        entries = [(entry.name, entry.mode, entry.uid, entry.gid) for entry in archive]
+    assert entries == [("top", 0o755, 7, 7), ("top/private", 0o644, 7, 7)]
 
 
 @pytest.mark.parametrize("name", ["../escaped", "a/../../escaped"])

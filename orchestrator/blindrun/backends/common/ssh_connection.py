@@ -10,17 +10,15 @@ import select
 import shlex
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
-from typing import IO, cast
 
 import paramiko
 
 from blindrun.backends.common.ssh_keys import public_line
 
 Sink = Callable[[bytes], object]
-Feed = Callable[[IO[bytes]], object]
 
 _TICK = 0.1
 _CHUNK = 1 << 16
@@ -76,7 +74,7 @@ class Shell:
         script: str,
         seconds: float,
         *,
-        feed: Feed | None = None,
+        feed: Iterable[bytes] | None = None,
         stdout: Sink = len,
         stderr: Sink = len,
     ) -> int:
@@ -89,7 +87,7 @@ class Shell:
         command = f"echo {mark}; exec /bin/sh -c {shlex.quote(script)}"
         with self._guarded(seconds), self._transport.open_session(timeout=seconds) as channel:
             channel.exec_command(command)
-            if feed:
+            if feed is not None:
                 _feed(channel, feed)
             _pump(channel, _After(f"{mark}\n".encode(), stdout), stderr)
             status = channel.recv_exit_status()
@@ -97,7 +95,7 @@ class Shell:
                 raise EOFError
             return status
 
-    def require(self, script: str, seconds: float, feed: Feed | None = None) -> None:
+    def require(self, script: str, seconds: float, feed: Iterable[bytes] | None = None) -> None:
         """Run a script that must succeed."""
         said = bytearray()
 
@@ -161,25 +159,13 @@ class _After:
             self._sink(data)
 
 
-class _Sender:
-    """A channel's input as a file."""
-
-    def __init__(self, channel: paramiko.Channel) -> None:
-        self._channel = channel
-
-    def write(self, data: bytes) -> int:
+def _feed(channel: paramiko.Channel, feed: Iterable[bytes]) -> None:
+    for data in feed:
         try:
-            self._channel.sendall(data)
+            channel.sendall(data)
         except OSError:
-            raise BrokenPipeError from None
-        return len(data)
-
-
-def _feed(channel: paramiko.Channel, feed: Feed) -> None:
-    # A script that stops reading has failed, and its own message says why.
-    with suppress(BrokenPipeError):
-        feed(cast("IO[bytes]", _Sender(channel)))
-        channel.shutdown_write()
+            return  # A script that stops reading has failed, and its own message says why.
+    channel.shutdown_write()
 
 
 def _pump(channel: paramiko.Channel, stdout: Sink, stderr: Sink) -> None:

@@ -3,13 +3,12 @@
 Nothing that the machine says is trusted. All deadlines and caps are kept on this side.
 """
 
-import io
 import shlex
 import stat
-import tarfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -21,6 +20,7 @@ from blindrun.backends.common.output import Collected, UnusableError, collect, r
 from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
 from blindrun.backends.common.verdicts import Exit, Usage
 from blindrun.backends.interface import Job
+from blindrun.storage.archives import file_entry, stream_tar, tree_entries
 from blindrun.storage.folders import tree_size
 from blindscore.units import KB, MB, TB
 
@@ -69,19 +69,12 @@ class _Reports:
 
 def send(shell: Shell, script: str, folders: Mapping[str, Path], texts: Mapping[str, str]) -> None:
     """Run a script that unpacks, from its standard input, a tar of these folders and files."""
-
-    def pack(channel: IO[bytes]) -> None:
-        with tarfile.open(fileobj=channel, mode="w|", bufsize=32 * KB) as archive:
-            for name, text in texts.items():
-                content = text.encode()
-                entry = tarfile.TarInfo(name)
-                entry.size = len(content)
-                archive.addfile(entry, io.BytesIO(content))
-            for name, folder in folders.items():
-                archive.add(folder.resolve(), name, filter=_anonymous)
-
+    entries = chain(
+        (file_entry(name, text.encode()) for name, text in texts.items()),
+        *(tree_entries(folder, name, skip_special=True) for name, folder in folders.items()),
+    )
     size = sum(map(tree_size, folders.values()))
-    shell.require(script, GRACE + size / _SLOWEST_SENDING, pack)
+    shell.require(script, GRACE + size / _SLOWEST_SENDING, stream_tar(entries))
 
 
 def supervise(shell: Shell, script: str, job: Job) -> Exit:
@@ -142,11 +135,3 @@ def _check_fetched(status: int) -> None:
         require_regular(_KINDS[status])
     if status:
         raise Lost(f"could not hand over the output (exit status {status})")
-
-
-def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    entry.uid = entry.gid = 0
-    entry.uname = entry.gname = ""
-    # A fraction would cost each entry an extended header.
-    entry.mtime = int(entry.mtime)
-    return entry

@@ -5,6 +5,7 @@ import stat
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain
 from threading import Event
 from typing import IO, Any
@@ -17,10 +18,11 @@ from blindrun.backends.common.disk_space import OUTPUT_FILES, SCRATCH_FILES, SLA
 from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.output import require_regular
 from blindrun.backends.docker import supervisor
+from blindrun.backends.docker.download import ChunkReader
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.system_images import USER, SystemImage, builder_name
-from blindrun.backends.docker.tar_stream import ChunkReader, archive, header, tree
-from blindrun.backends.interface import BackendError, Job
+from blindrun.backends.interface import BackendError, Job, raise_if_stopped
+from blindrun.storage.archives import file_entry, folder_entry, stream_tar, tree_entries
 from blindscore.units import MB
 
 JOB_LABEL = "blindrun.job"
@@ -75,16 +77,16 @@ def send_data(api: docker.APIClient, job: Job, stop: Event) -> int:
     paths, size = Paths(), 0
     resources = paths.resources.lstrip("/")
     entries = chain(
-        [header("blindrun", tarfile.DIRTYPE, 0o755)],
-        tree(job.input.resolve(), paths.input.lstrip("/")),
-        tree(job.resources.resolve(), resources)
+        [folder_entry("blindrun")],
+        tree_entries(job.input, paths.input.lstrip("/"), skip_special=True),
+        tree_entries(job.resources, resources, skip_special=True)
         if job.resources
-        else [header(resources, tarfile.DIRTYPE, 0o755)],
+        else [folder_entry(resources)],
     )
 
     def counted() -> Iterator[bytes]:
         nonlocal size
-        for chunk in archive(entries, stop):
+        for chunk in stream_tar(entries, partial(raise_if_stopped, stop)):
             size += len(chunk)
             yield chunk
 
@@ -104,9 +106,9 @@ def is_running(api: docker.APIClient, job_id: str) -> bool:
 
 def check_disk(api: docker.APIClient, job_id: str) -> None:
     """Raise if the engine's disk is full, so that no system is blamed for that."""
-    entries = [header("blindrun/probe", tarfile.REGTYPE, 0o600, size=MB), bytes(MB)]
+    probe = file_entry("blindrun/probe", bytes(MB), 0o600)
     try:
-        api.put_archive(container_name(job_id), "/", archive(entries, Event()))
+        api.put_archive(container_name(job_id), "/", stream_tar([probe]))
     except APIError as error:
         if "no space left" in str(error.explanation):
             raise BackendError("the Docker engine's disk is full") from None

@@ -21,7 +21,7 @@ from typing import IO, Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from blindrun.backends.docker.tar_stream import ChunkReader
+from blindrun.backends.docker.download import ChunkReader
 from blindscore.problems import InputError
 from blindscore.reading.limits import ReadLimits
 from blindscore.units import MB, format_size

@@ -1,11 +1,11 @@
 """The image that a system runs from. It stays on the engine, so that a run copies nothing."""
 
 import hashlib
-import tarfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Any
@@ -25,10 +25,10 @@ from blindrun.backends.docker.image_import import (
     layer_file,
 )
 from blindrun.backends.docker.settings import DockerSettings
-from blindrun.backends.docker.tar_stream import archive, header, tree
 from blindrun.backends.images.docker import base_image
 from blindrun.backends.images.rootfs import rootfs_name
-from blindrun.backends.interface import BackendError, Job, Stopped
+from blindrun.backends.interface import BackendError, Job, raise_if_stopped
+from blindrun.storage.archives import file_entry, stream_tar, tree_entries
 
 REPOSITORY = "blindrun-system"
 
@@ -54,37 +54,38 @@ def builder_name(job_id: str) -> str:
 def system_image(job: Job, settings: DockerSettings, stop: Event) -> SystemImage:
     """An engine can take minutes over a large image, so a stopped job does not wait for it."""
     result: Future[SystemImage] = Future()
+    check = partial(raise_if_stopped, stop)
 
     def make() -> None:
         try:
             with _being_made[job.system.digest], engine() as api:
                 if job.system.kind == "image":
-                    result.set_result(_loaded(api, job.system.path, stop))
+                    result.set_result(_loaded(api, job.system.path, check))
                 else:
-                    result.set_result(_on_base(api, job, settings, stop))
+                    result.set_result(_on_base(api, job, settings, check))
         except Exception as error:
             result.set_exception(error)
 
     Thread(target=make, daemon=True).start()
     while not wait([result], timeout=0.1).done:
-        if stop.is_set():
-            raise Stopped
+        check()
     return result.result()
 
 
-def _on_base(api: docker.APIClient, job: Job, settings: DockerSettings, stop: Event) -> SystemImage:
+def _on_base(
+    api: docker.APIClient, job: Job, settings: DockerSettings, check: Callable[[], None]
+) -> SystemImage:
     base, folder = base_image(api, settings.packages), Paths().system
     tag = hashlib.sha256(f"{base} {job.system.digest}".encode()).hexdigest()
     image = find_image(api, f"{REPOSITORY}:{tag}")
     if image is None:
         builder = builder_name(job.id)
-        files = tree(job.system.path.resolve(), folder.lstrip("/"), USER)
+        files = tree_entries(job.system.path, folder.lstrip("/"), owner=USER, skip_special=True)
         labels = f"LABEL {CACHE_LABEL}=system blindrun.digest={job.system.digest}"
-        if stop.is_set():
-            raise Stopped
+        check()
         api.create_container(base, ["true"], name=builder)
         try:
-            api.put_archive(builder, "/", archive(files, stop))
+            api.put_archive(builder, "/", stream_tar(files, check))
             image = api.commit(builder, changes=labels)
             # Fails if a clean-up removed the builder meanwhile: that image might lack files.
             api.remove_container(builder, v=True)
@@ -97,7 +98,7 @@ def _on_base(api: docker.APIClient, job: Job, settings: DockerSettings, stop: Ev
     return SystemImage(id=image["Id"], folder=folder, search_path=None, runtime=runtime)
 
 
-def _loaded(api: docker.APIClient, frozen: Path, stop: Event) -> SystemImage:
+def _loaded(api: docker.APIClient, frozen: Path, check: Callable[[], None]) -> SystemImage:
     text = (frozen / CONFIG).read_bytes()
     config = msgspec.json.decode(text, type=ImageConfig)
     digest = hashlib.sha256(text).hexdigest()
@@ -109,7 +110,7 @@ def _loaded(api: docker.APIClient, frozen: Path, stop: Event) -> SystemImage:
 
     image, reason = find(), "it gave no reason"
     if image is None:
-        upload = archive(_as_saved(frozen, config, name), stop)
+        upload = stream_tar(_as_saved(frozen, config, name), check)
         for event in api.load_image(upload):  # type: ignore[no-untyped-call]
             reason = event.get("error", reason)
         image = find()
@@ -128,7 +129,6 @@ def _loaded(api: docker.APIClient, frozen: Path, stop: Event) -> SystemImage:
 def _as_saved(frozen: Path, config: ImageConfig, name: str) -> Iterator[bytes]:
     layers = [layer_file(diff_id) for diff_id in config.rootfs.diff_ids]
     manifest = msgspec.json.encode([{"Config": CONFIG, "RepoTags": [name], "Layers": layers}])
-    yield header("manifest.json", tarfile.REGTYPE, 0o644, size=len(manifest))
-    yield manifest + bytes(-len(manifest) % tarfile.BLOCKSIZE)
+    yield file_entry("manifest.json", manifest)
     for file in dict.fromkeys([CONFIG, *layers]):
-        yield from tree(frozen / file, file)
+        yield from tree_entries(frozen / file, file)

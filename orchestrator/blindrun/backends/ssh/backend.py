@@ -5,6 +5,7 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -21,8 +22,8 @@ from blindrun.backends.interface import (
     Job,
     Outcome,
     Payload,
-    Stopped,
     SystemKind,
+    raise_if_stopped,
 )
 from blindrun.backends.ssh import supervisor
 from blindrun.backends.ssh.commands import run_step
@@ -82,11 +83,7 @@ class SshBackend:
 
     def run(self, job: Job, stop: Event) -> Outcome:
         """If this raises, the host is restored by `clean_up`, or else by its next run."""
-
-        def check() -> None:
-            if stop.is_set():
-                raise Stopped
-
+        check = partial(raise_if_stopped, stop)
         name, _ = self._host_of(job.system)
         if job.hidden and not self._settings.can_seal:
             raise BackendError(

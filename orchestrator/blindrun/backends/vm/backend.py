@@ -4,6 +4,7 @@ import shlex
 import shutil
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -19,8 +20,8 @@ from blindrun.backends.interface import (
     Job,
     Outcome,
     Payload,
-    Stopped,
     SystemKind,
+    raise_if_stopped,
 )
 from blindrun.backends.vm.accelerator import ACCELERATOR_NAMES, choose_accelerator, may_have_kvm
 from blindrun.backends.vm.guest import DiskFull, Guest, booted, guest_folder
@@ -65,10 +66,7 @@ class VmBackend:
         return Guarantees(hides_host=True, takes_hidden=True, limits=_ENFORCED, advice=advice)
 
     def run(self, job: Job, stop: Event) -> Outcome:
-        def check() -> None:
-            if stop.is_set():
-                raise Stopped
-
+        check = partial(raise_if_stopped, stop)
         self.guarantees(job.system)
         if job.limits.gpus:
             raise BackendError("the vm backend offers no GPUs; use docker or ssh for this board")
