@@ -1,6 +1,8 @@
 """Folders of a fixed size, and telling from what is left in one that a system went too far."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from blindscore.units import KB
 
@@ -12,15 +14,19 @@ SCRATCH_FILES = 1_000_000
 SLACK = 128 * KB
 
 
-class FreeSpace(Struct, frozen=True):
+_Count = Annotated[int, Meta(ge=0)]
+
+
+class FreeSpace(Struct, frozen=True, array_like=True):
     """What is free in a folder that was made with `SLACK` more than its limit."""
 
-    size: int
-    files: int
+    block_size: _Count
+    blocks: _Count
+    files: _Count
 
     @property
     def full(self) -> bool:
-        return self.size <= SLACK // 2 or self.files == 0
+        return self.blocks * self.block_size <= SLACK // 2 or self.files == 0
 
     def used(self, limit: int) -> int:
-        return max(0, limit + SLACK - self.size)
+        return max(0, limit + SLACK - self.blocks * self.block_size)

@@ -7,29 +7,25 @@ import shlex
 import stat
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Annotated
-
-import msgspec
-from msgspec import Meta, Struct
+from typing import IO
 
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, UnusableError, collect, require_regular
 from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
-from blindrun.backends.common.verdicts import Exit, Usage
+from blindrun.backends.common.usage_report import ReportReader
+from blindrun.backends.common.verdicts import Exit
 from blindrun.backends.interface import Job
 from blindrun.storage.archives import file_entry, stream_tar, tree_entries
 from blindrun.storage.folders import tree_size
-from blindscore.units import KB, MB, TB
+from blindscore.units import KB, MB
 
 GRACE = 60.0
 """Seconds for sending the input, and for taking the output, beyond what their size needs."""
 
 _SLOWEST_SENDING = 500 * KB
-
-_Bytes = Annotated[int, Meta(ge=0, le=1024 * TB)]
 
 # The exit statuses of _FETCH. A FIFO is never opened, as that would wait for a writer.
 _MISSING, _UNREADABLE = 10, 11
@@ -40,31 +36,6 @@ _FETCH = """
 [ -r "$file" ] || exit 11
 exec head -c "$most" "$file"
 """
-
-
-class _Report(Struct, frozen=True, kw_only=True):
-    """A line that the supervising script prints on its stderr. The last one is `final`."""
-
-    final: bool = False
-    exit_code: Annotated[int, Meta(ge=0, le=255)] | None = None
-    peak_memory: _Bytes = 0
-    files_in_memory: _Bytes = 0
-    out_of_memory: bool = False
-    out_of_processes: bool = False
-    output_full: bool = False
-    disk_full: bool = False
-
-
-class _Reports:
-    def __init__(self) -> None:
-        self.latest = _Report()
-        self._partial = b""
-
-    def read(self, data: bytes) -> None:
-        *lines, self._partial = (self._partial[-KB:] + data).split(b"\n")
-        for line in lines:
-            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                self.latest = msgspec.json.decode(line, type=_Report)
 
 
 def send(shell: Shell, script: str, folders: Mapping[str, Path], texts: Mapping[str, str]) -> None:
@@ -79,7 +50,7 @@ def send(shell: Shell, script: str, folders: Mapping[str, Path], texts: Mapping[
 
 def supervise(shell: Shell, script: str, job: Job) -> Exit:
     """Run the script that starts the job, passes on its log and reports on it."""
-    reports = _Reports()
+    reports = ReportReader()
     timed_out = False
     start = time.monotonic()
     with CappedLog(job.log_file, job.limits.log) as log:
@@ -92,14 +63,7 @@ def supervise(shell: Shell, script: str, job: Job) -> Exit:
         exit_code=report.exit_code if report.final and not timed_out else None,
         seconds=time.monotonic() - start,
         timed_out=timed_out,
-        usage=Usage(
-            peak_memory=report.peak_memory or None,
-            files_in_memory=report.files_in_memory,
-            out_of_memory=report.out_of_memory,
-            out_of_processes=report.out_of_processes,
-            output_full=report.output_full,
-            disk_full=report.disk_full,
-        ),
+        usage=report,
     )
 
 

@@ -1,12 +1,13 @@
 """From what a backend saw to a verdict, in the same words on every backend."""
 
 from collections.abc import Callable, Mapping
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from blindrun.backends.common.output import Collected
 from blindrun.backends.interface import Enforcement, Job, Limits, Outcome
-from blindscore.units import format_seconds, format_size
+from blindscore.units import TB, format_seconds, format_size
 
 # Linux's numbers, whatever this machine is. A shell reports death by signal N as 128 + N, but a
 # program can also exit with that number, so these are hints.
@@ -22,6 +23,8 @@ _EXIT_HINTS = {
     153: "probably SIGXFSZ, for a file that is too large",
 }
 
+_Bytes = Annotated[int, Meta(ge=0, le=1024 * TB)]
+
 
 class Usage(Struct, frozen=True, kw_only=True):
     """What a system has used, and which limits it has run into.
@@ -29,8 +32,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     `files_in_memory` is the size of those of its files that count against its memory limit.
     """
 
-    peak_memory: int | None = None
-    files_in_memory: int = 0
+    peak_memory: _Bytes | None = None
+    files_in_memory: _Bytes = 0
     out_of_memory: bool = False
     out_of_processes: bool = False
     output_full: bool = False

@@ -7,14 +7,16 @@ from threading import Event, Thread
 
 import docker
 from docker.errors import APIError
+from msgspec.structs import replace
 
 from blindrun.backends.common.disk_space import SLACK
 from blindrun.backends.common.docker_engine import engine
 from blindrun.backends.common.environment import Paths
 from blindrun.backends.common.log import CappedLog
+from blindrun.backends.common.usage_report import UsageReport
 from blindrun.backends.common.verdicts import Exit, Usage
 from blindrun.backends.docker import container
-from blindrun.backends.docker.supervisor import Attachment, Report
+from blindrun.backends.docker.supervisor import Attachment
 from blindrun.backends.interface import BackendError, Job, Stopped
 
 _SECONDS_TO_REPORT = 10
@@ -74,24 +76,22 @@ def _supervise(
     return Exit(exit_code=exit_code, seconds=seconds, timed_out=cut_short, usage=usage)
 
 
-def _usage(job: Job, report: Report | None, layer: int, layer_full: bool) -> Usage:
+def _usage(job: Job, report: UsageReport | None, layer: int, layer_full: bool) -> Usage:
     limits = job.limits
     if report is None:
         return Usage(disk_full=layer_full or layer > limits.disk)
-    if report.oom_kills and report.peak_memory and report.peak_memory < 0.9 * limits.memory:
+    if report.out_of_memory and report.peak_memory and report.peak_memory < 0.9 * limits.memory:
         raise BackendError("the engine's machine ran out of memory; run fewer jobs at once")
-    output = report.rooms.get(Paths().output)
-    scratch = [report.rooms[path] for path in container.SCRATCH if path in report.rooms]
-    in_scratch = sum(room.used(limits.disk) for room in scratch)
-    return Usage(
-        peak_memory=report.peak_memory,
+    output = report.free_space.get(Paths().output)
+    scratch = [report.free_space[path] for path in container.SCRATCH if path in report.free_space]
+    in_scratch = sum(free.used(limits.disk) for free in scratch)
+    return replace(
+        report,
         files_in_memory=in_scratch + (output.used(limits.output) if output else 0),
-        out_of_memory=report.oom_kills > 0,
-        out_of_processes=report.refused_forks > 0,
         output_full=output is not None and output.full,
         disk_full=layer_full
         or layer + in_scratch > limits.disk + SLACK // 2
-        or any(room.full for room in scratch),
+        or any(free.full for free in scratch),
     )
 
 

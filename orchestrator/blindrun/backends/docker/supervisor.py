@@ -5,23 +5,20 @@ container. A system can forge the report, but can then only misstate how it ende
 enforces the limits, and the deadline is kept outside.
 """
 
-import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct
-
-from blindrun.backends.common.disk_space import FreeSpace
 from blindrun.backends.common.log import CappedLog
+from blindrun.backends.common.usage_report import ReportReader, UsageReport
 from blindscore.units import KB
 
 # The supervisor and the process that listens for us.
 OWN_PROCESSES = 2
 
 # Arguments: the system's folder, the command, and the folders to measure. The command's two
-# streams go to stdout and the report to stderr. A line on stdin ends the command; so does its
+# streams go to stdout and a UsageReport to stderr. A line on stdin ends the command; so does its
 # closing, which the engine does when our connection is lost, and then the container ends too.
 # An image may name a WORKDIR that it lacks, for which `docker run` too gives an empty folder.
 SCRIPT = r"""
@@ -39,28 +36,29 @@ status=$?
 kill -9 -1
 wait
 exec >&2
+set -f; unset IFS
+peak=0 memory=false processes=false free=
 for file in memory.events memory.peak pids.events \
     memory/memory.oom_control memory/memory.max_usage_in_bytes pids/pids.events; do
-    while read -r line; do echo "${file#*/} $line"; done <"/sys/fs/cgroup/$file"
+    while read -r word count; do
+        case "${file#*/} $word $count" in
+        memory.peak* | memory.max_usage*) peak=$word ;;
+        *" oom_kill "[1-9]*) memory=true ;;
+        "pids.events max "[1-9]*) processes=true ;;
+        esac
+    done <"/sys/fs/cgroup/$file"
 done 2>/dev/null
-stat -f -c 'room %n %S %f %d' "$@"
-echo "ended $status"
+for entry in $(stat -f -c '"%n":[%S,%f,%d]' "$@"); do
+    case $entry in \"/*[0-9]\]) free=$free${free:+,}$entry ;; esac
+done
+echo "{\"final\": true, \"exit_code\": $status, \"peak_memory\": $peak, \"free_space\": {$free}," \
+    "\"out_of_memory\": $memory, \"out_of_processes\": $processes}"
 while read -r _; do :; done
 """
 
 _STDOUT = 1
 _FRAME_HEADER = 8
-_LONGEST_REPORT = 8 * KB
-
-
-class Report(Struct, frozen=True, kw_only=True):
-    """What the container's kernel or tools do not tell is left at its default."""
-
-    exit_code: int
-    peak_memory: int | None
-    oom_kills: int
-    refused_forks: int
-    rooms: dict[str, FreeSpace]
+_LONGEST_COMPLAINT = 300
 
 
 class Attachment:
@@ -73,18 +71,19 @@ class Attachment:
         self._socket.settimeout(0.05)
         self._log = log
         self._pending = bytearray()
+        self._reports = ReportReader()
         self._stderr = b""
         self.closed = False
 
-    def wait(self, seconds: float, give_up: Callable[[], bool]) -> Report | None:
+    def wait(self, seconds: float, give_up: Callable[[], bool]) -> UsageReport | None:
         """Keep the log until the report comes, the container ends or the time is up."""
         deadline = time.monotonic() + seconds
-        while (report := _parse(self._stderr)) is None:
+        while not self._reports.latest.final:
             if self.closed or time.monotonic() > deadline or give_up():
-                break
+                return None
             with suppress(TimeoutError):
                 self._take(self._socket.recv(256 * KB))
-        return report
+        return self._reports.latest
 
     def end_command(self) -> None:
         with suppress(OSError):
@@ -109,32 +108,11 @@ class Attachment:
             if self._pending[0] == _STDOUT:
                 self._log.write(content)
             else:
-                self._stderr = (self._stderr + content)[-_LONGEST_REPORT:]
+                self._reports.read(content)
+                self._stderr = (self._stderr + content)[-_LONGEST_COMPLAINT:]
             del self._pending[:end]
 
     @property
     def complaint(self) -> str:
         """Why the supervisor could not run, if it said."""
-        return self._stderr.decode(errors="replace").strip()[-300:]
-
-
-def _parse(stderr: bytes) -> Report | None:
-    text = stderr.decode(errors="replace")
-
-    def number(label: str) -> int | None:
-        match = re.search(rf"^{label} (\d{{1,18}})\n", text, re.MULTILINE | re.ASCII)
-        return int(match[1]) if match else None
-
-    exit_code = number("ended")
-    if exit_code is None:
-        return None
-    rooms = re.findall(r"^room (\S+) (\d{1,9}) (\d{1,18}) (\d{1,18})$", text, re.MULTILINE)
-    return Report(
-        exit_code=exit_code,
-        peak_memory=number(r"memory\.(?:peak|max_usage_in_bytes)"),
-        oom_kills=number(r"memory\.(?:events|oom_control) oom_kill") or 0,
-        refused_forks=number(r"pids\.events max") or 0,
-        rooms={
-            path: FreeSpace(int(unit) * int(free), int(files)) for path, unit, free, files in rooms
-        },
-    )
+        return self._stderr.decode(errors="replace").strip()

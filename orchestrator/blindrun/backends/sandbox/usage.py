@@ -52,4 +52,4 @@ class Meter:
 
 def _free_space(folder: int) -> FreeSpace:
     status = os.statvfs(folder)
-    return FreeSpace(status.f_bfree * status.f_frsize, status.f_ffree)
+    return FreeSpace(status.f_frsize, status.f_bfree, status.f_ffree)

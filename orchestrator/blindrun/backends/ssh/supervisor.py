@@ -1,6 +1,6 @@
 """The program that runs a job on a host. It is sent there, and needs only Python 3.8.
 
-    supervisor.py run JOB_ID      the log goes to stdout, and reports to stderr
+    supervisor.py run JOB_ID      the log goes to stdout, and each UsageReport to stderr
     supervisor.py clean JOB_ID    end the job's processes, and delete its folder
 
 It ends only its own descendants, and processes that carry the job's id in their environment.
