@@ -86,14 +86,11 @@ class ScratchSpace:
         return is_held(self.root / f"{scratch_id}.lock")
 
 
-def _try_lock(descriptor: int, *, shared: bool = False) -> bool:
-    import fcntl  # Not at the top: --help and the remote commands must load on Windows.
+def _try_lock(descriptor: int) -> bool:
+    # Unlike FileLock, this never falls back to a marker file, which would outlive a killed holder.
+    from filelock import lock_descriptor  # Not at the top: few commands take a lock.
 
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+    return lock_descriptor(descriptor, blocking=False)
 
 
 @contextmanager
@@ -109,8 +106,12 @@ def holding(lock: Path) -> Iterator[bool]:
 
 
 def is_held(lock: Path) -> bool:
+    # filelock has no shared flock, without which two who ask would take each other for a holder.
+    import fcntl  # Not at the top: --help and the remote commands must load on Windows.
+
     try:
         with lock.open() as file:
-            return not _try_lock(file.fileno(), shared=True)
-    except FileNotFoundError:
-        return False
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (FileNotFoundError, BlockingIOError) as error:
+        return isinstance(error, BlockingIOError)
+    return False

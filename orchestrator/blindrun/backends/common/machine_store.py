@@ -1,6 +1,5 @@
 """Named machines, each a private folder with a versioned JSON record."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
+from filelock import lock_descriptor
 
 from blindrun.backends.interface import BackendError
 from blindscore.problems import InputError, did_you_mean
@@ -110,11 +110,7 @@ class Records(Generic[Record]):
         lock = self._root / f".{self.folder(name).name}.lock"
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         with lock.open("a") as file:
-            while True:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    waiting()
-                    time.sleep(0.05)
+            while not lock_descriptor(file.fileno(), blocking=False):
+                waiting()
+                time.sleep(0.05)
             yield

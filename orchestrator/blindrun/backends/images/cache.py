@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from filelock import lock_descriptor
+
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("BLINDRUN_CACHE"):
@@ -19,12 +21,10 @@ def build_once(target: Path, build: Callable[[Path], None]) -> Path:
     """
     if target.exists():
         return target
-    import fcntl  # Not on Windows, which can still use an image that was built elsewhere.
-
     target.parent.mkdir(parents=True, exist_ok=True)
     drafts = target.with_name(f"{target.name}.partial")
     with target.with_name(f"{target.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_descriptor(lock.fileno())
         if not target.exists():
             shutil.rmtree(drafts, ignore_errors=True)
             drafts.mkdir()

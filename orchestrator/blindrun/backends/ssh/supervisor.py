@@ -144,6 +144,7 @@ def _exit_code_of(child: int) -> int | None:
 
 def _run(job_id: str, folder: str) -> None:
     job = json.loads(_read(f"{folder}/job.json"))
+    # Not filelock, which the host may lack.
     fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
     # A daemon's parent ends, and it would leave our tree of processes.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
