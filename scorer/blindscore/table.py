@@ -1,16 +1,18 @@
-"""A table of results, before it is written in any format."""
+"""A table, before it is written in any format: for a terminal, a page or a report's files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
+from blindscore.comparison import Pair
 from blindscore.counts import rounded
 
 Cell = str | int | float | bool | None
-Kind = Literal["text", "prose", "number", "score", "difference", "p"]
-"""Prose may wrap. A score is a fraction."""
+Kind = Literal["text", "prose", "verbatim", "number", "score", "difference", "p"]
+"""Prose may wrap. Verbatim text, such as a command, keeps its spaces. A score is a fraction."""
 
 
 class Column(Struct, frozen=True):
@@ -28,14 +30,14 @@ class Column(Struct, frozen=True):
 
     @property
     def numeric(self) -> bool:
-        return self.kind not in ("text", "prose")
+        return self.kind not in ("text", "prose", "verbatim")
 
 
 class Table(Struct, frozen=True, kw_only=True):
     """`name` is its files'. A `turned` table has too many long headings to set side by side."""
 
-    name: str
-    title: str
+    name: str = ""
+    title: str = ""
     columns: list[Column]
     rows: list[dict[str, Cell]]
     notes: list[str] = []
@@ -68,13 +70,26 @@ class Table(Struct, frozen=True, kw_only=True):
         return [{key: row.get(key) for key in keys} for row in self.rows]
 
 
+def pairs_table(pairs: Iterable[Pair], names: Kind = "prose") -> Table:
+    columns = [
+        Column("a", "A", names),
+        Column("b", "B", names),
+        Column("difference", "A - B", "difference"),
+        Column("p", "p", "p"),
+        Column("p_adjusted", "p (Holm)", "p"),
+        Column("significant", "Significant"),
+    ]
+    rows = list(map(asdict, pairs))
+    return Table(name="pairs", title="The test of every pair", columns=columns, rows=rows)
+
+
 def written(cell: Cell, kind: Kind = "text") -> str:
     if cell is None:
         return ""
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, str):
-        return one_line(cell)
+        return cell if kind == "verbatim" else one_line(cell)
     if kind == "difference":
         return f"{rounded(cell):+}"
     if kind == "p" and cell < 0.0001:

@@ -9,7 +9,7 @@ from blindrun.competition.data import importing
 from blindrun.competition.data.inputs import export_input
 from blindrun.competition.records.datasets import DatasetRole
 from blindscore.cli.options import PATH, format_option, language_option
-from blindscore.cli.output import show_done, show_json, show_table, show_warnings, tell
+from blindscore.cli.output import show_done, show_json, show_rows, show_warnings, tell
 
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
 
@@ -77,8 +77,8 @@ def list_(as_json: bool) -> None:
     if as_json:
         show_json(views)
         return
-    show_table(
-        ["name", "role", "language", "tasks", ">version", "contents"],
+    show_rows(
+        ["name", "role", "language", "tasks", "version", "contents"],
         [
             (
                 one.name,
@@ -90,6 +90,7 @@ def list_(as_json: bool) -> None:
             )
             for one in views
         ],
+        numeric=["version"],
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show, show_json, show_table, tell
+from blindscore.cli.output import show, show_json, show_rows, tell
 from blindscore.problems import InputError, did_you_mean
 from blindscore.registry import get_task, task_names
 from blindscore.task import Example
@@ -56,7 +56,7 @@ def _list(examples: dict[str, tuple[Example, list[str]]], as_json: bool) -> None
     if as_json:
         show_json([_described(*entry) for entry in examples.values()])
         return
-    show_table(
+    show_rows(
         ["Name", "Tasks", "What it does"],
         [
             [system.name, ", ".join(tasks), system.about + " (baseline)" * system.baseline]

@@ -10,7 +10,7 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.maintenance.verify import verify
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_table, show_warnings
+from blindscore.cli.output import show_done, show_json, show_rows, show_warnings
 from blindscore.problems import InputError
 from blindscore.units import counted
 
@@ -59,4 +59,4 @@ def audit(as_json: bool) -> None:
         show_json(events)
     else:
         rows = [(format_datetime(e.at), e.actor, e.action, e.detail) for e in events]
-        show_table(["when", "who", "did", "what"], rows)
+        show_rows(["when", "who", "did", "what"], rows)

@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 
 import click
-import msgspec
+from msgspec.structs import asdict, replace
 
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect, local
@@ -67,7 +67,7 @@ def show_gaps(as_json: bool) -> None:
         return
     for number, table in enumerate(map(gap_table, found)):
         _heading(table.title, first=not number)
-        _show_rows(table)
+        _show_table(table)
         for note in table.notes:
             _show_note(note)
 
@@ -84,7 +84,7 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
     for standing, table in zip(standings, tables, strict=True):
         on = f": {standing.metric} on {standing.dataset}" if standing.dataset else ""
         _heading(f"{standing.board}{on}", first=standing is standings[0])
-        _show_rows(table)
+        _show_table(table)
         for one in standing.unranked:
             label = system_label(one.team, one.system, one.version)
             reason = f" ({one.reason})" if one.reason else ""
@@ -95,7 +95,7 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
             _show_note(note)
         for breakdown in details.get(standing.board, []):
             _heading(f"{standing.board}: {breakdown.title}")
-            _show_rows(breakdown)
+            _show_table(breakdown)
     legend = [f"(All boards) {note}" for note in everywhere] + _legend(tables, signs)
     if legend:
         show()
@@ -104,7 +104,7 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
 
 
 def _with_details(standing: Standing, tables: list[Table]) -> dict[str, object]:
-    return {**msgspec.structs.asdict(standing), "details": list(map(table_document, tables))}
+    return {**asdict(standing), "details": list(map(table_document, tables))}
 
 
 def _legend(tables: list[Table], signs: dict[str, str]) -> list[str]:
@@ -128,18 +128,11 @@ def _show_note(text: str) -> None:
     show(textwrap.fill(one_line(text), 100, subsequent_indent="  ", break_on_hyphens=False))
 
 
-def _show_rows(table: Table) -> None:
-    """A turned table's headings become numbers, with a key below."""
-    if not table.rows:
-        return
-    headings = []
-    key: list[str] = []
-    for column in table.shown:
-        heading = column.heading + "*" * (column.group == rankings.NOT_RANKING)
-        if table.turned and column.kind == "score":
-            key.append(f"({len(key) + 1}) {heading}")
-            heading = f"({len(key)})"
-        headings.append(">" * column.numeric + heading)
-    show_table(headings, table.texts())
-    for start in range(0, len(key), 3):
-        show("  ".join(f"{name:<44}" for name in key[start : start + 3]).rstrip())
+def _show_table(table: Table) -> None:
+    """A star, which the legend explains, stands for the second heading "Not ranking"."""
+    columns = [
+        replace(column, heading=column.heading + "*" * (column.group == rankings.NOT_RANKING))
+        for column in table.shown
+    ]
+    if table.rows:
+        show_table(replace(table, columns=columns))

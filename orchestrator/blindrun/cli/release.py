@@ -8,7 +8,7 @@ from blindrun.competition.rankings import rescoring
 from blindrun.competition.rankings.release import release
 from blindrun.competition.records.systems import system_label
 from blindscore.cli.options import format_option
-from blindscore.cli.output import show, show_json, show_table, warn
+from blindscore.cli.output import show, show_json, show_rows, warn
 from blindscore.table import figure
 from blindscore.units import counted
 
@@ -27,8 +27,10 @@ def release_command(boards: tuple[str, ...], status: bool, early: bool, as_json:
     if as_json:
         show_json(released)
     else:
-        heading = ">statuses released" if status else ">scores released"
-        show_table(["board", heading], [(one.board, one.runs) for one in released])
+        heading = "statuses released" if status else "scores released"
+        show_rows(
+            ["board", heading], [(one.board, one.runs) for one in released], numeric=[heading]
+        )
 
 
 @click.command()
@@ -59,7 +61,11 @@ def rescore(boards: tuple[str, ...], as_json: bool) -> None:
         )
         for move in result.moves
     ]
-    show_table(["board", "system", ">was", ">score", ">now", ">score", ""], rows)
+    show_rows(
+        ["board", "system", "was", "score", "now", "score", ""],
+        rows,
+        numeric=["was", "score", "now"],
+    )
 
 
 def _place(place: rescoring.RankPosition) -> tuple[int | None, str]:

@@ -7,7 +7,7 @@ import click
 from blindrun.cli.context import local
 from blindrun.competition.data import resources
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_table
+from blindscore.cli.output import show_done, show_json, show_rows
 from blindscore.units import format_size
 
 
@@ -42,7 +42,7 @@ def list_(as_json: bool) -> None:
         show_json(found)
         return
     rows = [(r.language, r.name, format_size(r.size), r.checksum, r.about) for r in found]
-    show_table(["language", "name", ">size", "checksum", "about"], rows)
+    show_rows(["language", "name", "size", "checksum", "about"], rows, numeric=["size"])
 
 
 @resource.command()

@@ -15,7 +15,7 @@ from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunFilter, RunView
 from blindscore.cli.options import format_option
-from blindscore.cli.output import show_done, show_json, show_table, tell, warn
+from blindscore.cli.output import show_done, show_json, show_rows, tell, warn
 from blindscore.problems import InputError
 from blindscore.units import counted
 
@@ -121,4 +121,4 @@ def _show_plan(plan: list[Planned], as_json: bool) -> None:
         show_json(plan)
     elif plan:
         rows = [(system_label(p.team, p.system, p.version), p.board, p.dataset) for p in plan]
-        show_table(["system", "board", "dataset"], rows)
+        show_rows(["system", "board", "dataset"], rows)

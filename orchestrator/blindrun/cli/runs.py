@@ -16,7 +16,7 @@ from blindrun.competition.runs.actions import send_note, supersede_run
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView, output_file
 from blindscore.cli import output
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_problems, show_table
+from blindscore.cli.output import show_done, show_json, show_problems, show_rows
 from blindscore.cli.score import show_scores
 from blindscore.table import figure
 from blindscore.units import format_seconds, format_size
@@ -110,7 +110,11 @@ def show_runs(views: list[RunView], as_json: bool) -> None:
             )
             for view in views
         ]
-        show_table([">run", "system", "board", "dataset", "state", "verdict", ">score", ""], rows)
+        show_rows(
+            ["run", "system", "board", "dataset", "state", "verdict", "score", ""],
+            rows,
+            numeric=["run", "score"],
+        )
 
 
 def describe_outcome(outcome: Outcome) -> str:

@@ -12,7 +12,7 @@ from blindrun.competition.submissions.finals import reopen_final
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import EntryRequest, Submitted
 from blindscore.cli.options import format_option
-from blindscore.cli.output import show_done, show_json, show_table, show_warnings
+from blindscore.cli.output import show_done, show_json, show_rows, show_warnings
 from blindscore.units import format_size
 
 
@@ -94,8 +94,8 @@ def systems(team: str | None, as_json: bool) -> None:
     if as_json:
         show_json(views)
         return
-    show_table(
-        ["system", "kind", ">size", "board", "final", "command"],
+    show_rows(
+        ["system", "kind", "size", "board", "final", "command"],
         [
             (
                 view.label,
@@ -108,6 +108,7 @@ def systems(team: str | None, as_json: bool) -> None:
             for view in views
             for entry in view.entries
         ],
+        numeric=["size"],
     )
 
 

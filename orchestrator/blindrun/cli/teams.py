@@ -10,7 +10,7 @@ from blindrun.competition.submissions import rules
 from blindrun.competition.teams import teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_table, show_warnings, tell
+from blindscore.cli.output import show_done, show_json, show_rows, show_warnings, tell
 from blindscore.units import counted
 
 _reason_option = click.option("--reason", required=True, help="It goes on record.")
@@ -41,7 +41,7 @@ def import_(path: Path, as_json: bool) -> None:
     if as_json:
         show_json(imported.added)
         return
-    show_table(["team", "token"], [(new.name, new.token) for new in imported.added])
+    show_rows(["team", "token"], [(new.name, new.token) for new in imported.added])
     tell(f"Added {counted(len(imported.added), 'team')}. Tokens are shown only this once.")
 
 
@@ -58,12 +58,12 @@ def list_(as_json: bool) -> None:
             t.name,
             t.contact,
             t.affiliation,
-            t.extension and format_datetime(t.extension),
+            format_datetime(t.extension) if t.extension else "",
             t.disqualified,
         )
         for t in found
     ]
-    show_table(["team", "contact", "affiliation", "extension", "disqualified"], rows)
+    show_rows(["team", "contact", "affiliation", "extension", "disqualified"], rows)
 
 
 @team.command("token")
@@ -147,10 +147,16 @@ def list_tokens(as_json: bool) -> None:
         show_json(views)
         return
     rows = [
-        (t.id, t.role, t.name, format_datetime(t.created), t.revoked and format_datetime(t.revoked))
+        (
+            t.id,
+            t.role,
+            t.name,
+            format_datetime(t.created),
+            format_datetime(t.revoked) if t.revoked else "",
+        )
         for t in views
     ]
-    show_table([">id", "role", "name", "made", "revoked"], rows)
+    show_rows(["id", "role", "name", "made", "revoked"], rows, numeric=["id"])
 
 
 @token.command()

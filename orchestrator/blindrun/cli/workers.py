@@ -13,7 +13,7 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs import workers
 from blindrun.jobs.messages import Offer
 from blindscore.cli.options import PATH, SIZE, format_option
-from blindscore.cli.output import show_done, show_json, show_table
+from blindscore.cli.output import show_done, show_json, show_rows
 from blindscore.units import format_size
 
 
@@ -51,13 +51,13 @@ def list_(as_json: bool) -> None:
         (
             w.name,
             w.health,
-            w.seen and format_datetime(w.seen),
+            format_datetime(w.seen) if w.seen else "",
             _offer(w.offer),
             ", ".join(map(str, w.runs)),
         )
         for w in views
     ]
-    show_table(["worker", "health", "last seen", "offers", "runs"], rows)
+    show_rows(["worker", "health", "last seen", "offers", "runs"], rows)
 
 
 @worker.command()

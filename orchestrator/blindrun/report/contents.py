@@ -11,7 +11,7 @@ from blindrun.competition.rankings.standings import Detailed, Standing, detailed
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, figure_name
 from blindrun.report.gaps import gap_table, measure_gaps
-from blindscore.table import Cell, Column, Table
+from blindscore.table import Cell, Column, Table, pairs_table
 from blindscore.units import counted
 
 
@@ -95,7 +95,7 @@ def _section(board: Detailed, data: str) -> Section:
         unranked=rankings.unranked_table(standing),
         breakdowns=breakdown_tables(board),
         declarations=rankings.declarations_table(standing),
-        pairs=rankings.pairs_table(standing),
+        pairs=pairs_table(standing.comparison.pairs if standing.comparison else ()),
     )
 
 

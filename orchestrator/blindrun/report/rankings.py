@@ -111,25 +111,6 @@ def unranked_table(standing: Standing) -> Table:
     )
 
 
-def pairs_table(standing: Standing) -> Table:
-    return Table(
-        name="pairs",
-        title="The test of every pair",
-        columns=[
-            Column("a", "A", "prose"),
-            Column("b", "B", "prose"),
-            Column("difference", "A - B", "difference"),
-            Column("p", "p", "p"),
-            Column("p_adjusted", "p (Holm)", "p"),
-            Column("significant", "Significant"),
-        ],
-        rows=[
-            {field: getattr(pair, field) for field in pair.__struct_fields__}
-            for pair in (standing.comparison.pairs if standing.comparison else ())
-        ],
-    )
-
-
 def declarations_table(standing: Standing) -> Table:
     return Table(
         name="declarations",

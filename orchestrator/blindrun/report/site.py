@@ -93,7 +93,6 @@ def _page(report: Report, plots: dict[str, list[Plot]]) -> str:
         resamples=f"{RESAMPLES:,}",
         seed=SEED,
         version=__version__,
-        zip=zip,
     )
 
 

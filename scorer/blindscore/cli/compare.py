@@ -15,12 +15,12 @@ from blindscore.cli.options import (
     read_limit_options,
     task_option,
 )
-from blindscore.cli.output import show, show_json, show_problems, show_table, warn
+from blindscore.cli.output import show, show_json, show_problems, show_rows, show_table, warn
 from blindscore.comparison import Comparison, Estimate, Gap
 from blindscore.counts import rounded
 from blindscore.problems import Reading
 from blindscore.reading.limits import ReadLimits
-from blindscore.table import written
+from blindscore.table import pairs_table
 from blindscore.units import counted
 
 _TEST_OPTIONS = (
@@ -90,27 +90,16 @@ def _show_comparison(result: Comparison) -> None:
     names = _short_names([system.name for system in result.systems])
     show_estimates("System", [replace(s, name=names[s.name]) for s in result.systems])
     show()
-    show_table(
-        ["A", "B", ">A - B", ">p", ">p (Holm)", "Significant"],
-        [
-            [
-                names[pair.a],
-                names[pair.b],
-                f"{rounded(pair.difference):+}",
-                written(pair.p, "p"),
-                written(pair.p_adjusted, "p"),
-                "yes" if pair.significant else "no",
-            ]
-            for pair in result.pairs
-        ],
-    )
+    pairs = [replace(pair, a=names[pair.a], b=names[pair.b]) for pair in result.pairs]
+    show_table(pairs_table(pairs, "verbatim"))
     show(f"\n{describe_test(result)}\n{result.signature}")
 
 
 def show_estimates(heading: str, estimates: Sequence[Estimate]) -> None:
-    show_table(
-        [heading, ">Score", "95% interval"],
-        [[e.name, rounded(e.score), f"{rounded(e.low)} to {rounded(e.high)}"] for e in estimates],
+    show_rows(
+        [heading, "Score", "95% interval"],
+        [[e.name, e.score, f"{rounded(e.low)} to {rounded(e.high)}"] for e in estimates],
+        numeric=["Score"],
     )
 
 

@@ -1,13 +1,13 @@
 """Results go to stdout; progress, warnings and errors to stderr. Cheap to import."""
 
 import re
-from collections.abc import Iterable, Sequence
-from unicodedata import combining, east_asian_width
+from collections.abc import Container, Iterable, Sequence
 
 import click
 import msgspec
 
 from blindscore.problems import InputError, Problem
+from blindscore.table import Cell, Column, Table
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -60,17 +60,36 @@ def show_warnings(warnings: Iterable[str]) -> None:
         warn(warning)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns that are never cut or wrapped. A heading that starts with > aligns right."""
-    body = [["" if cell is None else _one_line(str(cell)) for cell in row] for row in rows]
-    lines = [[heading.lstrip(">") for heading in header], *body]
+def show_table(table: Table) -> None:
+    """Aligned columns, never cut or wrapped. A turned table's headings go in a numbered key."""
+    headings: list[str] = []
+    key: list[str] = []
+    for column in table.shown:
+        if numbered := table.turned and column.kind == "score":
+            key.append(f"({len(key) + 1}) {column.heading}")
+        headings.append(f"({len(key)})" if numbered else column.heading)
+    lines = [list(map(_one_line, line)) for line in (headings, *table.texts())]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
         cells = []
-        for heading, cell, width in zip(header, line, widths, strict=True):
+        for column, cell, width in zip(table.shown, line, widths, strict=True):
             padding = " " * (width - _width(cell))
-            cells.append(padding + cell if heading.startswith(">") else cell + padding)
+            cells.append(padding + cell if column.numeric else cell + padding)
         click.secho("  ".join(cells).rstrip(), bold=number == 0 or None)
+    for start in range(0, len(key), 3):
+        show("  ".join(f"{name:<44}" for name in key[start : start + 3]).rstrip())
+
+
+def show_rows(
+    headings: Sequence[str], rows: Iterable[Sequence[Cell]], numeric: Container[str] = ()
+) -> None:
+    """Show a listing as a Table. A column is shown even if its heading is empty."""
+    columns = [
+        Column(str(number), heading or " ", "number" if heading in numeric else "verbatim")
+        for number, heading in enumerate(headings)
+    ]
+    cells = [{str(number): cell for number, cell in enumerate(row)} for row in rows]
+    show_table(Table(columns=columns, rows=cells))
 
 
 def _fail(text: str) -> None:
@@ -82,4 +101,8 @@ def _one_line(text: str) -> str:
 
 
 def _width(text: str) -> int:
-    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -17,11 +17,12 @@ from blindscore.cli.options import (
 )
 from blindscore.cli.output import show, show_json, show_problems, show_table
 from blindscore.cli.prototext import prototext
-from blindscore.counts import Formula, Scores, Tally, figures, rounded
+from blindscore.counts import Scores, figures, rounded
 from blindscore.problems import InputError, Reading
 from blindscore.reading.folders import find_file
 from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
+from blindscore.table import Cell, Column, Table
 from blindscore.task import AnyTask
 from blindscore.units import counted
 
@@ -161,16 +162,15 @@ def tira_eval(
 def show_scores(scores: Scores) -> None:
     """Every scope and component, the classes of the scope "all", the facts and the signature."""
     counts = scores.counts
-    rows = [
-        [scope, component, *_cells(tally, counts.formula)]
+    rows: list[dict[str, Cell]] = [
+        {"scope": scope, "component": component, **figures(tally, counts.formula)}
         for scope, row in counts.totals.items()
         for component, tally in row.items()
     ]
-    show_table(["Scope", "Component", *_headings(counts.formula)], rows)
+    _show_figures(rows)
     if labels := counts.labels.get("all"):
         show()
-        rows = [[label, *_cells(tally, "f1")] for label, tally in labels.items()]
-        show_table(["Label", *_headings("f1")], rows)
+        _show_figures([{"label": name, **figures(tally, "f1")} for name, tally in labels.items()])
     show()
     name = "Accuracy" if counts.formula == "accuracy" else f"{counts.main.capitalize()} F1"
     show(f"{name}: {rounded(scores.value)}")
@@ -203,14 +203,13 @@ def _as_prototext(
     return prototext(scorer.score(gold, predictions, metric), partial)
 
 
-def _headings(formula: Formula) -> list[str]:
-    if formula == "accuracy":
-        return [">Accuracy", ">Correct", ">Gold"]
-    return [">Precision", ">Recall", ">F1", ">Correct", ">Predicted", ">Gold"]
-
-
-def _cells(tally: Tally, formula: Formula) -> list[object]:
-    return [
-        value if name in Tally._fields else rounded(value)
-        for name, value in figures(tally, formula).items()
+def _show_figures(rows: list[dict[str, Cell]]) -> None:
+    columns = [
+        Column(
+            key,
+            "Accuracy" if key == "value" else key.capitalize(),
+            "verbatim" if isinstance(cell, str) else "number",
+        )
+        for key, cell in rows[0].items()
     ]
+    show_table(Table(columns=columns, rows=rows))

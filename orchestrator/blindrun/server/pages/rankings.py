@@ -1,14 +1,17 @@
 """The dev leaderboard, the results, and their release."""
 
 from fastapi import Response
+from msgspec.structs import replace
 
 from blindrun.competition.access import NotFound
 from blindrun.competition.dashboard.overview import BoardOverview, board_overviews
 from blindrun.competition.dashboard.readiness import hidden_progress
 from blindrun.competition.rankings.release import open_until, release
 from blindrun.competition.rankings.standings import Standing, standings
+from blindrun.report.rankings import mark_signs, ranking_table
 from blindrun.server.pages.context import PageContext
 from blindscore.problems import InputError
+from blindscore.table import Column, Table
 from blindscore.units import counted
 
 
@@ -80,4 +83,16 @@ def _show(
     context: PageContext, board: BoardOverview, found: list[Standing], *, final: bool
 ) -> Response:
     boards = list(context.comp.config.boards)
-    return context.show("standings.html", board=board, boards=boards, standings=found, final=final)
+    return context.show(
+        "standings.html", board=board, boards=boards, standings=found, final=final, ranking=_ranking
+    )
+
+
+def _ranking(standing: Standing) -> Table:
+    """Three columns fit a phone. The template sets the rest in small print within them."""
+    columns = [
+        Column("rank", "Rank"),
+        Column("team", "Team and system"),
+        Column("score", "Score", "score"),
+    ]
+    return replace(ranking_table(standing, mark_signs([standing])), columns=columns)

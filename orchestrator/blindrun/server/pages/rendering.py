@@ -1,9 +1,8 @@
 """The templates, and how they write values."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs.views import RunView
@@ -28,7 +27,7 @@ def is_under_way(run: RunView) -> bool:
 
 
 _environment = Environment(
-    loader=FileSystemLoader(Path(__file__).parent.parent / "templates"),
+    loader=ChoiceLoader([PackageLoader("blindrun.server"), PackageLoader("blindrun.report")]),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
