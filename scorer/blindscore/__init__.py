@@ -14,9 +14,11 @@ from blindscore.task import (
     SampleDataset,
     Task,
 )
+from blindscore.tasks.conll16.senses import SENSES
 from blindscore.version import __version__
 
 __all__ = [
+    "SENSES",
     "Blinding",
     "BoardPlan",
     "Comparison",

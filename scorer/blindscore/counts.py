@@ -78,7 +78,7 @@ class Scores(Struct, frozen=True, kw_only=True):
         return value_of(counts.totals[scope][component or counts.main], counts.formula)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `blindrun score --format json` prints."""
+        """What `blindscore score --format json` prints."""
         counts = self.counts
         return {
             "task": self.task,

@@ -147,6 +147,12 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
         """An error analysis, as one self-contained HTML page."""
         raise InputError(f"the task {self.name} has no error analysis")
 
+    def measure_name(self, scope: str, component: str, partial: bool) -> str | None:
+        """A figure's key in TIRA's evaluation.prototext, or None to leave it out."""
+        scope = "All" if scope == "all" else scope
+        component = "Accuracy" if component == "accuracy" else component
+        return f"{scope}{' (partial match)' * partial} {component}"
+
     def preset(self) -> Preset | None:
         """What `init --preset NAME` sets up, NAME being this task's name."""
         return None

@@ -58,3 +58,11 @@ def test_validate_returns_even_an_unreadable_file_as_a_problem(tmp_path):
     (problem,) = blindscore.validate(tmp_path / "absent.json")
     assert problem.severity == "error"
     assert "no such file" in str(problem)
+
+
+def test_every_exported_sense_is_valid_in_its_language():
+    assert {code: len(senses) for code, senses in blindscore.SENSES.items()} == {"en": 15, "zh": 10}
+    for language, senses in blindscore.SENSES.items():
+        for sense in senses:
+            problems = blindscore.validate([line(sense=sense)], language=language)
+            assert not [problem for problem in problems if problem.severity == "error"]

@@ -1,19 +1,12 @@
-"""The `blindrun` command. A subcommand's module is imported only when it is run."""
+"""The `blindrun` command."""
 
-import errno
-import os
-import sys
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import click
 
-from blindscore.cli.output import show_error
-from blindscore.problems import InputError, did_you_mean
+from blindscore.cli.group import LazyGroup, run_program
 from blindscore.version import __version__
 
-# Heading in --help, then command, then "module:function".
 _COMMANDS = {
     "Score files": {
         "validate": "blindscore.cli.score:validate",
@@ -66,49 +59,9 @@ _COMMANDS = {
         "worker": ".workers:worker",
     },
 }
-_TARGETS = {name: target for section in _COMMANDS.values() for name, target in section.items()}
 
 
-def _load(target: str) -> click.Command:
-    module, _, function = target.partition(":")
-    command: click.Command = getattr(import_module(module, "blindrun.cli"), function)
-    return command
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_TARGETS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in _TARGETS:
-            return _load(_TARGETS[cmd_name])
-        if not ctx.resilient_parsing:
-            ctx.fail(f"there is no command {cmd_name!r}{did_you_mean(cmd_name, _TARGETS)}")
-        return None
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, section in _COMMANDS.items():
-            with formatter.section(heading):
-                formatter.write_dl(
-                    [(name, _load(to).get_short_help_str(66)) for name, to in section.items()]
-                )
-
-    def invoke(self, ctx: click.Context) -> Any:
-        """Turn whatever a user or their machine can cause into a message and exit status 1."""
-        try:
-            return super().invoke(ctx)
-        except InputError as error:
-            show_error(error)
-        except OSError as error:
-            if error.errno == errno.EPIPE:
-                raise
-            name = error.filename
-            where = f"{os.fsdecode(name)}: " if isinstance(name, str | bytes | Path) else ""
-            show_error(InputError(f"{where}{error.strerror or error}"))
-        raise click.exceptions.Exit(1)
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group("blindrun", cls=LazyGroup, sections=_COMMANDS, package=__package__)
 @click.option(
     "-C",
     "competition",
@@ -124,10 +77,4 @@ def cli(ctx: click.Context, competition: Path | None) -> None:
 
 
 def main() -> None:
-    # Our matrices are small: more threads give no speed, and take CPUs from running systems.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream in (sys.stdout, sys.stderr):
-        # A console that lacks a character must not turn a result into a traceback.
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
-    cli(prog_name="blindrun")
+    run_program(cli)

@@ -36,6 +36,7 @@ SENSES = {
         "Temporal",
     ),
 }
+"""The senses of CoNLL-2016, by language. Public, as `blindscore.SENSES`."""
 INVENTORY = {language: frozenset(senses) for language, senses in SENSES.items()}
 ANY_SENSE = INVENTORY["en"] | INVENTORY["zh"]
 LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}

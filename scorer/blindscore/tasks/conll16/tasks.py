@@ -40,6 +40,16 @@ from blindscore.units import TB, counted
 # An imported dataset has already passed the organizer's limits, which may be above the defaults.
 _IMPORTED = ReadLimits(file_size=TB, line_length=TB, records=TB)
 
+# As the 2016 evaluator names them.
+_SCOPES = {"explicit": "Explicit only", "non_explicit": "Non-explicit only"}
+_COMPONENTS = {
+    "parser": "Parser",
+    "connective": "Explicit connective",
+    "arg1": "Arg1 extraction",
+    "arg2": "Arg2 extraction",
+    "args": "Arg 1 Arg2 extraction",
+}
+
 
 class _DiscourseTask(Task[Gold, Outline, Read]):
     """What the two tasks share: their datasets, and the text and parses in their input."""
@@ -84,6 +94,12 @@ class _DiscourseTask(Task[Gold, Outline, Read]):
             d for d in hidden.documents if d in dev.documents or _fingerprint(hidden, d) in prints
         ]
         return f"share {counted(len(shared), 'document')}" if shared else None
+
+    def measure_name(self, scope: str, component: str, partial: bool) -> str | None:
+        if partial and component == "connective":
+            return None
+        names = _SCOPES.get(scope, scope), _COMPONENTS.get(component, component)
+        return super().measure_name(*names, partial)
 
     def examples(self) -> tuple[Example, ...]:
         from blindscore.tasks.conll16.presets import examples

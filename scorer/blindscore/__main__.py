@@ -1,0 +1,3 @@
+from blindscore.cli.main import main
+
+main()
