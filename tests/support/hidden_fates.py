@@ -13,7 +13,7 @@ from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.teams.sessions import open_session
 from blindrun.competition.teams.tokens import authenticate
 from blindrun.workers.local import Runner
-from blindscore.tasks.conll16.samples.release import write_release
+from blindscore.tasks.conll16.samples.dataset import write_sample
 from support.served import ORGANIZER, Served, issue_tokens
 
 MARKER = "Zq7Hidden0"
@@ -104,7 +104,7 @@ def _competition(root, script):
         file.write('[boards.third]\ntask = "conll16-sense"\nlanguage = "en"\n')
         file.write(f'[backends.sandbox]\nmounts = ["{script.parent}"]\n')
     for role in ("dev", "blind"):
-        write_release("en", role, root / role)
+        write_sample("en", role, root / role)
         for file in filter(lambda path: path.is_file(), (root / "blind").rglob("*")):
             file.write_text(file.read_text().replace("footbridge", MARKER))
         add_dataset(comp, ORGANIZER, role, root / role, tasks=("conll16-sense",), role=role)

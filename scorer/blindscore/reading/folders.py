@@ -1,4 +1,4 @@
-"""Finding a dataset in a folder as it was released, packed and unpacked."""
+"""Finding a dataset in a folder as it was published, packed and unpacked."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -24,13 +24,13 @@ def parse_datetime(text: str, *, end: bool = False) -> datetime:
     hour, minute, second = (int(match[4 + i] or unwritten[i]) for i in range(3))
     zone = _zone(match[7])
     try:
-        moment = datetime(year, month, day, hour, minute, second, tzinfo=zone)
-        moment.astimezone(UTC)
+        when = datetime(year, month, day, hour, minute, second, tzinfo=zone)
+        when.astimezone(UTC)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{text!r} is not a date and time: {error}") from error
-    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+    if when.utcoffset() != when.replace(fold=1).utcoffset():
         raise ValueError(f"{text!r} falls in a change of the clocks; give an offset such as +02:00")
-    return moment
+    return when
 
 
 def _zone(name: str) -> tzinfo:
@@ -54,5 +54,5 @@ def utc(seconds: float) -> datetime:
     return datetime.fromtimestamp(int(seconds), UTC)
 
 
-def format_datetime(moment: datetime) -> str:
-    return moment.strftime("%Y-%m-%d %H:%M:%S %Z")
+def format_datetime(when: datetime) -> str:
+    return when.strftime("%Y-%m-%d %H:%M:%S %Z")

@@ -67,7 +67,7 @@ def examples(task_name: str) -> tuple[Example, ...]:
 
 def write_samples(folder: Path) -> list[SampleDataset]:
     """Write a dev and a blind set for each language. They are made up and model-labelled."""
-    from blindscore.tasks.conll16.samples.release import write_release
+    from blindscore.tasks.conll16.samples.dataset import write_sample
 
     datasets = [
         SampleDataset(
@@ -81,5 +81,5 @@ def write_samples(folder: Path) -> list[SampleDataset]:
         for role in ("dev", "blind")
     ]
     for dataset in datasets:
-        write_release(dataset.language, dataset.role, dataset.path)
+        write_sample(dataset.language, dataset.role, dataset.path)
     return datasets

@@ -31,7 +31,7 @@ def is_blank(value: object) -> bool:
 
 
 class Fields:
-    """Reads one file's ids and labels. What they show together is judged by `finish`."""
+    """Reads one file's ids and labels. What they show together is checked by `finish`."""
 
     def __init__(self, records: Records, reading: Reading, *, gold: bool) -> None:
         self._file = records.file

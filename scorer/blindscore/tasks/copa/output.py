@@ -168,7 +168,7 @@ def _why_ids_differ(given: list[str], expected: list[str]) -> str:
     if len(offsets) == 1:
         return (
             f"These ids run from {theirs[0]} to {theirs[-1]}, and the data's from {ours[0]} to "
-            f"{ours[-1]}: they may be row numbers, or those of another split or release."
+            f"{ours[-1]}: they may be row numbers, or those of another split or dataset."
         )
     if theirs[0] <= 1 and theirs[-1] - theirs[0] == len(theirs) - 1:
         return "These look like row numbers, but the data's ids have gaps. Use each item's idx."

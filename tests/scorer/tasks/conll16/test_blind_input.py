@@ -121,7 +121,7 @@ def test_the_order_of_lines_that_look_alike_does_not_follow_their_ids(prepare):
 
 
 @pytest.mark.parametrize("name", ["trial-en", "trial-zh"])
-def test_a_real_release_keeps_its_text_parses_and_token_columns(shared, tmp_path, name):
+def test_a_real_dataset_keeps_its_text_parses_and_token_columns(shared, tmp_path, name):
     task, release, target = get_task("conll16-sense"), shared / "data" / name, tmp_path / "input"
     task.import_dataset(release, tmp_path / "dataset", None, Reading(strict=True))
     target.mkdir()

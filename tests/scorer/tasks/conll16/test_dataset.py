@@ -20,7 +20,7 @@ def imported(source, target, language=None, task=TASK):
     return files_in(target)
 
 
-def test_an_imported_folder_is_a_release_that_imports_to_the_same_bytes(tmp_path):
+def test_an_imported_folder_is_a_dataset_that_imports_to_the_same_bytes(tmp_path):
     source = write_release(tmp_path / "source", GOLD)
     summary = TASK.import_dataset(source, tmp_path / "once", None, Reading())
     assert (summary.language, summary.contents) == ("en", "3 documents, 3 relations")
@@ -77,7 +77,7 @@ def moved(token):
         (as_gold([line(sense="Causation")]), ["d1"], "the senses are Chinese"),
     ],
 )
-def test_a_faulty_release_is_refused_and_nothing_is_written(tmp_path, gold, docs, message):
+def test_a_faulty_dataset_is_refused_and_nothing_is_written(tmp_path, gold, docs, message):
     source = write_release(tmp_path / "source", gold, docs)
     with pytest.raises(InputError, match=message):
         TASK.import_dataset(source, tmp_path / "target", "en", Reading())
@@ -122,7 +122,7 @@ def test_shared_documents_are_found_by_name_or_by_content():
 
 
 @given(st.data(), st.sampled_from(["parses.json", "relations.json"]))
-def test_no_damaged_release_gives_a_traceback(tmp_path_factory, data, name):
+def test_no_damaged_dataset_gives_a_traceback(tmp_path_factory, data, name):
     source = write_release(tmp_path_factory.mktemp("release"), GOLD[1:2], ["d1"])
     (source / name).write_text(
         json.dumps(data.draw(damaged(json.loads((source / name).read_text()))))

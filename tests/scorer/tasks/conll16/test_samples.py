@@ -58,7 +58,7 @@ def test_a_blind_set_has_eight_documents_and_no_sentence_of_dev(samples, languag
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_sample_has_every_type_and_the_leaks_of_a_release(samples, name):
+def test_a_sample_has_every_type_and_the_leaks_of_a_dataset(samples, name):
     folder = samples[name].path
     relations = relations_of(folder)
     unlabelled = relations_of(folder, "relations-no-senses.json")
@@ -94,7 +94,7 @@ def test_text_trees_linkers_and_spans_agree(samples, name):
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_a_sample_has_the_files_and_keys_of_the_trial_release(samples, language, shared):
+def test_a_sample_has_the_files_and_keys_of_the_trial_dataset(samples, language, shared):
     def shape(folder):
         sentence = next(iter(parses_of(folder).values()))["sentences"][0]
         # Supplementary spans are rare and optional, and the samples mark none.

@@ -69,7 +69,7 @@ def test_the_schemas_list_exactly_the_tasks_senses():
 
 
 @pytest.mark.parametrize("name", ["trial-en", "trial-zh"])
-def test_the_released_files_fit_the_schemas(shared, name):
+def test_the_published_files_fit_the_schemas(shared, name):
     folder = shared / "data" / name
     SCHEMAS["parses"].validate(json.loads((folder / "parses.json").read_text()))
     for text in (folder / "relations.json").read_text().splitlines():

@@ -54,7 +54,7 @@ def diagnose_senses(gold: Gold, predictions: Predictions) -> dict[str, list[Case
     answers = {answer.id: answer for found in predictions.documents.values() for answer in found}
     inventory = INVENTORY[gold.language]
 
-    def judged(relation: Relation) -> Case:
+    def case_of(relation: Relation) -> Case:
         answer = answers[relation.id]
         if relation.senses[0] not in inventory:
             return Case(relation, answer, ("unscored",))
@@ -62,7 +62,7 @@ def diagnose_senses(gold: Gold, predictions: Predictions) -> dict[str, list[Case
             return _correct(relation, answer)
         return Case(relation, answer, ("sense",), ((relation.senses[0], answer.senses[0]),))
 
-    return {name: list(map(judged, relations)) for name, relations in gold.documents.items()}
+    return {name: list(map(case_of, relations)) for name, relations in gold.documents.items()}
 
 
 def tally_of(cases: Sequence[Case]) -> Tally:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from blindscore.problems import Reading
 from blindscore.reading.folders import find_file
-from blindscore.tasks.conll16.io.dataset import PARSES, find_release
+from blindscore.tasks.conll16.io.dataset import PARSES, find_files
 from blindscore.tasks.conll16.io.gold import read_clean_records
 from blindscore.tasks.conll16.io.parses import read_parses
 
@@ -52,7 +52,7 @@ def read_texts(source: Path | None, names: Collection[str], reading: Reading) ->
     """`source` is a dataset folder or a gold file. A document with no text at all is left out."""
     if source is None:
         return {}
-    relations = find_release(source).relations if source.is_dir() else source
+    relations = find_files(source).relations if source.is_dir() else source
     if not relations.is_file():
         return {}
     parses = find_file(relations.parent, PARSES)

@@ -1,4 +1,4 @@
-"""A dataset folder as released: finding its files, checking them, and writing a clean copy."""
+"""A dataset folder as published: finding its files, checking them, and writing a clean copy."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -26,18 +26,18 @@ from blindscore.tasks.conll16.senses import INVENTORY, LANGUAGE_NAMES, likely_la
 RELATIONS = ("relations.json", "pdtb-data.json")
 PARSES = ("parses.json", "pdtb-parses.json")
 
-_SAME_RELEASE = "Take the relations and the parses from the same release and split."
+_SAME_DATASET = "Take the relations and the parses from the same dataset and split."
 _LONGEST_NAME = 240
 
 
-class Release(Struct, frozen=True):
+class DatasetFiles(Struct, frozen=True):
     folder: Path
     relations: Path
     parses: Path | None
 
 
 class Dataset(Struct, frozen=True):
-    """A checked release. `records` are the gold lines in their clean form."""
+    """A checked dataset. `records` are the gold lines in their clean form."""
 
     gold: Gold
     file: str
@@ -46,7 +46,7 @@ class Dataset(Struct, frozen=True):
     raw: dict[str, bytes]
 
 
-def find_release(top: Path) -> Release:
+def find_files(top: Path) -> DatasetFiles:
     folder = find_folder(top, RELATIONS)
     relations = find_file(folder, RELATIONS) if folder else None
     if folder is None or relations is None:
@@ -54,7 +54,7 @@ def find_release(top: Path) -> Release:
             "; the gold comes first, then the output" if find_file(top, ["output.json"]) else ""
         )
         raise InputError(f"{top}: holds no {RELATIONS[0]} (or {RELATIONS[1]}){swapped}")
-    return Release(folder, relations, find_file(folder, PARSES))
+    return DatasetFiles(folder, relations, find_file(folder, PARSES))
 
 
 def load_gold(source: Source, language: str | None, reading: Reading) -> Gold:
@@ -62,9 +62,9 @@ def load_gold(source: Source, language: str | None, reading: Reading) -> Gold:
     path = path_of(source)
     if path is None or not path.is_dir():
         return read_gold(source, language, reading)
-    release = find_release(path)
-    gold = read_gold(release.relations, language, reading)
-    sizes = read_sizes(release.parses, reading) if release.parses else {}
+    files = find_files(path)
+    gold = read_gold(files.relations, language, reading)
+    sizes = read_sizes(files.parses, reading) if files.parses else {}
     return Gold(gold.language, {doc: [] for doc in sizes} | gold.documents, sizes)
 
 
@@ -72,13 +72,13 @@ def read_dataset(source: Path, language: str | None, reading: Reading) -> Datase
     if not source.is_dir():
         fault = "is a file" if source.exists() else "does not exist"
         raise InputError(f"{source}: {fault}; give the folder with {RELATIONS[0]} and {PARSES[0]}")
-    release = find_release(source)
-    if release.parses is None:
-        raise InputError(f"{release.folder}: holds no {PARSES[0]} (or {PARSES[1]})")
-    parses = read_parses(release.parses, reading)
-    _check_names(parses, str(release.parses), reading)
-    file = str(release.relations)
-    lines = list(read_clean_records(release.relations, reading))
+    files = find_files(source)
+    if files.parses is None:
+        raise InputError(f"{files.folder}: holds no {PARSES[0]} (or {PARSES[1]})")
+    parses = read_parses(files.parses, reading)
+    _check_names(parses, str(files.parses), reading)
+    file = str(files.relations)
+    lines = list(read_clean_records(files.relations, reading))
     _check_against_parses(lines, parses, file, reading)
     documents: Documents = {}
     for line, record in lines:
@@ -91,7 +91,7 @@ def read_dataset(source: Path, language: str | None, reading: Reading) -> Datase
         )
     if not any(record["Sense"][0] in INVENTORY[gold.language] for _, record in lines):
         raise InputError(f"{file}: no relation has one of the task's senses, so none can be scored")
-    raw = _read_texts(release.folder, parses, reading)
+    raw = _read_texts(files.folder, parses, reading)
     return Dataset(gold, file, [record for _, record in lines], parses, raw)
 
 
@@ -172,7 +172,7 @@ def _check_against_parses(
             if doc not in hints and len(hints) < 5:
                 hints[doc] = did_you_mean(doc, parses)
             message = f"{shown(doc)} is not in the parses{hints.get(doc, '')}"
-            reading.error("no parse", Place(message, file, line, "DocID"), _SAME_RELEASE)
+            reading.error("no parse", Place(message, file, line, "DocID"), _SAME_DATASET)
             continue
         if doc not in addresses:
             addresses = {doc: _addresses(parses[doc])}
@@ -181,13 +181,13 @@ def _check_against_parses(
             tokens = record[key]["TokenList"]
             if outside := [token for token in tokens if token[2] >= len(known)]:
                 message = f"token {outside[0][2]} is outside the {len(known):,} of {shown(doc)}"
-                reading.error("token outside", Place(message, file, line, key), _SAME_RELEASE)
+                reading.error("token outside", Place(message, file, line, key), _SAME_DATASET)
             elif odd := [token for token in tokens if token != known[token[2]]]:
                 message = f"the token {shown(odd[0])} is {shown(known[odd[0][2]])} in the parses"
                 # Offsets alone may differ harmlessly. Another word means another tokenization.
                 moved = any(token[3:] != known[token[2]][3:] for token in odd)
                 note = reading.error if moved else reading.warn
-                note("token differs", Place(message, file, line, key), _SAME_RELEASE)
+                note("token differs", Place(message, file, line, key), _SAME_DATASET)
 
 
 def _addresses(document: Document) -> list[list[int]]:

@@ -77,7 +77,7 @@ def read_gold(source: Source, language: str | None, reading: Reading) -> Gold:
 
 
 def read_clean_records(source: Source, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each line in the released form, with the known keys only, in a fixed order."""
+    """Each line in the published form, with the known keys only, in a fixed order."""
     file = source_name(source)
     for line, record in read_objects(source, reading):
         if clean := _clean(Fields(record, file, line, reading)):

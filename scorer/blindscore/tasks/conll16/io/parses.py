@@ -54,7 +54,7 @@ def read_sizes(path: Path, reading: Reading) -> dict[str, int]:
 
 
 def parses_bytes(parses: dict[str, Document]) -> bytes:
-    """ASCII, like the releases, so that a system reads it whatever its default encoding."""
+    """ASCII, like the published files, so that a system reads it whatever its default encoding."""
     entries = (
         f"{json.dumps(doc)}: {json.dumps(msgspec.to_builtins(parses[doc]))}"
         for doc in sorted(parses)

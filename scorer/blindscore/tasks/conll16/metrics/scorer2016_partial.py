@@ -63,15 +63,15 @@ def _count_document(
         dropped = len(pairs) - correct
         tallies.add(scope, "args", correct, len(columns) - dropped, len(rows) - dropped)
 
-        judged = set()
+        scored = set()
         for i in rows.tolist():
             sense, j = gold[i].senses[0], pairs.get(i)
             right = j is not None and bool(same_sense[i, j])
             if sense in INVENTORY[language]:
                 tallies.add_sense(scope, sense, right, right, 1)
             if right or sense not in INVENTORY[language]:
-                judged.add(j)
-        for j in set(columns.tolist()) - judged:
+                scored.add(j)
+        for j in set(columns.tolist()) - scored:
             tallies.add_sense(scope, predicted[j].senses[0], 0, 1, 0)
 
 

@@ -1,6 +1,6 @@
 """A system that fails: it copies the gold to its output.
 
-That works on a released folder. A run's input holds no relations.json, so there the verdict is
+That works on a published folder. A run's input holds no relations.json, so there the verdict is
 `crashed`, and the log says why.
 
 Usage: python3 peek.py INPUT_FOLDER OUTPUT_FOLDER

@@ -1,6 +1,6 @@
-"""Writing the sample corpus in the layout of the CoNLL-2016 releases.
+"""Writing the sample corpus in the layout of the CoNLL-2016 datasets.
 
-That includes everything by which a release gives its answers away (Linkers, implicit connectives,
+That includes everything by which a dataset gives its answers away (Linkers, implicit connectives,
 the relation columns of conll_format), so that `demo` hides what a real competition has to hide.
 """
 
@@ -55,7 +55,7 @@ class _Text:
         }
 
 
-def write_release(language: str, role: str, folder: Path) -> None:
+def write_sample(language: str, role: str, folder: Path) -> None:
     source = Path(__file__).with_name(f"{language}-{role}.txt").read_text(encoding="utf-8")
     parses = {}
     relations: list[dict[str, Any]] = []
