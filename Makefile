@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Two test processes: the VM tests take one core for most of the time.
 PYTEST_OPTIONS ?= -n 2 --dist loadfile -rs
 
-.PHONY: demo test lint setup sandbox pins schemas
+.PHONY: demo test quick lint setup sandbox pins schemas
 
 demo: setup
 	$(BIN)/blindrun demo

@@ -53,6 +53,22 @@ def docker_engine():
     client.close()
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out of `make quick`")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out what needs another program, a server, or many processes."""
+    for item in items:
+        if (
+            item.get_closest_marker("needs")
+            or {"docker_engine", "sandboxed"} & set(item.fixturenames)
+            or {"client", "promises", "server", "workers"} & set(item.nodeid.split("/"))
+        ):
+            item.add_marker("slow")
+
+
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         for program in marker.args:
@@ -89,6 +105,14 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture
 def contest(tmp_path):
+    from support.contest import UnsandboxedContest
+
+    return UnsandboxedContest(tmp_path)
+
+
+@pytest.fixture
+def sandboxed(tmp_path):
+    """A contest whose runs go through the real runner and the sandbox."""
     from support.contest import Contest
 
     if not shutil.which("bwrap"):

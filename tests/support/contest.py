@@ -3,17 +3,21 @@
 import json
 import re
 import shutil
+from threading import Event
 
+from blindrun.backends.process import ProcessBackend
 from blindrun.cli.connection import LocalConnection
 from blindrun.competition.access import Actor
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition, preset_named
 from blindrun.competition.rankings.standings import standings
+from blindrun.competition.runs import queue
 from blindrun.competition.runs.requests import RunRequest, request_runs
 from blindrun.competition.runs.views import list_runs, show_run
 from blindrun.competition.submissions import systems
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.teams import teams
+from blindrun.jobs.assignment import carry_out
 from support.waiting import until
 
 ORGANIZER = Actor(role="organizer", name="tester")
@@ -129,3 +133,21 @@ class Contest:
             if "sqlite" not in path.name
             and (path.is_file() or len(path.parts) > len(self.folder.parts) + 2)
         }
+
+
+class UnsandboxedContest(Contest):
+    """For tests of the rules. Its systems run as plain processes, and are recorded as isolated."""
+
+    def finish(self, run_ids):
+        comp = self.comp
+        for run in queue.ready_runs(comp):
+            if run.id in run_ids:
+                with comp.store.staging.temporary() as workspace:
+                    assignment = queue.claim(comp, run, workspace.name, isolated=True)
+                    job = assignment.job(comp.store.path, workspace)
+                    status, outcome = carry_out(ProcessBackend(), job, Event())
+                    output = job.output_folder / (outcome.output_name or "")
+                    queue.end_attempt(
+                        comp, job.id, status, outcome, output=output, log=job.log_file
+                    )
+        return [show_run(comp, ORGANIZER, run_id) for run_id in run_ids]

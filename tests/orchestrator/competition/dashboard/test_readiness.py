@@ -7,8 +7,6 @@ from blindrun.competition.runs.actions import supersede_run
 from blindrun.competition.teams.teams import disqualify
 from support.contest import BOARD, ORGANIZER, Contest
 
-pytestmark = pytest.mark.needs("bwrap")
-
 EMPTY_OUTPUT = 'echo "[]" >"$outputDir/output.json"'
 
 

@@ -138,6 +138,7 @@ def test_a_hidden_set_that_came_in_with_a_system_is_refused(contest):
         add(contest, "late", folder / "data")
 
 
+@pytest.mark.needs("bwrap")
 def test_a_mount_that_holds_a_datasets_source_stops_every_run(contest):
     contest.submit("a")
     contest.configure("backends.sandbox", mounts=[str(contest.root / "samples")])

@@ -161,7 +161,8 @@ def test_the_log_says_who_did_what(ranked):
 
 
 @pytest.mark.parametrize("name", ["backup.tar", "backup.tar.gz"])
-def test_a_backup_taken_during_runs_restores_verifies_and_resumes(contest, name):
+def test_a_backup_taken_during_runs_restores_verifies_and_resumes(sandboxed, name):
+    contest = sandboxed
     for number in range(6):
         contest.submit(f"t{number}", right=number + 1, command=f"sleep 0.5; {COPY_ANSWERS}")
     run_ids = contest.queue("blind")
