@@ -9,7 +9,7 @@ from blindrun.competition.data import importing
 from blindrun.competition.data.inputs import export_input
 from blindrun.competition.records.datasets import DatasetRole
 from blindscore.cli.options import PATH, format_option, language_option
-from blindscore.cli.output import show_done, show_json, show_rows, show_warnings, tell
+from blindscore.cli.output import show_done, show_list, show_warnings, tell
 
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
 
@@ -74,24 +74,19 @@ def update(name: str, path: Path | None, public: bool | None, as_json: bool) -> 
 def list_(as_json: bool) -> None:
     """List the datasets."""
     views = connect().datasets()
-    if as_json:
-        show_json(views)
-        return
-    show_rows(
-        ["name", "role", "language", "tasks", "version", "contents"],
-        [
-            (
-                one.name,
-                one.role + ", public" * one.public,
-                " ".join(filter(None, (one.language, one.variant))),
-                ", ".join(one.tasks),
-                one.version,
-                one.contents,
-            )
-            for one in views
-        ],
-        numeric=["version"],
-    )
+    rows = [
+        (
+            one.name,
+            one.role + ", public" * one.public,
+            " ".join(filter(None, (one.language, one.variant))),
+            ", ".join(one.tasks),
+            one.version,
+            one.contents,
+        )
+        for one in views
+    ]
+    headings = ["name", "role", "language", "tasks", "version", "contents"]
+    show_list(as_json, views, headings, rows, numeric=["version"])
 
 
 @dataset.command()

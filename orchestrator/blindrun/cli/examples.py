@@ -56,13 +56,11 @@ def _list(examples: dict[str, tuple[Example, list[str]]], as_json: bool) -> None
     if as_json:
         show_json([_described(*entry) for entry in examples.values()])
         return
-    show_rows(
-        ["Name", "Tasks", "What it does"],
-        [
-            [system.name, ", ".join(tasks), system.about + " (baseline)" * system.baseline]
-            for system, tasks in examples.values()
-        ],
-    )
+    rows = [
+        [system.name, ", ".join(tasks), system.about + " (baseline)" * system.baseline]
+        for system, tasks in examples.values()
+    ]
+    show_rows(["Name", "Tasks", "What it does"], rows)
     tell("Copy one with: blindrun example NAME DIR")
 
 

@@ -10,7 +10,7 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.maintenance.verify import verify
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_rows, show_warnings
+from blindscore.cli.output import show_done, show_list, show_warnings
 from blindscore.problems import InputError
 from blindscore.units import counted
 
@@ -55,8 +55,5 @@ def restore(file: Path, folder: Path, as_json: bool) -> None:
 def audit(as_json: bool) -> None:
     """Show who did what, and when."""
     events = list_events(*local())
-    if as_json:
-        show_json(events)
-    else:
-        rows = [(format_datetime(e.at), e.actor, e.action, e.detail) for e in events]
-        show_rows(["when", "who", "did", "what"], rows)
+    rows = [(format_datetime(e.at), e.actor, e.action, e.detail) for e in events]
+    show_list(as_json, events, ["when", "who", "did", "what"], rows)

@@ -8,7 +8,7 @@ from blindrun.competition.rankings import rescoring
 from blindrun.competition.rankings.release import release
 from blindrun.competition.records.systems import system_label
 from blindscore.cli.options import format_option
-from blindscore.cli.output import show, show_json, show_rows, warn
+from blindscore.cli.output import show, show_json, show_list, show_rows, warn
 from blindscore.table import figure
 from blindscore.units import counted
 
@@ -24,13 +24,9 @@ def release_command(boards: tuple[str, ...], status: bool, early: bool, as_json:
     for one in released:
         if one.unfinished:
             warn(f"{one.board}: release again for {counted(one.unfinished, 'unfinished run')}")
-    if as_json:
-        show_json(released)
-    else:
-        heading = "statuses released" if status else "scores released"
-        show_rows(
-            ["board", heading], [(one.board, one.runs) for one in released], numeric=[heading]
-        )
+    heading = "statuses released" if status else "scores released"
+    rows = [(one.board, one.runs) for one in released]
+    show_list(as_json, released, ["board", heading], rows, numeric=[heading])
 
 
 @click.command()
@@ -61,11 +57,8 @@ def rescore(boards: tuple[str, ...], as_json: bool) -> None:
         )
         for move in result.moves
     ]
-    show_rows(
-        ["board", "system", "was", "score", "now", "score", ""],
-        rows,
-        numeric=["was", "score", "now"],
-    )
+    headings = ["board", "system", "was", "score", "now", "score", ""]
+    show_rows(headings, rows, numeric=["was", "score", "now"])
 
 
 def _place(place: rescoring.RankPosition) -> tuple[int | None, str]:

@@ -7,7 +7,7 @@ import click
 from blindrun.cli.context import local
 from blindrun.competition.data import resources
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_rows
+from blindscore.cli.output import show_done, show_list
 from blindscore.units import format_size
 
 
@@ -38,11 +38,10 @@ def add(
 def list_(as_json: bool) -> None:
     """List the resources."""
     found = resources.list_resources(*local())
-    if as_json:
-        show_json(found)
-        return
     rows = [(r.language, r.name, format_size(r.size), r.checksum, r.about) for r in found]
-    show_rows(["language", "name", "size", "checksum", "about"], rows, numeric=["size"])
+    show_list(
+        as_json, found, ["language", "name", "size", "checksum", "about"], rows, numeric=["size"]
+    )
 
 
 @resource.command()

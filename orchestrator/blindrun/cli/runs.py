@@ -110,11 +110,8 @@ def show_runs(views: list[RunView], as_json: bool) -> None:
             )
             for view in views
         ]
-        show_rows(
-            ["run", "system", "board", "dataset", "state", "verdict", "score", ""],
-            rows,
-            numeric=["run", "score"],
-        )
+        headings = ["run", "system", "board", "dataset", "state", "verdict", "score", ""]
+        show_rows(headings, rows, numeric=["run", "score"])
 
 
 def describe_outcome(outcome: Outcome) -> str:

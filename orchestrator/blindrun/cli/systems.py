@@ -12,7 +12,7 @@ from blindrun.competition.submissions.finals import reopen_final
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import EntryRequest, Submitted
 from blindscore.cli.options import format_option
-from blindscore.cli.output import show_done, show_json, show_rows, show_warnings
+from blindscore.cli.output import show_done, show_list, show_warnings
 from blindscore.units import format_size
 
 
@@ -91,25 +91,20 @@ def reopen(team: str, board: str, reason: str, as_json: bool) -> None:
 def systems(team: str | None, as_json: bool) -> None:
     """List the systems, their entries, and which are finals."""
     views = connect().systems(team)
-    if as_json:
-        show_json(views)
-        return
-    show_rows(
-        ["system", "kind", "size", "board", "final", "command"],
-        [
-            (
-                view.label,
-                view.kind + ", not frozen" * (not view.frozen),
-                format_size(view.size),
-                entry.board,
-                "baseline" if entry.baseline else entry.final,
-                entry.command,
-            )
-            for view in views
-            for entry in view.entries
-        ],
-        numeric=["size"],
-    )
+    rows = [
+        (
+            view.label,
+            view.kind + ", not frozen" * (not view.frozen),
+            format_size(view.size),
+            entry.board,
+            "baseline" if entry.baseline else entry.final,
+            entry.command,
+        )
+        for view in views
+        for entry in view.entries
+    ]
+    headings = ["system", "kind", "size", "board", "final", "command"]
+    show_list(as_json, views, headings, rows, numeric=["size"])
 
 
 def _show_submitted(submitted: Submitted, request: EntryRequest, as_json: bool) -> None:

@@ -10,7 +10,7 @@ from blindrun.competition.submissions import rules
 from blindrun.competition.teams import teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_rows, show_warnings, tell
+from blindscore.cli.output import show_done, show_json, show_list, show_rows, show_warnings, tell
 from blindscore.units import counted
 
 _reason_option = click.option("--reason", required=True, help="It goes on record.")
@@ -50,9 +50,6 @@ def import_(path: Path, as_json: bool) -> None:
 def list_(as_json: bool) -> None:
     """List the teams."""
     found = teams.list_teams(*local())
-    if as_json:
-        show_json(found)
-        return
     rows = [
         (
             t.name,
@@ -63,7 +60,7 @@ def list_(as_json: bool) -> None:
         )
         for t in found
     ]
-    show_rows(["team", "contact", "affiliation", "extension", "disqualified"], rows)
+    show_list(as_json, found, ["team", "contact", "affiliation", "extension", "disqualified"], rows)
 
 
 @team.command("token")
@@ -143,9 +140,6 @@ def add_token(name: str, as_json: bool) -> None:
 def list_tokens(as_json: bool) -> None:
     """List the tokens of organizers, teams and workers."""
     views = tokens.list_tokens(*local())
-    if as_json:
-        show_json(views)
-        return
     rows = [
         (
             t.id,
@@ -156,7 +150,7 @@ def list_tokens(as_json: bool) -> None:
         )
         for t in views
     ]
-    show_rows(["id", "role", "name", "made", "revoked"], rows, numeric=["id"])
+    show_list(as_json, views, ["id", "role", "name", "made", "revoked"], rows, numeric=["id"])
 
 
 @token.command()

@@ -13,7 +13,7 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs import workers
 from blindrun.jobs.messages import Offer
 from blindscore.cli.options import PATH, SIZE, format_option
-from blindscore.cli.output import show_done, show_json, show_rows
+from blindscore.cli.output import show_done, show_list
 from blindscore.units import format_size
 
 
@@ -44,9 +44,6 @@ def remove(name: str, as_json: bool) -> None:
 def list_(as_json: bool) -> None:
     """Show each worker's health, offer and current runs."""
     views = workers.list_workers(*local())
-    if as_json:
-        show_json(views)
-        return
     rows = [
         (
             w.name,
@@ -57,7 +54,7 @@ def list_(as_json: bool) -> None:
         )
         for w in views
     ]
-    show_rows(["worker", "health", "last seen", "offers", "runs"], rows)
+    show_list(as_json, views, ["worker", "health", "last seen", "offers", "runs"], rows)
 
 
 @worker.command()

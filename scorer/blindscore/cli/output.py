@@ -92,6 +92,19 @@ def show_rows(
     show_table(Table(columns=columns, rows=cells))
 
 
+def show_list(
+    as_json: bool,
+    result: object,
+    headings: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    numeric: Container[str] = (),
+) -> None:
+    if as_json:
+        show_json(result)
+    else:
+        show_rows(headings, rows, numeric)
+
+
 def _fail(text: str) -> None:
     click.echo(click.style("error: ", fg="red") + printable(text), err=True)
 
