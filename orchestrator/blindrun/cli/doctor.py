@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from blindrun.cli.options import format_option
-from blindrun.cli.output import show, show_json, show_table
+from blindscore.cli.options import format_option
+from blindscore.cli.output import show, show_json, show_rows
 from blindscore.problems import InputError
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _show(findings: list[Finding]) -> None:
         shown = zip(words, findings, strict=True)
         return [label, *(word if word and finding.ready else "-" for word, finding in shown)]
 
-    show_table(
+    show_rows(
         ["", *(f"{f.backend} (default)" if f.default else f.backend for f in findings)],
         [
             ["can run", *("yes" if f.ready else "no" for f in findings)],

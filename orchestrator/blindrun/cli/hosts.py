@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from blindrun.cli.context import local
-from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import show_done, show_json, show_table, warn
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show_done, show_json, show_rows, warn
 from blindscore.problems import Reading
 from blindscore.reading.text import read_text
 
@@ -65,7 +65,7 @@ def list_(as_json: bool) -> None:
         rows.append((one.name, one.team, one.login, "quarantined" if one.quarantine else state))
         if one.quarantine:
             warn(f"{one.name} is quarantined: {one.quarantine}")
-    show_table(["name", "team", "login", "state"], rows)
+    show_rows(["name", "team", "login", "state"], rows)
 
 
 @host.command()

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from blindrun.cli.options import format_option
-from blindrun.cli.output import show, show_json, tell, warn
+from blindscore.cli.options import format_option
+from blindscore.cli.output import show, show_json, tell, warn
 
 
 @click.group()

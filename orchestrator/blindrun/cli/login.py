@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from blindrun.cli.options import format_option
-from blindrun.cli.output import show_done, warn
+from blindscore.cli.options import format_option
+from blindscore.cli.output import show_done, warn
 from blindscore.problems import InputError
 from blindscore.reading.text import decode
 

@@ -2,9 +2,7 @@
 
 import click
 
-from blindscore.cli.options import PATH as PATH
 from blindscore.cli.options import SIZE, Quantity
-from blindscore.cli.options import format_option as format_option
 from blindscore.units import parse_seconds
 
 SECONDS = Quantity("seconds", parse_seconds)

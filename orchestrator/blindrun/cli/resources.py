@@ -39,9 +39,8 @@ def list_(as_json: bool) -> None:
     """List the resources."""
     found = resources.list_resources(*local())
     rows = [(r.language, r.name, format_size(r.size), r.checksum, r.about) for r in found]
-    show_list(
-        as_json, found, ["language", "name", "size", "checksum", "about"], rows, numeric=["size"]
-    )
+    headings = ["language", "name", "size", "checksum", "about"]
+    show_list(as_json, found, headings, rows, numeric=["size"])
 
 
 @resource.command()

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from blindrun.cli.context import local
-from blindrun.cli.options import PATH, format_option
-from blindrun.cli.output import show_done, show_json, show_table, tell
+from blindscore.cli.options import PATH, format_option
+from blindscore.cli.output import show_done, show_list, tell
 from blindscore.problems import Reading
 from blindscore.reading.text import read_text
 
@@ -67,14 +67,11 @@ def list_(as_json: bool) -> None:
     from blindrun.competition.submissions.machines import list_vms
 
     found = list_vms(*local())
-    if as_json:
-        show_json(found)
-        return
     rows = [
         (one.name, one.team, "running" if one.running else "stopped", one.ssh_command)
         for one in found
     ]
-    show_table(["name", "team", "state", "login"], rows)
+    show_list(as_json, found, ["name", "team", "state", "login"], rows)
 
 
 @vm.command("key")
