@@ -13,10 +13,16 @@ test: lint sandbox
 	$(BIN)/python -m compileall -q -x examples scorer orchestrator
 	$(BIN)/pytest $(PYTEST_OPTIONS)
 
+# What needs no sandbox, VM, Docker, browser or server.
+quick: .venv/dev-installed
+	$(BIN)/python -m compileall -q -x examples scorer orchestrator
+	$(BIN)/pytest -n 2 -m "not slow"
+
 # The example systems are programs of their own, so mypy does not find them as modules.
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	$(BIN)/mypy --no-namespace-packages scorer/blindscore/tasks/*/examples/*/*.py
 

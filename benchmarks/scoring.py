@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from scoring_data import write_copies, write_corpus, write_overlapping
 
-from blindscore.reading.limits import ReadLimits
+from blindscore.limits import ReadLimits
 from blindscore.units import MB
 
 BLINDRUN = [sys.executable, "-m", "blindrun"]

@@ -1,10 +1,10 @@
 """Scores for shared tasks. The names in `__all__` are the public API."""
 
-from blindscore.api import InputWarning, LoadedGold, load_gold, score, validate
-from blindscore.comparison import Comparison, compare
+from blindscore.api import InputWarning, LoadedGold, compare, load_gold, score, validate
+from blindscore.comparison import Comparison
 from blindscore.counts import Counts, Scores, Tally
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Problem, Reading
-from blindscore.reading.limits import ReadLimits
 from blindscore.task import (
     Blinding,
     BoardPlan,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from blindscore.reading.limits import ReadLimits
+from blindscore.limits import ReadLimits
 
 Severity = Literal["error", "warning"]
 

@@ -2,7 +2,7 @@ import pytest
 from scipy import stats
 
 from blindscore import InputError, InputWarning, compare, load_gold
-from blindscore.comparison import measure_gap
+from blindscore.api import measure_gap
 from support.two_choice import items, scored, written
 
 GOLD = items([0, 1] * 20)

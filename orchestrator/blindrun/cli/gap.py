@@ -7,14 +7,14 @@ import click
 from click.core import ParameterSource
 from msgspec.structs import replace
 
-from blindscore import comparison
+from blindscore import api
 from blindscore.cli.compare import describe_test, show_estimates, show_note, significance_options
 from blindscore.cli.options import PATH
 from blindscore.cli.output import show, show_json, show_problems
 from blindscore.comparison import Gap
 from blindscore.counts import rounded
+from blindscore.limits import ReadLimits
 from blindscore.problems import Reading
-from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task, task_names
 from blindscore.table import written
 
@@ -50,10 +50,10 @@ def gap(
         raise click.UsageError("give four files: GOLD_A OUTPUT_A GOLD_B OUTPUT_B")
     task, reading = task or _task_with_variants(), Reading(lenient=lenient, limits=limits)
     (a,), (b,) = (
-        comparison.score_each(gold, [output], task, None, metric, reading).values()
+        api.score_each(gold, [output], task, None, metric, reading).values()
         for gold, output in (files[:2], files[2:])
     )
-    result = comparison.measure_gap(a, b, unit=get_task(task).unit, shuffles=shuffles, seed=seed)
+    result = api.measure_gap(a, b, unit=get_task(task).unit, shuffles=shuffles, seed=seed)
     show_problems(reading.problems)
     if as_json:
         show_json(result.to_dict())

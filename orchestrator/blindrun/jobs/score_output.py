@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blindscore.counts import Scores
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Problem, Reading
-from blindscore.reading.limits import ReadLimits
 from blindscore.task import AnyTask, IdKey
 
 

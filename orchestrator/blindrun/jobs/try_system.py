@@ -18,8 +18,8 @@ from blindrun.storage.folders import copy_tree, normalize_modes, remove, tree_di
 from blindrun.storage.import_dataset import import_dataset
 from blindrun.storage.import_system import copy_system, link_warnings
 from blindscore.counts import Scores
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Problem, Reading
-from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
 from blindscore.task import Blinding
 

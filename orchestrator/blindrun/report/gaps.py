@@ -7,7 +7,8 @@ from msgspec import Struct
 from blindrun.competition.rankings.standings import Detailed, Standing
 from blindrun.competition.records.systems import system_label
 from blindrun.report.rankings import SYSTEM_COLUMNS, system_cells
-from blindscore.comparison import Gap, measure_gap
+from blindscore.api import measure_gap
+from blindscore.comparison import Gap
 from blindscore.counts import Scores
 from blindscore.problems import InputError
 from blindscore.registry import get_task

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple, cast
 
 from blindrun.storage.folders import MAX_DEPTH, Allowance, plain_mode, walk
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
-from blindscore.reading.limits import ReadLimits
 from blindscore.units import MB
 
 _OPENERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {

@@ -7,8 +7,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
-from blindscore.reading.limits import ReadLimits
 from blindscore.units import format_size
 
 MAX_DEPTH = 100

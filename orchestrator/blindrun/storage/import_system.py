@@ -5,8 +5,8 @@ from pathlib import Path
 
 from blindrun.storage.archives import is_archive, only_folder, unpack
 from blindrun.storage.folders import copy_tree, links_leaving
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
-from blindscore.reading.limits import ReadLimits
 
 
 def copy_system(source: Path, label: str, command: str, target: Path, limits: ReadLimits) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from blindscore import comparison
+from blindscore import api, comparison
 from blindscore.cli.options import (
     PATH,
     format_option,
@@ -18,8 +18,8 @@ from blindscore.cli.options import (
 from blindscore.cli.output import show, show_json, show_problems, show_rows, show_table, warn
 from blindscore.comparison import Comparison, Estimate, Gap
 from blindscore.counts import rounded
+from blindscore.limits import ReadLimits
 from blindscore.problems import Reading
-from blindscore.reading.limits import ReadLimits
 from blindscore.table import pairs_table
 from blindscore.units import counted
 
@@ -76,8 +76,8 @@ def compare(
     if len(outputs) < 2:
         raise click.UsageError("give at least two outputs to compare")
     reading = Reading(lenient=lenient, limits=limits)
-    scores = comparison.score_each(gold, outputs, task, language, metric, reading)
-    result = comparison.compare_scores(scores, shuffles=shuffles, seed=seed)
+    scores = api.score_each(gold, outputs, task, language, metric, reading)
+    result = api.compare_scores(scores, shuffles=shuffles, seed=seed)
     show_problems(reading.problems)
     if as_json:
         show_json(result.to_dict())

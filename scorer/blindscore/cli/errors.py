@@ -13,8 +13,8 @@ from blindscore.cli.options import (
     task_option,
 )
 from blindscore.cli.output import show, show_json, show_problems
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
-from blindscore.reading.limits import ReadLimits
 
 
 @click.command()

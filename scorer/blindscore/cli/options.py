@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from blindscore.cli.output import warn
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
-from blindscore.reading.limits import ReadLimits
 from blindscore.units import format_size, parse_size
 
 

@@ -18,9 +18,9 @@ from blindscore.cli.options import (
 from blindscore.cli.output import show, show_json, show_problems, show_table
 from blindscore.cli.prototext import prototext
 from blindscore.counts import Scores, figures, rounded
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
 from blindscore.reading.folders import find_file
-from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
 from blindscore.table import Cell, Column, Table
 from blindscore.task import AnyTask

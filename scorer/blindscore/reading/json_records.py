@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading
-from blindscore.reading.limits import ReadLimits
 from blindscore.reading.text import over_limit, read_chunks, read_utf8
 from blindscore.task import Source
 from blindscore.units import format_size

@@ -9,8 +9,8 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading
-from blindscore.reading.limits import ReadLimits
 from blindscore.units import MB, format_size
 
 if TYPE_CHECKING:

@@ -22,8 +22,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from blindrun.backends.docker.download import ChunkReader
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
-from blindscore.reading.limits import ReadLimits
 from blindscore.units import MB, format_size
 
 CONFIG = "config.json"

@@ -12,8 +12,8 @@ from blindrun.backends.interface import Limits
 from blindrun.backends.settings import BackendSettings
 from blindrun.competition.access import NotFound
 from blindrun.competition.config.parsing import convert, read_toml
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading, did_you_mean
-from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
 from blindscore.units import GB, Seconds, Size
 

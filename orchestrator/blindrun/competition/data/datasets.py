@@ -10,8 +10,8 @@ from blindrun.competition.access import Actor, Forbidden, NotFound, require_memb
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.datasets import Dataset, DatasetRole, latest_versions
+from blindscore.limits import ReadLimits
 from blindscore.problems import Reading, did_you_mean
-from blindscore.reading.limits import ReadLimits
 from blindscore.registry import get_task
 
 

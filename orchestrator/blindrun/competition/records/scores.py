@@ -8,8 +8,8 @@ from msgspec.structs import asdict
 
 from blindrun.storage.database import Database
 from blindscore.counts import Scores
+from blindscore.limits import ReadLimits
 from blindscore.problems import Problem
-from blindscore.reading.limits import ReadLimits
 from blindscore.version import __version__
 
 

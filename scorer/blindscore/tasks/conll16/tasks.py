@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from blindscore.counts import Counts, Scores
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
 from blindscore.reading.folders import find_file
 from blindscore.reading.json_records import path_of, source_name
-from blindscore.reading.limits import ReadLimits
 from blindscore.task import (
     Blinding,
     DatasetSummary,

@@ -4,8 +4,8 @@ import re
 from typing import Any, NoReturn
 from xml.parsers import expat
 
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place
-from blindscore.reading.limits import ReadLimits
 from blindscore.reading.text import over_limit
 
 _TEXTS = {"p": "premise", "a1": "choice1", "a2": "choice2"}

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from blindrun.backends.docker.image_import import freeze_image
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
-from blindscore.reading.limits import ReadLimits
 from blindscore.units import MB
 from support.images import digest_of, saved_files, tar_of
 

@@ -12,8 +12,8 @@ from blindrun.backends.docker.backend import DockerBackend
 from blindrun.backends.docker.image_import import freeze_image, save_image
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.interface import Payload
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
-from blindscore.reading.limits import ReadLimits
 from support.bench import Bench, log_of, output_of
 from support.images import (
     building,

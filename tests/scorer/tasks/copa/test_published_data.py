@@ -4,8 +4,7 @@ from math import sqrt
 
 import pytest
 
-from blindscore import InputError, Reading
-from blindscore.comparison import compare
+from blindscore import InputError, Reading, compare
 from blindscore.registry import get_task
 from support.two_choice import scored, tallies, written
 
