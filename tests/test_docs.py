@@ -19,7 +19,9 @@ def test_the_docs_use_only_commands_and_options_that_exist():
     checked = 0
     for page in PAGES:
         code = code_in(page.read_text().replace("\\\n", " "))
-        for line in re.findall(r"(?m)^(?:    |exec )?blindrun (?:-C \S+ )?([a-z][^#\n]*)", code):
+        for line in re.findall(
+            r"(?m)^(?:    |exec )?blind(?:run|score) (?:-C \S+ )?([a-z][^#\n]*)", code
+        ):
             words = re.sub(r"'[^']*'|\"[^\"]*\"", "", line).split()
             command = commands.get(tuple(words[:2])) or commands.get(tuple(words[:1]))
             assert command, f"{page.name}: {line}"
@@ -49,3 +51,16 @@ def test_the_readmes_tour_runs_as_written(tmp_path):
     subprocess.run(["bash", "-ec", script], cwd=tmp_path / "clone", check=True)
     assert blindrun_json("-C", tmp_path / "tour/task", "runs")[0]["score"] > 0
     assert (tmp_path / "tour/results/index.html").is_file()
+
+
+def test_the_developers_guide_names_only_files_and_folders_that_exist():
+    page = (PROJECT / "docs/development/guide.md").read_text()
+    tables = re.findall(r"(?m)^\| (?:In `(\S+)`|At the top) \|.*\n((?:\|.*\n)+)", page)
+    assert len(tables) == 3
+    paths = [
+        PROJECT / folder / name
+        for folder, rows in tables
+        for row in rows.splitlines()
+        for name in re.findall(r"`(\S+)`", row.split("|")[1])
+    ]
+    assert [path for path in paths if not path.exists()] == []
