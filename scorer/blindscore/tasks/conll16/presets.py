@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from blindscore.task import BoardPlan, Example, Preset, SampleDataset
+from blindscore.tasks.conll16.senses import SENSES
 
-_LANGUAGES = ("en", "zh")
 _TASKS = {"main": "conll16", "sense": "conll16-sense"}
 _FOLDERS = Path(__file__).with_name("examples")
 _ARGUMENTS = '"$language" "$inputDataset" "$outputDir"'
@@ -15,7 +15,7 @@ _FAILING = Example(
     command='python3 peek.py "$inputDataset" "$outputDir"',
     about="Crashes, because it reads the gold, which no run is given",
 )
-_EXAMPLES = {
+EXAMPLES = {
     "conll16": (
         Example(
             name="adjacent-sentences",
@@ -51,20 +51,6 @@ _EXAMPLES = {
 }
 
 
-def preset() -> Preset:
-    boards = tuple(
-        BoardPlan(name=f"{language}-{short}-{track}", task=task, language=language, track=track)
-        for language in _LANGUAGES
-        for short, task in _TASKS.items()
-        for track in ("closed", "open")
-    )
-    return Preset(boards=boards, write_samples=write_samples)
-
-
-def examples(task_name: str) -> tuple[Example, ...]:
-    return _EXAMPLES[task_name]
-
-
 def write_samples(folder: Path) -> list[SampleDataset]:
     """Write a dev and a blind set for each language. They are made up and model-labelled."""
     from blindscore.tasks.conll16.samples.dataset import write_sample
@@ -77,9 +63,18 @@ def write_samples(folder: Path) -> list[SampleDataset]:
             language=language,
             role=role,
         )
-        for language in _LANGUAGES
+        for language in SENSES
         for role in ("dev", "blind")
     ]
     for dataset in datasets:
         write_sample(dataset.language, dataset.role, dataset.path)
     return datasets
+
+
+_BOARDS = tuple(
+    BoardPlan(name=f"{language}-{short}-{track}", task=task, language=language, track=track)
+    for language in SENSES
+    for short, task in _TASKS.items()
+    for track in ("closed", "open")
+)
+PRESET = Preset(boards=_BOARDS, write_samples=write_samples)

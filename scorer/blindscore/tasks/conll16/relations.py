@@ -27,8 +27,9 @@ def _span(tokens: list[int]) -> Span:
 
 
 def _ascending(tokens: list[int], written: Span) -> Span:
-    distinct = sorted(set(tokens))
-    return written if distinct == tokens else _span(distinct)
+    if type(written) is range or (distinct := sorted(set(tokens))) == tokens:
+        return written
+    return _span(distinct)
 
 
 class Relation(Struct, frozen=True, gc=False):
@@ -70,8 +71,8 @@ def new_relation(
         kind,
         kind == "Explicit",
         senses,
-        written1 if type(written1) is range else _ascending(arg1, written1),
-        written2 if type(written2) is range else _ascending(arg2, written2),
+        _ascending(arg1, written1),
+        _ascending(arg2, written2),
         written1,
         written2,
         tuple(connective),

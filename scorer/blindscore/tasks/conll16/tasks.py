@@ -102,9 +102,9 @@ class _DiscourseTask(Task[Gold, Outline, Read]):
         return super().measure_name(*names, partial)
 
     def examples(self) -> tuple[Example, ...]:
-        from blindscore.tasks.conll16.presets import examples
+        from blindscore.tasks.conll16.presets import EXAMPLES
 
-        return examples(self.name)
+        return EXAMPLES[self.name]
 
     def _check_gold(self, gold: Gold, file: str, reading: Reading) -> None:
         """Note what makes sound gold unfit for this task."""
@@ -150,9 +150,9 @@ class ParsingTask(_DiscourseTask[DocumentSizes, Predictions]):
         return self._page(gold, predictions, dataset)
 
     def preset(self) -> Preset:
-        from blindscore.tasks.conll16.presets import preset
+        from blindscore.tasks.conll16.presets import PRESET
 
-        return preset()
+        return PRESET
 
 
 class SenseTask(_DiscourseTask[SenseOutline, Answers]):

@@ -1,12 +1,12 @@
 import json
 
 import pytest
-from blindscore.conll16.examples.rule_based.discourse import chinese, english
-from blindscore.conll16.examples.rule_based.discourse.documents import read_document
 
 from blindscore.problems import Reading
 from blindscore.registry import get_task
 from blindscore.task import Blinding
+from blindscore.tasks.conll16.examples.rule_based.discourse import chinese, english
+from blindscore.tasks.conll16.examples.rule_based.discourse.documents import read_document
 from blindscore.tasks.conll16.presets import write_samples
 from support.example_runs import run_example
 

@@ -5,7 +5,7 @@ import pytest
 
 from blindscore.problems import Reading
 from blindscore.registry import get_task
-from blindscore.tasks.conll16.presets import preset, write_samples
+from blindscore.tasks.conll16.presets import PRESET, write_samples
 
 NAMES = ["en-dev", "en-blind", "zh-dev", "zh-blind"]
 
@@ -24,7 +24,7 @@ def parses_of(folder):
 
 
 def test_the_preset_has_a_board_for_each_language_task_and_track():
-    boards = {board.name: board for board in preset().boards}
+    boards = {board.name: board for board in PRESET.boards}
     assert len(boards) == 8
     for name, expected in {
         "en-main-closed": ("conll16", "en", "closed"),

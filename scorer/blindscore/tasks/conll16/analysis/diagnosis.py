@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from blindscore.counts import Formula, Tally, value_of
 from blindscore.tasks.conll16.metrics.connective_heads import connective_matches
-from blindscore.tasks.conll16.metrics.rules import Alignment, align_documents
+from blindscore.tasks.conll16.metrics.rules import Alignment, align
 from blindscore.tasks.conll16.relations import Gold, Predictions, Relation, in_canonical_order
 from blindscore.tasks.conll16.senses import INVENTORY
 
@@ -45,9 +45,12 @@ class Cost(Struct, frozen=True):
 
 
 def diagnose_parsing(gold: Gold, predictions: Predictions) -> dict[str, list[Case]]:
-    alignments = align_documents(gold, predictions)
-    inventory = INVENTORY[gold.language]
-    return {name: list(_explained(alignment, inventory)) for name, alignment in alignments.items()}
+    cases = {}
+    for doc in sorted(gold.documents.keys() | predictions.documents.keys()):
+        golds, predicted = gold.documents.get(doc, []), predictions.documents.get(doc, [])
+        alignment = align(golds, predicted, gold.language)
+        cases[doc] = list(_explained(alignment, INVENTORY[gold.language]))
+    return cases
 
 
 def diagnose_senses(gold: Gold, predictions: Predictions) -> dict[str, list[Case]]:

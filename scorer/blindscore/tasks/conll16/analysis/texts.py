@@ -6,12 +6,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from blindscore.problems import Reading
 from blindscore.reading.folders import find_file
-from blindscore.tasks.conll16.io.dataset import PARSES, find_files
+from blindscore.tasks.conll16.io.dataset import PARSES, find_relations
 from blindscore.tasks.conll16.io.gold import read_clean_records
 from blindscore.tasks.conll16.io.parses import read_parses
 
@@ -42,17 +41,11 @@ class Text(Struct, frozen=True):
     rebuilt: bool = False
 
 
-class _Span(Struct, rename={"spans": "CharacterSpanList", "raw": "RawText", "tokens": "TokenList"}):
-    raw: str
-    tokens: list[tuple[int, int, int, int, int]]
-    spans: list[tuple[int, int]] = []
-
-
 def read_texts(source: Path | None, names: Collection[str], reading: Reading) -> dict[str, Text]:
     """`source` is a dataset folder or a gold file. A document with no text at all is left out."""
     if source is None:
         return {}
-    relations = find_files(source).relations if source.is_dir() else source
+    relations = find_relations(source) if source.is_dir() else source
     if not relations.is_file():
         return {}
     parses = find_file(relations.parent, PARSES)
@@ -92,39 +85,37 @@ def _parsed(path: Path, reading: Reading) -> dict[str, Text]:
 def _rebuilt(path: Path, reading: Reading) -> dict[str, Text]:
     texts: defaultdict[str, Text] = defaultdict(lambda: Text({}, rebuilt=True))
     for _, record in read_clean_records(path, reading):
-        for part in record.values():
-            texts[record["DocID"]].tokens.update(_quoted(part))
+        for span in record.values():
+            if isinstance(span, dict):
+                texts[record["DocID"]].tokens.update(_quoted(span))
     return dict(texts)
 
 
-def _quoted(part: Any) -> Iterator[tuple[int, Token]]:
+def _quoted(span: dict[str, Any]) -> Iterator[tuple[int, Token]]:
     """The tokens of an argument or a connective, if its RawText can be laid over them."""
-    try:
-        span = msgspec.convert(part, _Span)
-    except msgspec.ValidationError:
-        return
-    words = _cut_at_offsets(span) or span.raw.split()
-    if len(words) == len(span.tokens):
-        for word, (begin, end, index, sentence, _) in zip(words, span.tokens, strict=True):
+    raw, tokens = span["RawText"], span["TokenList"]
+    words = _cut_at_offsets(raw, span["CharacterSpanList"], tokens) or raw.split()
+    if len(words) == len(tokens):
+        for word, (begin, end, index, sentence, _) in zip(words, tokens, strict=True):
             yield index, Token(word, begin, end, sentence)
 
 
-def _cut_at_offsets(span: _Span) -> list[str]:
+def _cut_at_offsets(raw: str, spans: list[tuple[int, int]], tokens: list[list[int]]) -> list[str]:
     """RawText is the character spans' text, joined by one space each."""
     starts = [0]
-    for begin, end in span.spans:
+    for begin, end in spans:
         starts.append(starts[-1] + end - begin + 1)
-    if starts[-1] != len(span.raw) + 1:
+    if starts[-1] != len(raw) + 1:
         return []
-    pieces = [span.raw[start : stop - 1] for start, stop in pairwise(starts)]
+    pieces = [raw[start : stop - 1] for start, stop in pairwise(starts)]
     return [
         next(
             (
                 piece[max(begin - first, 0) : end - first]
-                for (first, last), piece in zip(span.spans, pieces, strict=True)
+                for (first, last), piece in zip(spans, pieces, strict=True)
                 if begin < last and first < end
             ),
             "…",
         )
-        for begin, end, *_ in span.tokens
+        for begin, end, *_ in tokens
     ]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +31,6 @@ _SAME_DATASET = "Take the relations and the parses from the same dataset and spl
 _LONGEST_NAME = 240
 
 
-class DatasetFiles(Struct, frozen=True):
-    folder: Path
-    relations: Path
-    parses: Path | None
-
-
 class Dataset(Struct, frozen=True):
     """A checked dataset. `records` are the gold lines in their clean form."""
 
@@ -46,15 +41,12 @@ class Dataset(Struct, frozen=True):
     raw: dict[str, bytes]
 
 
-def find_files(top: Path) -> DatasetFiles:
-    folder = find_folder(top, RELATIONS)
-    relations = find_file(folder, RELATIONS) if folder else None
-    if folder is None or relations is None:
-        swapped = (
-            "; the gold comes first, then the output" if find_file(top, ["output.json"]) else ""
-        )
-        raise InputError(f"{top}: holds no {RELATIONS[0]} (or {RELATIONS[1]}){swapped}")
-    return DatasetFiles(folder, relations, find_file(folder, PARSES))
+def find_relations(top: Path) -> Path:
+    """The gold's file. The dataset's other files lie beside it."""
+    if relations := find_file(find_folder(top, RELATIONS) or top, RELATIONS):
+        return relations
+    swapped = "; the gold comes first, then the output" if find_file(top, ["output.json"]) else ""
+    raise InputError(f"{top}: holds no {RELATIONS[0]} (or {RELATIONS[1]}){swapped}")
 
 
 def load_gold(source: Source, language: str | None, reading: Reading) -> Gold:
@@ -62,9 +54,9 @@ def load_gold(source: Source, language: str | None, reading: Reading) -> Gold:
     path = path_of(source)
     if path is None or not path.is_dir():
         return read_gold(source, language, reading)
-    files = find_files(path)
-    gold = read_gold(files.relations, language, reading)
-    sizes = read_sizes(files.parses, reading) if files.parses else {}
+    relations = find_relations(path)
+    gold, parses = read_gold(relations, language, reading), find_file(relations.parent, PARSES)
+    sizes = read_sizes(parses, reading) if parses else {}
     return Gold(gold.language, {doc: [] for doc in sizes} | gold.documents, sizes)
 
 
@@ -72,13 +64,15 @@ def read_dataset(source: Path, language: str | None, reading: Reading) -> Datase
     if not source.is_dir():
         fault = "is a file" if source.exists() else "does not exist"
         raise InputError(f"{source}: {fault}; give the folder with {RELATIONS[0]} and {PARSES[0]}")
-    files = find_files(source)
-    if files.parses is None:
-        raise InputError(f"{files.folder}: holds no {PARSES[0]} (or {PARSES[1]})")
-    parses = read_parses(files.parses, reading)
-    _check_names(parses, str(files.parses), reading)
-    file = str(files.relations)
-    lines = list(read_clean_records(files.relations, reading))
+    relations = find_relations(source)
+    if (parses_file := find_file(relations.parent, PARSES)) is None:
+        raise InputError(f"{relations.parent}: holds no {PARSES[0]} (or {PARSES[1]})")
+    parses = read_parses(parses_file, reading)
+    for doc in filterfalse(is_file_name, parses):
+        place = Place(f"the DocID {shown(doc)} cannot be a file's name", str(parses_file))
+        reading.error("bad DocID", place, "Rename the document, with no slash in its name.")
+    file = str(relations)
+    lines = list(read_clean_records(relations, reading))
     _check_against_parses(lines, parses, file, reading)
     documents: Documents = {}
     for line, record in lines:
@@ -91,7 +85,7 @@ def read_dataset(source: Path, language: str | None, reading: Reading) -> Datase
         )
     if not any(record["Sense"][0] in INVENTORY[gold.language] for _, record in lines):
         raise InputError(f"{file}: no relation has one of the task's senses, so none can be scored")
-    raw = _read_texts(files.folder, parses, reading)
+    raw = _read_texts(relations.parent, parses, reading)
     return Dataset(gold, file, [record for _, record in lines], parses, raw)
 
 
@@ -138,7 +132,7 @@ def _read_raw(path: Path, document: Document, reading: Reading) -> tuple[int, by
 def _read_texts(folder: Path, parses: dict[str, Document], reading: Reading) -> dict[str, bytes]:
     texts = {}
     for doc, document in parses.items():
-        path = find_file(folder / "raw", [doc, f"{doc}.txt"]) if is_file_name(doc) else None
+        path = find_file(folder / "raw", [doc, f"{doc}.txt"])
         if path is None:
             place = Place(f"has no file for {shown(doc)}", str(folder / "raw"))
             reading.warn("no raw text", place, "Systems will get only the parses of these.")
@@ -149,13 +143,6 @@ def _read_texts(folder: Path, parses: dict[str, Document], reading: Reading) -> 
             remedy = "Systems see this file: check that it holds the text and nothing else."
             reading.warn("raw text differs", Place(message, str(folder / "raw")), remedy)
     return texts
-
-
-def _check_names(parses: dict[str, Document], file: str, reading: Reading) -> None:
-    for doc in parses:
-        if not is_file_name(doc):
-            place = Place(f"the DocID {shown(doc)} cannot be a file's name", file)
-            reading.error("bad DocID", place, "Rename the document, with no slash in its name.")
 
 
 def _check_against_parses(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
 from sys import intern
 from typing import Annotated, Any, Literal
@@ -114,9 +115,7 @@ def check_ids(gold: Gold, file: str, reading: Reading) -> None:
     """The supplementary task pairs by ID, so each gold relation needs its own."""
     remedy = "For conll16-sense, give each gold relation a whole number of its own as ID."
     lines: dict[int, int] = {}
-    for relation in sorted(
-        (r for group in gold.documents.values() for r in group), key=attrgetter("line")
-    ):
+    for relation in sorted(chain(*gold.documents.values()), key=attrgetter("line")):
         if relation.id is None:
             place = Place("is missing or is not a whole number", file, relation.line, "ID")
             reading.error("missing ID", place, remedy)
@@ -171,12 +170,8 @@ def _clean(fields: Fields) -> dict[str, Any] | None:
     clean |= {"Type": kind, "Sense": list(fields.senses())}
     for key in ("Arg1", "Arg2"):
         clean[key] = _clean_span(fields, key, fields.require(key))
-    clean["Connective"] = _clean_span(fields, "Connective", fields.connective(kind))
-    if (
-        kind == "Explicit"
-        and clean["Connective"]["TokenList"]
-        and not clean["Connective"]["RawText"]
-    ):
+    clean["Connective"] = connective = _clean_span(fields, "Connective", fields.connective(kind))
+    if kind == "Explicit" and connective["TokenList"] and not connective["RawText"]:
         remedy = "Add the connective's text, by which its head is looked up."
         fields.warn("no connective text", "Connective.RawText", "is missing", remedy)
     punctuation = fields.get("Punctuation")

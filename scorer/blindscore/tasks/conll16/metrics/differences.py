@@ -22,7 +22,8 @@ _REASONS = {
     "order": "compares tokens as written, with their order and repeats",
 }
 _PARTIAL = (
-    "  Under partial match, scorer2016 ignores types, connectives and second senses, applies the"
+    "These figures are diagnostic. Only exact match ranks.\n"
+    "Under partial match, scorer2016 ignores types, connectives and second senses, applies the"
     " cutoff to the mean of both arguments, and needs them to touch."
 )
 
@@ -30,7 +31,7 @@ _PARTIAL = (
 def differences(gold: Gold, predictions: Predictions, scores: Scores) -> list[str]:
     """Lines for a reader of `scores`; none when the metrics agree to four decimals."""
     if "|match:exact|" not in scores.signature:
-        return [f"These figures are diagnostic. Only exact match ranks.\n{_PARTIAL.strip()}"]
+        return [_PARTIAL]
     tally, reasons = _count_as_in_2016(gold, predictions)
     old = rounded(value_of(tally, "f1-2016"))
     if scores.metric == "rules":
@@ -38,9 +39,8 @@ def differences(gold: Gold, predictions: Predictions, scores: Scores) -> list[st
     elif scores.task == "conll16":
         new = rounded(value_of(rules.count(gold, predictions, None).totals["all"]["parser"], "f1"))
     else:
-        new = rounded(
-            value_of(rules.accuracy(gold, predictions).totals["all"]["accuracy"], "accuracy")
-        )
+        counts = rules.accuracy(gold, predictions)
+        new = rounded(value_of(counts.totals["all"]["accuracy"], "accuracy"))
     if old == new:
         return []
     lines = [
@@ -72,8 +72,7 @@ def _count_as_in_2016(gold: Gold, predictions: Predictions) -> tuple[Tally, Coun
             used.add(id(answer))
             links += 1
             if wanted is None:
-                if correct:
-                    reasons["unseen"] += 1
+                reasons["unseen"] += correct
             elif not predicted:
                 reasons["uncounted"] += 1
             elif correct and wanted.explicit != answer.explicit:

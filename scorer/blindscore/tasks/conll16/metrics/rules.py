@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
-from operator import attrgetter
 
 from msgspec import Struct
 
@@ -13,23 +12,16 @@ from blindscore.tasks.conll16.metrics.connective_heads import (
     connective_matches,
     head_of,
 )
-from blindscore.tasks.conll16.metrics.matching import equal_pairs, mask_of, maximum_matching
+from blindscore.tasks.conll16.metrics.matching import mask_of, maximum_matching
 from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents
 from blindscore.tasks.conll16.relations import (
     Gold,
     Predictions,
     Relation,
-    by_scope,
     in_canonical_order,
     scope_of,
 )
 from blindscore.tasks.conll16.senses import INVENTORY
-
-_SPANS = {
-    "arg1": attrgetter("arg1"),
-    "arg2": attrgetter("arg2"),
-    "args": attrgetter("arg1", "arg2"),
-}
 
 Pair = tuple[Relation, Relation]
 """Gold, then predicted."""
@@ -53,7 +45,7 @@ def count(gold: Gold, predictions: Predictions, cutoff: float | None) -> Counts:
     for unit, golds, predicted in paired_documents(gold, predictions):
         if cutoff is None:
             alignment = align(golds, predicted, gold.language)
-            _count_equal_arguments(tallies, golds, predicted)
+            tallies.add_equal_arguments(golds, predicted, "arg1", "arg2")
         else:
             alignment = _count_near_arguments(tallies, golds, predicted, gold.language, cutoff)
         _count_connectives(tallies, golds, predicted)
@@ -78,14 +70,6 @@ def accuracy(gold: Gold, predictions: Predictions) -> Counts:
                 tallies.add_sense(scope, sense if right else relation.senses[0], 0, 0, 1)
         tallies.close_unit(doc)
     return tallies.counts("accuracy", {})
-
-
-def align_documents(gold: Gold, predictions: Predictions) -> dict[str, Alignment]:
-    """The exact alignment of every document that either side names."""
-    return {
-        doc: align(gold.documents.get(doc, []), predictions.documents.get(doc, []), gold.language)
-        for doc in sorted(gold.documents.keys() | predictions.documents.keys())
-    }
 
 
 def align(gold: list[Relation], predicted: list[Relation], language: str) -> Alignment:
@@ -218,17 +202,6 @@ def _count_connectives(tallies: Tallies, gold: list[Relation], predicted: list[R
         correct += len(maximum_matching(_connective_masks(contested, rivals)))
     for scope in ("all", "explicit"):
         tallies.add(scope, "connective", correct, len(predicted), len(gold))
-
-
-def _count_equal_arguments(
-    tallies: Tallies, gold: list[Relation], predicted: list[Relation]
-) -> None:
-    scopes = by_scope(predicted)
-    for scope, golds in by_scope(gold).items():
-        rivals = scopes[scope]
-        for component, spans in _SPANS.items():
-            correct = equal_pairs([*map(spans, golds)], map(spans, rivals))
-            tallies.add(scope, component, correct, len(rivals), len(golds))
 
 
 def _count_near_arguments(

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from blindscore.counts import Counts
 from blindscore.tasks.conll16.metrics.connective_heads import ConnectiveIndex, head_in_2016
-from blindscore.tasks.conll16.metrics.matching import equal_pairs
 from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents
 from blindscore.tasks.conll16.relations import (
     SCOPES,
@@ -24,10 +23,10 @@ def count(gold: Gold, predictions: Predictions) -> Counts:
     tallies = Tallies(gold.language)
     inventory, seen = INVENTORY[gold.language], senses_seen(gold)
     for unit, all_golds, all_predicted in paired_documents(gold, predictions):
+        tallies.add_equal_arguments(all_golds, all_predicted, "written1", "written2")
         scopes = by_scope(all_predicted)
         for scope, golds in by_scope(all_golds).items():
             predicted = scopes[scope]
-            _count_arguments(tallies, scope, golds, predicted)
             _count_connectives(tallies, scope, golds, predicted)
             for outcome in parser_outcomes(golds, predicted, seen[scope], inventory):
                 _count_outcome(tallies, scope, outcome)
@@ -78,15 +77,6 @@ def _count_outcome(tallies: Tallies, scope: str, outcome: Outcome) -> None:
         tallies.add(scope, "parser", 1, 0, 0)
     if gold and not correct:
         tallies.add_sense(scope, gold.senses[0], 0, 0, 1)
-
-
-def _count_arguments(
-    tallies: Tallies, scope: str, gold: list[Relation], predicted: list[Relation]
-) -> None:
-    wanted, given = ([(r.written1, r.written2) for r in side] for side in (gold, predicted))
-    for component, part in (("arg1", slice(1)), ("arg2", slice(1, 2)), ("args", slice(2))):
-        correct = equal_pairs([both[part] for both in wanted], [both[part] for both in given])
-        tallies.add(scope, component, correct, len(given), len(wanted))
 
 
 def _count_connectives(

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from blindscore.counts import Counts, Formula, Tally
-from blindscore.tasks.conll16.relations import SCOPES, Gold, Predictions, Relation
+from blindscore.tasks.conll16.metrics.matching import equal_pairs
+from blindscore.tasks.conll16.relations import SCOPES, Gold, Predictions, Relation, by_scope
 from blindscore.tasks.conll16.senses import INVENTORY, SENSES
 
 COMPONENTS = ("parser", "connective", "arg1", "arg2", "args")
@@ -58,6 +59,17 @@ class Tallies:
         self._pending[tally].update(map(_KIND, relations))
         size = len(relations)
         self.add("all", self._components[0], tally[0] * size, tally[1] * size, tally[2] * size)
+
+    def add_equal_arguments(
+        self, gold: list[Relation], predicted: list[Relation], first: str, second: str
+    ) -> None:
+        """`first` and `second` name the fields of a relation that are compared."""
+        scopes = by_scope(predicted)
+        for component, fields in (("arg1", [first]), ("arg2", [second]), ("args", [first, second])):
+            spans = attrgetter(*fields)
+            for scope, golds in by_scope(gold).items():
+                correct = equal_pairs([*map(spans, golds)], map(spans, scopes[scope]))
+                self.add(scope, component, correct, len(scopes[scope]), len(golds))
 
     def close_unit(self, name: str) -> None:
         """Give this name to what the main figure has gained since the last unit."""
