@@ -197,7 +197,11 @@ def _p_values(
         for first in range(0, len(names), step):
             swaps = _swaps(names[first : first + step], f"{seed}/{start}/", count)
             given += _weighted_sums(tallies[:, :, first : first + step], swaps)
-        extreme += np.concatenate(list(_extreme_counts(totals, given, formula)))
+        kept = totals - given
+        for pair, (a, b) in enumerate(combinations(range(len(systems)), 2)):
+            observed = (*_ratio(totals[:, a], formula), *_ratio(totals[:, b], formula))
+            left, right = kept[:, a] + given[:, b], kept[:, b] + given[:, a]
+            extreme[pair] += _at_least((*_ratio(left, formula), *_ratio(right, formula)), observed)
     return [Fraction(count + 1, shuffles + 1) for count in extreme.tolist()]
 
 
@@ -211,44 +215,21 @@ def _swaps(names: Sequence[str], prefix: str, count: int) -> Numbers:
     return np.unpackbits(packed, axis=1, count=count).astype(np.float64)
 
 
-def _extreme_counts(
-    totals: Numbers, given: Numbers, formula: Formula
-) -> Iterator[NDArray[np.int64]]:
-    """For each pair in turn, the shuffles that differ at least as much as the systems do."""
-    kept = totals - given
-    system_count = totals.shape[1]
-    partners = 4  # At once: few enough for the arrays to stay in the processor's cache.
-    for a in range(system_count - 1):
-        own = slice(a, a + 1)
-        for b in range(a + 1, system_count, partners):
-            others = slice(b, b + partners)
-            observed = (*_ratio(totals[:, own], formula), *_ratio(totals[:, others], formula))
-            shuffled = (
-                *_ratio(kept[:, own] + given[:, others], formula),
-                *_ratio(kept[:, others] + given[:, own], formula),
-            )
-            yield _at_least(shuffled, observed)
+def _at_least(shuffled: Sequence[Numbers], observed: Sequence[Numbers]) -> int:
+    """The shuffles that differ at least as much as the systems do.
 
-
-def _at_least(shuffled: Sequence[Numbers], observed: Sequence[Numbers]) -> NDArray[np.int64]:
-    """Count by pair. Each argument is two scores: numerator, denominator, and those again."""
-    excess = _distance(*shuffled)
-    excess -= _distance(*observed)
-    counts: NDArray[np.int64] = np.count_nonzero(excess > _ROUNDING, axis=1)
+    Each argument is two scores: numerator, denominator, and those again.
+    """
+    excess = _distance(*shuffled) - _distance(*observed)
     close = np.flatnonzero(np.abs(excess) <= _ROUNDING)
-    if not close.size:
-        return counts
-    pairs = close // excess.shape[1]
-    terms = [term.take(close) for term in shuffled]
-    # The first system's observed score is one value for all its partners, hence the clipping.
-    terms += [term.take(pairs, mode="clip") for term in observed]
+    terms = [term[close] for term in shuffled] + [term.repeat(close.size) for term in observed]
     whole = np.array(terms, dtype=np.int64)
-    if int(whole.max()) ** 4 >= 2**63:
+    if int(whole.max(initial=0)) ** 4 >= 2**63:
         whole = whole.astype(object)
     a, b, c, d, e, f, g, h = whole
     # |a/b - c/d| >= |e/f - g/h|, multiplied out.
     reached = abs(a * d - c * b) * f * h >= abs(e * h - g * f) * b * d
-    return counts + np.bincount(pairs[reached], minlength=len(counts))
+    return int(np.count_nonzero(excess > _ROUNDING) + np.count_nonzero(reached))
 
 
 def _distance(top_a: Numbers, bottom_a: Numbers, top_b: Numbers, bottom_b: Numbers) -> Numbers:

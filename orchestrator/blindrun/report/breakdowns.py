@@ -49,14 +49,9 @@ def _scopes(board: Detailed, counts: list[Counts], scopes: list[str]) -> Table |
     if len(scopes) < 2:
         return None
     columns = [Column(f"scope:{scope}", scope, "score", strong=scope == "all") for scope in scopes]
-    cells = [
-        _values(
-            "scope",
-            {scope: row[one.main] for scope, row in one.totals.items() if one.main in row},
-            one.formula,
-        )
-        for one in counts
-    ]
+    main, formula = counts[0].main, counts[0].formula
+    tallies = [{s: row[main] for s, row in one.totals.items() if main in row} for one in counts]
+    cells = [_values("scope", row, formula) for row in tallies]
     return _table(board, "scopes", f"{figure_name(counts[0])} by scope", "all", columns, cells)
 
 

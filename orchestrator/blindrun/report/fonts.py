@@ -5,21 +5,14 @@ from pathlib import Path
 
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
-from msgspec import Struct
 
 OWN_FONT = "DejaVu Sans"
 
 _PREFERRED = re.compile(r"NotoSans(CJK|SC)|SourceHanSans|wqy|PingFang|msyh", re.IGNORECASE)
 
 
-class Fonts(Struct, frozen=True):
-    """`extra` families stand in for matplotlib's own font. None has the `missing` characters."""
-
-    extra: list[str]
-    missing: set[str]
-
-
-def fonts_for(text: str) -> Fonts:
+def fonts_for(text: str) -> tuple[list[str], set[str]]:
+    """The families that stand in for matplotlib's own font, and the characters that none has."""
     own = FT2Font(font_manager.findfont(font_manager.FontProperties(family=OWN_FONT)))
     missing = {character for character in set(text) if not own.get_char_index(ord(character))}
     extra = []
@@ -31,7 +24,7 @@ def fonts_for(text: str) -> Fonts:
             font_manager.fontManager.addfont(path)
             extra.append(_chinese_face(font.family_name))
             missing -= found
-    return Fonts(extra, missing)
+    return extra, missing
 
 
 def _upright_font(path: str) -> FT2Font | None:

@@ -3,10 +3,11 @@
 from itertools import combinations
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from blindrun.competition.rankings.standings import Detailed, Standing
 from blindrun.competition.records.systems import system_label
-from blindrun.report.rankings import SYSTEM_COLUMNS, system_cells
+from blindrun.report.rankings import SYSTEM_COLUMNS
 from blindscore.api import measure_gap
 from blindscore.comparison import Gap
 from blindscore.counts import Scores
@@ -32,10 +33,9 @@ class BoardGaps(Struct, frozen=True, kw_only=True):
 
 
 def measure_gaps(boards: list[Detailed]) -> list[BoardGaps]:
-    with_variant = [board for board in boards if board.standing.variant]
     return [
         _between(a, b)
-        for a, b in combinations(with_variant, 2)
+        for a, b in combinations((board for board in boards if board.standing.variant), 2)
         if _kind(a.standing) == _kind(b.standing) and a.standing.variant != b.standing.variant
     ]
 
@@ -54,14 +54,10 @@ def gap_table(gaps: BoardGaps, number: int = 1) -> Table:
             Column("significant", "Significant"),
         ],
         rows=[
-            system_cells(one.team, one.system, one.version)
-            | {
-                f"variant:{a}": one.gap.a.score,
-                f"variant:{b}": one.gap.b.score,
-                "difference": one.gap.difference,
-                "p": one.gap.p,
-                "significant": one.gap.significant,
-            }
+            asdict(one)
+            | asdict(one.gap)
+            | {"entry": f"{one.system}@{one.version}"}
+            | {f"variant:{a}": one.gap.a.score, f"variant:{b}": one.gap.b.score}
             for one in gaps.systems
         ],
         notes=[

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import partial
 from itertools import groupby
 
 from blindrun.report.contents import Report
@@ -75,16 +77,16 @@ def unset_characters(report: Report) -> set[str]:
 
 def to_latex(table: Table) -> str:
     """A bare tabular, to go in a paper's own float. One with prose is a longtable."""
-    columns = table.shown
-    environment = "longtable" if _is_long(table) else "tabular"
+    columns, long = table.shown, _is_long(table)
+    environment = "longtable" if long else "tabular"
     lines = [
         *(f"% {one_line(line)}" for line in (table.title, *table.notes)),
         rf"\begin{{{environment}}}{{{_alignment(table)}}}",
         r"\toprule",
         *_group_lines(table),
         _row([_heading(column, table.turned) for column in columns]),
-        r"\midrule" + r"\endhead" * _is_long(table),
-        *(_body_row(texts, columns, _is_long(table)) for texts in table.texts()),
+        r"\midrule" + r"\endhead" * long,
+        *(_row(map(partial(_cell, long=long), texts, columns)) for texts in table.texts()),
         r"\bottomrule",
         rf"\end{{{environment}}}%",
     ]
@@ -153,10 +155,6 @@ def _heading(column: Column, turned: bool) -> str:
     return rf"\rotatebox{{90}}{{{text}}}" if turned and column.kind == "score" else text
 
 
-def _body_row(texts: list[str], columns: list[Column], long: bool) -> str:
-    return _row([_cell(text, column, long) for text, column in zip(texts, columns, strict=True)])
-
-
 def _cell(text: str, column: Column, long: bool) -> str:
     if column.kind == "difference":
         return f"${text}$"
@@ -171,7 +169,7 @@ def _breakable(text: str) -> str:
     return r"\allowbreak{}".join(map(escape, pieces))
 
 
-def _row(cells: list[str]) -> str:
+def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 

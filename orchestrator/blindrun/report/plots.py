@@ -22,18 +22,12 @@ from matplotlib.transforms import Affine2D
 from msgspec import Struct
 
 from blindrun.report.contents import Section
-from blindrun.report.fonts import OWN_FONT, Fonts
+from blindrun.report.fonts import OWN_FONT
 from blindrun.report.rankings import common_facts
 from blindscore.table import Table, written
 
-_INK, _QUIET, _GRID, _PALE, _BLUE, _ORANGE = (
-    "#1b2129",
-    "#66707d",
-    "#e3e6eb",
-    "#f3f4f6",
-    "#1d5bbf",
-    "#c8650a",
-)
+_INK, _QUIET, _GRID, _PALE = "#1b2129", "#66707d", "#e3e6eb", "#f3f4f6"
+_BLUE, _ORANGE = "#1d5bbf", "#c8650a"
 _SIZE, _STEP, _MARGIN, _LONGEST = 8.0, 14.0, 8.0, 32
 _NO_DATES: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
@@ -44,7 +38,7 @@ Box = tuple[float, float, float, float]
 """Left, top, width and height."""
 
 
-class Plot(Struct, frozen=True, kw_only=True):
+class Plot(Struct, frozen=True):
     """`width` and `height` are in points, and `files` go by suffix."""
 
     name: str
@@ -61,8 +55,8 @@ class _Sheet:
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = width, height
         self._figure = Figure(figsize=(width / 72, height / 72))
-        self._at = Affine2D().scale(1 / width, -1 / height).translate(0, 1)
-        self._at_points = self._at + self._figure.transFigure
+        from_top_left = Affine2D().scale(1 / width, -1 / height).translate(0, 1)
+        self._at_points = from_top_left + self._figure.transFigure
 
     def text(self, x: float, y: float, text: str, align: str = "left", **style: Any) -> None:
         style = {"va": "center_baseline", "rotation_mode": "anchor"} | style
@@ -89,8 +83,7 @@ class _Sheet:
             buffer = io.BytesIO()
             self._figure.savefig(buffer, format=suffix, metadata=metadata)
             files[suffix] = buffer.getvalue()
-        size = {"width": self.width, "height": self.height}
-        return Plot(name=name, title=title, caption=caption, files=files, **size)
+        return Plot(name, title, caption, self.width, self.height, files)
 
 
 def plotted_text(section: Section) -> str:
@@ -99,27 +92,24 @@ def plotted_text(section: Section) -> str:
     return "".join([*_row_names(section), *headings])
 
 
-def draw_plots(section: Section, fonts: Fonts) -> list[Plot]:
+def draw_plots(section: Section, fonts: list[str]) -> list[Plot]:
     if not section.standing.rows:
         return []
     by_name = {table.name: table for table in section.breakdowns}
     heat = by_name.get("labels") or by_name.get("scopes")
     names = _row_names(section)
     with _style(fonts):
-        return [
-            _intervals(section, names),
-            _matrix(section, names),
-            *([_heat_map(heat, names)] if heat else []),
-        ]
+        plots = [_intervals(section, names), _matrix(section, names)]
+        return [*plots, _heat_map(heat, names)] if heat else plots
 
 
 @contextmanager
-def _style(fonts: Fonts) -> Iterator[None]:
+def _style(fonts: list[str]) -> Iterator[None]:
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(
             {
-                "font.family": [OWN_FONT, *fonts.extra, "sans-serif"],
+                "font.family": [OWN_FONT, *fonts, "sans-serif"],
                 "font.sans-serif": [OWN_FONT],
                 "font.size": _SIZE,
                 "text.color": _INK,

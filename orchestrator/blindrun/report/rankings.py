@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from blindrun.competition.rankings.standings import RankingRow, Standing
+from msgspec.structs import asdict
+
+from blindrun.competition.rankings.standings import RankingRow, Standing, Unranked
 from blindscore.table import Cell, Column, Table, written
 
 NOT_RANKING = "Not ranking"
@@ -26,17 +28,12 @@ PLACING_COLUMNS = [
 ]
 
 
-def system_cells(team: str, system: str, version: int) -> dict[str, Cell]:
-    return {"team": team, "entry": f"{system}@{version}", "system": system, "version": version}
+def system_cells(one: RankingRow | Unranked) -> dict[str, Cell]:
+    return asdict(one) | {"entry": f"{one.system}@{one.version}"}
 
 
 def placing_cells(row: RankingRow) -> dict[str, Cell]:
-    return {
-        "place": row.rank or "baseline",
-        "rank": row.rank,
-        **system_cells(row.team, row.system, row.version),
-        "baseline": row.baseline,
-    }
+    return system_cells(row) | {"place": row.rank or "baseline"}
 
 
 def describe(standing: Standing) -> str:
@@ -103,11 +100,7 @@ def unranked_table(standing: Standing) -> Table:
         name="unranked",
         title="Not ranked",
         columns=[*SYSTEM_COLUMNS, Column("status", "Status"), Column("reason", "Reason", "prose")],
-        rows=[
-            system_cells(one.team, one.system, one.version)
-            | {"status": one.status, "reason": one.reason}
-            for one in standing.unranked
-        ],
+        rows=list(map(system_cells, standing.unranked)),
     )
 
 
@@ -121,7 +114,7 @@ def declarations_table(standing: Standing) -> Table:
             Column("tools", "Third-party tools", "prose"),
         ],
         rows=[
-            system_cells(row.team, row.system, row.version)
+            system_cells(row)
             | {
                 "data": "; ".join(map(str, row.declaration.data)) or "none declared",
                 "tools": "; ".join(map(str, row.declaration.tools)) or "none declared",
@@ -136,13 +129,8 @@ def _ranking_row(row: RankingRow, signs: dict[str, str]) -> dict[str, Cell]:
     like = {"leader": row.like_leader, "above": row.like_above}
     return {
         **placing_cells(row),
-        "score": row.score,
         "interval": f"{written(row.low)} to {written(row.high)}",
-        "low": row.low,
-        "high": row.high,
         "like": ", ".join(whom for whom, alike in like.items() if alike),
-        "like_leader": row.like_leader,
-        "like_above": row.like_above,
         **{f"dataset:{name}": score for name, score in row.other_datasets.items()},
         **{f"metric:{name}": score for name, score in row.other_metrics.items()},
         **{f"fact:{name}": fact for name, fact in row.facts.items()},

@@ -27,13 +27,6 @@ _FORMATS = {
 }
 
 
-class Site(Struct, frozen=True):
-    """`files` go by their path inside the site."""
-
-    files: dict[str, bytes]
-    warnings: list[str]
-
-
 class Reported(Struct, frozen=True, kw_only=True):
     index: Path
     files: int
@@ -45,8 +38,9 @@ def write_report(
 ) -> Reported:
     check_folder(folder)
     report = gather(comp, actor, boards)
-    site = render_site(report)
-    write_folder(folder, site.files)
+    fonts, undrawn = fonts_for("".join(map(plotted_text, report.sections)))
+    files = _files(report, fonts)
+    write_folder(folder, files)
     standings = [section.standing for section in report.sections]
     concerns = {
         "no system has a score on": [one.board for one in standings if not one.rows],
@@ -55,13 +49,12 @@ def write_report(
         ],
     }
     warnings = [f"{concern} {', '.join(names)}" for concern, names in concerns.items() if names]
-    return Reported(
-        index=folder / "index.html", files=len(site.files), warnings=warnings + site.warnings
-    )
+    warnings += _font_warnings(undrawn, latex.unset_characters(report))
+    return Reported(index=folder / "index.html", files=len(files), warnings=warnings)
 
 
-def render_site(report: Report) -> Site:
-    fonts = fonts_for("".join(map(plotted_text, report.sections)))
+def _files(report: Report, fonts: list[str]) -> dict[str, bytes]:
+    """By their path inside the site."""
     plots = {section.folder: draw_plots(section, fonts) for section in report.sections}
     files = {
         f"{folder}{plot.name}.{suffix}": content
@@ -73,7 +66,7 @@ def render_site(report: Report) -> Site:
         files |= {f"{stem}.{suffix}": write(table).encode() for suffix, write in _FORMATS.items()}
     files["tables.tex"] = latex.document(report).encode()
     files["index.html"] = _page(report, plots).encode()
-    return Site(files, _font_warnings(fonts.missing, latex.unset_characters(report)))
+    return files
 
 
 def _page(report: Report, plots: dict[str, list[Plot]]) -> str:
