@@ -29,10 +29,11 @@ def connect() -> Connection:
     """In order: -C, BLINDRUN_SERVER, the current folder, the server of `blindrun login`."""
     given = click.get_current_context().obj
     if given is None and (os.environ.get("BLINDRUN_SERVER") or _folder() is None):
-        from blindrun.cli.http_connection import http_connection
+        from blindrun.cli.http_connection import HttpConnection
+        from blindrun.client.credentials import current_login
 
-        if connection := http_connection():
-            return connection
+        if login := current_login():
+            return HttpConnection(login)
         raise click.UsageError(
             "say which competition: blindrun -C DIR ..., or `blindrun login URL` for a server"
         )

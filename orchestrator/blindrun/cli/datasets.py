@@ -1,13 +1,13 @@
 """`dataset`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from blindrun.cli.context import connect, local
 from blindrun.competition.data import importing
 from blindrun.competition.data.inputs import export_input
-from blindrun.competition.records.datasets import DatasetRole
 from blindscore.cli.options import PATH, format_option, language_option
 from blindscore.cli.output import show_done, show_list, show_warnings, tell
 
@@ -33,28 +33,9 @@ def dataset() -> None:
 @click.option("--variant", help="For boards that differ only in that; by default inferred.")
 @click.option("--public", is_flag=True, help=_PUBLIC_HELP)
 @format_option
-def add(
-    name: str,
-    path: Path,
-    tasks: tuple[str, ...],
-    language: str | None,
-    role: DatasetRole,
-    variant: str | None,
-    public: bool,
-    as_json: bool,
-) -> None:
+def add(name: str, path: Path, as_json: bool, **options: Any) -> None:
     """Import a file, folder, tar.gz or zip, as it was released."""
-    imported = importing.add_dataset(
-        *local(),
-        name,
-        path,
-        tasks=tasks,
-        role=role,
-        language=language,
-        variant=variant,
-        public=public,
-    )
-    _show_imported(imported, as_json)
+    _show_imported(importing.add_dataset(*local(), name, path, **options), as_json)
 
 
 @dataset.command()

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.progress import interruptible, wait_for
@@ -23,8 +24,6 @@ from blindscore.cli.output import show, show_json, tell
 from blindscore.problems import InputError
 from blindscore.registry import get_task
 from blindscore.task import Example
-
-_BASELINES = "baselines"
 
 
 @click.command()
@@ -45,9 +44,7 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     connection = LocalConnection(_set_up(folder, preset, backend, actor), actor)
     with interruptible():
         for dataset in sorted(all_datasets(connection.comp), key=lambda dataset: dataset.hidden):
-            _run_all(
-                connection, RunRequest(dataset=dataset.name, allow_unisolated=backend == "process")
-            )
+            _run_all(connection, dataset.name, backend)
     tell(f"Every system ran with the {backend} backend. Look further: blindrun -C {folder} runs")
     standings = connection.rank((), None)
     if as_json:
@@ -60,14 +57,13 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     (tell if as_json else show)(f"Report: {reported.index}")
 
 
-def _run_all(connection: LocalConnection, request: RunRequest) -> None:
+def _run_all(connection: LocalConnection, dataset: str, backend: str) -> None:
+    request = RunRequest(dataset=dataset, allow_unisolated=backend == "process")
     plan = connection.request_runs(request)
     if refused := next((planned.refused for planned in plan if planned.refused), None):
         raise InputError(refused)
     run_ids = {planned.id for planned in plan if planned.id}
-    for view in wait_for(
-        connection, request.dataset, run_ids, min(4, os.cpu_count() or 1), each=False
-    ):
+    for view in wait_for(connection, dataset, run_ids, min(4, os.cpu_count() or 1), each=False):
         if view.blocked or view.verdict == "infrastructure_error":
             raise InputError(
                 f"run {view.id} failed; see blindrun -C {connection.comp.folder} show {view.id}"
@@ -83,16 +79,8 @@ def _set_up(folder: Path, preset: str, backend: str, actor: Actor) -> Competitio
     comp = create_competition(folder, preset, name=name, backend=backend)
     (folder / "samples").mkdir()
     for sample in write_samples(folder / "samples"):
-        add_dataset(
-            comp,
-            actor,
-            sample.name,
-            sample.path,
-            tasks=sample.tasks,
-            role=sample.role,
-            language=sample.language,
-            variant=sample.variant,
-        )
+        facts = asdict(sample)
+        add_dataset(comp, actor, source=facts.pop("path"), **facts)
     boards: dict[Example, list[str]] = {}
     for board in comp.config.boards.values():
         for example in get_task(board.task).examples():
@@ -110,4 +98,4 @@ def _set_up(folder: Path, preset: str, backend: str, actor: Actor) -> Competitio
 
 
 def _team_of(example: Example) -> str:
-    return _BASELINES if example.baseline else f"team-{example.name.rpartition('-')[2]}"
+    return "baselines" if example.baseline else f"team-{example.name.rpartition('-')[2]}"

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show, show_json, show_rows, tell
+from blindscore.cli.output import show_done, show_list, tell
 from blindscore.problems import InputError, did_you_mean
 from blindscore.registry import get_task, task_names
 from blindscore.task import Example
@@ -24,7 +24,14 @@ def example(name: str | None, folder: Path | None, as_json: bool) -> None:
     """
     examples = _examples()
     if name is None:
-        _list(examples, as_json)
+        rows = [
+            [system.name, ", ".join(tasks), system.about + " (baseline)" * system.baseline]
+            for system, tasks in examples.values()
+        ]
+        described = [_described(*entry) for entry in examples.values()]
+        show_list(as_json, described, ["Name", "Tasks", "What it does"], rows)
+        if not as_json:
+            tell("Copy one with: blindrun example NAME DIR")
         return
     if name not in examples:
         raise InputError(
@@ -33,14 +40,16 @@ def example(name: str | None, folder: Path | None, as_json: bool) -> None:
         )
     system, tasks = examples[name]
     folder = folder or Path(name)
-    _copy(system, folder)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists; name a new or empty folder")
+    shutil.copytree(
+        system.folder, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
+    )
     options = ["--task", tasks[0], "--folder", str(folder), "--command", system.command]
     rehearsal = f"blindrun try DATASET {shlex.join(options)}"
-    if as_json:
-        show_json({**_described(system, tasks), "folder": folder, "try": rehearsal})
-    else:
+    if not as_json:
         tell(f"Copied {name} to {folder}. Run it on a dev set with:")
-        show(rehearsal)
+    show_done(as_json, {**_described(system, tasks), "folder": folder, "try": rehearsal}, rehearsal)
 
 
 def _examples() -> dict[str, tuple[Example, list[str]]]:
@@ -52,18 +61,6 @@ def _examples() -> dict[str, tuple[Example, list[str]]]:
     return found
 
 
-def _list(examples: dict[str, tuple[Example, list[str]]], as_json: bool) -> None:
-    if as_json:
-        show_json([_described(*entry) for entry in examples.values()])
-        return
-    rows = [
-        [system.name, ", ".join(tasks), system.about + " (baseline)" * system.baseline]
-        for system, tasks in examples.values()
-    ]
-    show_rows(["Name", "Tasks", "What it does"], rows)
-    tell("Copy one with: blindrun example NAME DIR")
-
-
 def _described(system: Example, tasks: list[str]) -> dict[str, object]:
     return {
         "name": system.name,
@@ -72,11 +69,3 @@ def _described(system: Example, tasks: list[str]) -> dict[str, object]:
         "command": system.command,
         "baseline": system.baseline,
     }
-
-
-def _copy(system: Example, folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists; name a new or empty folder")
-    shutil.copytree(
-        system.folder, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
-    )

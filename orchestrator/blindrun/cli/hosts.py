@@ -6,7 +6,7 @@ import click
 
 from blindrun.cli.context import local
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_rows, warn
+from blindscore.cli.output import show_done, show_list, warn
 from blindscore.problems import Reading
 from blindscore.reading.text import read_text
 
@@ -56,16 +56,13 @@ def list_(as_json: bool) -> None:
     from blindrun.competition.submissions.machines import list_hosts
 
     found = list_hosts(*local())
-    if as_json:
-        show_json(found)
-        return
     rows = []
     for one in found:
         state = "busy" if one.busy else "free"
         rows.append((one.name, one.team, one.login, "quarantined" if one.quarantine else state))
-        if one.quarantine:
+        if one.quarantine and not as_json:
             warn(f"{one.name} is quarantined: {one.quarantine}")
-    show_rows(["name", "team", "login", "state"], rows)
+    show_list(as_json, found, ["name", "team", "login", "state"], rows)
 
 
 @host.command()

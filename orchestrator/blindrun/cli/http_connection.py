@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 import httpx
 from msgspec.structs import asdict
 
-from blindrun.cli.connection import Connection
-from blindrun.client.credentials import current_login
+from blindrun.client.credentials import Login
 from blindrun.client.http import Client, Unreachable
 from blindrun.client.protocol import FinalChoice, NewEntry
 from blindrun.client.upload import Fields, form_body, packed
@@ -31,16 +30,11 @@ _OUTLAST = 3600.0
 _WHILE_FREEZING = httpx.Timeout(3600, connect=15, write=300)
 
 
-def http_connection() -> Connection | None:
-    login = current_login()
-    return HttpConnection(Client(login.server, login.token)) if login else None
-
-
 class HttpConnection:
     """Once the server has answered, reading outlasts its restart. No change is ever sent twice."""
 
-    def __init__(self, client: Client) -> None:
-        self._client, self._reached = client, False
+    def __init__(self, login: Login) -> None:
+        self._client, self._reached = Client(login.server, login.token), False
 
     def submit(
         self, name: str, team: str | None, origin: Origin, request: EntryRequest

@@ -4,6 +4,8 @@ import sys
 
 import click
 
+from blindrun.client.protocol import Identity
+from blindrun.competition.config.datetimes import format_datetime
 from blindscore.cli.options import format_option
 from blindscore.cli.output import show_done, warn
 from blindscore.problems import InputError
@@ -18,8 +20,6 @@ def login(url: str, token: str | None, as_json: bool) -> None:
     """Use the server at URL from now on, with your token."""
     from blindrun.client.credentials import Login, login_from_environment, save_login
     from blindrun.client.http import Client, is_exposed, server_url
-    from blindrun.client.protocol import Identity
-    from blindrun.competition.config.datetimes import format_datetime
 
     server = server_url(url)
     preset_server, preset_token = login_from_environment()

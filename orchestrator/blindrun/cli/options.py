@@ -12,3 +12,4 @@ boards_option = click.option(
 )
 time_limit_option = click.option("--time-limit", type=SECONDS, help='Such as 600 or "10 min".')
 memory_limit_option = click.option("--memory-limit", type=SIZE, help='Such as "4 GB".')
+reason_option = click.option("--reason", required=True, help="It goes on record.")

@@ -15,7 +15,7 @@ from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunFilter, RunView
 from blindscore.cli.options import format_option
-from blindscore.cli.output import show_done, show_json, show_rows, tell, warn
+from blindscore.cli.output import show_done, show_list, tell, warn
 from blindscore.problems import InputError
 from blindscore.units import counted
 
@@ -52,7 +52,9 @@ def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
         )
     run_ids = {planned.id for planned in plan if planned.id}
     if request.dry_run:
-        _show_plan(plan, as_json)
+        rows = [(system_label(p.team, p.system, p.version), p.board, p.dataset) for p in plan]
+        if plan or as_json:
+            show_list(as_json, plan, ["system", "board", "dataset"], rows)
     elif no_wait or not run_ids:
         views = connection.runs(RunFilter(dataset=request.dataset))
         show_runs([view for view in views if view.id in run_ids], as_json)
@@ -114,11 +116,3 @@ def _faults(connection: Connection, views: list[RunView]) -> list[str]:
             cause = outcome.detail if outcome else "unknown"
             faults.append(f"run {view.id} failed through no fault of the system: {cause}")
     return faults
-
-
-def _show_plan(plan: list[Planned], as_json: bool) -> None:
-    if as_json:
-        show_json(plan)
-    elif plan:
-        rows = [(system_label(p.team, p.system, p.version), p.board, p.dataset) for p in plan]
-        show_rows(["system", "board", "dataset"], rows)

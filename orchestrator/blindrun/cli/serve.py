@@ -1,6 +1,7 @@
 """`serve`."""
 
 import logging
+from ipaddress import ip_address
 
 import click
 
@@ -28,8 +29,6 @@ from blindscore.cli.output import tell, warn
 )
 def serve(host: str, port: int, jobs: int, broker: str | None) -> None:
     """Serve the pages and the API, and work through the queue."""
-    from ipaddress import ip_address
-
     from blindrun.server import main
 
     comp, _ = local()

@@ -7,7 +7,7 @@ import click
 
 from blindrun.backends.interface import SystemKind
 from blindrun.cli.context import connect, local
-from blindrun.cli.options import boards_option
+from blindrun.cli.options import boards_option, reason_option
 from blindrun.competition.submissions.finals import reopen_final
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import EntryRequest, Submitted
@@ -15,20 +15,18 @@ from blindscore.cli.options import format_option
 from blindscore.cli.output import show_done, show_list, show_warnings
 from blindscore.units import format_size
 
+_ENTRY_OPTIONS = (
+    click.option("--board", "boards", multiple=True, required=True, help="Repeatable."),
+    click.option("--command", required=True, help="Run by sh; put it in single quotes."),
+    click.option("--data", multiple=True, metavar="NAME[=URL]", help="Data that it used."),
+    click.option("--tool", "tools", multiple=True, metavar="NAME=URL", help="A third-party tool."),
+    click.option("--baseline", is_flag=True, help="Show it, unranked (organizer only)."),
+)
+
 
 def _entry_options(command: Callable[..., None]) -> Callable[..., None]:
     """The fields of an EntryRequest."""
-    for option in reversed(
-        [
-            click.option("--board", "boards", multiple=True, required=True, help="Repeatable."),
-            click.option("--command", required=True, help="Run by sh; put it in single quotes."),
-            click.option("--data", multiple=True, metavar="NAME[=URL]", help="Data that it used."),
-            click.option(
-                "--tool", "tools", multiple=True, metavar="NAME=URL", help="A third-party tool."
-            ),
-            click.option("--baseline", is_flag=True, help="Show it, unranked (organizer only)."),
-        ]
-    ):
+    for option in reversed(_ENTRY_OPTIONS):
         command = option(command)
     return command
 
@@ -76,7 +74,7 @@ def final(system: str, boards: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @click.argument("team")
 @click.option("--board", required=True)
-@click.option("--reason", required=True, help="It goes on record.")
+@reason_option
 @format_option
 def reopen(team: str, board: str, reason: str, as_json: bool) -> None:
     """Let a team change its fixed final, even after the deadline."""

@@ -5,15 +5,14 @@ from pathlib import Path
 import click
 
 from blindrun.cli.context import local
+from blindrun.cli.options import reason_option
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.submissions import rules
 from blindrun.competition.teams import teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_json, show_list, show_rows, show_warnings, tell
+from blindscore.cli.output import show_done, show_list, show_warnings, tell
 from blindscore.units import counted
-
-_reason_option = click.option("--reason", required=True, help="It goes on record.")
 
 
 @click.group()
@@ -38,11 +37,10 @@ def import_(path: Path, as_json: bool) -> None:
     """Add the teams of a CSV with the columns team and, if wanted, email and affiliation."""
     imported = import_teams(*local(), path)
     show_warnings(imported.warnings)
-    if as_json:
-        show_json(imported.added)
-        return
-    show_rows(["team", "token"], [(new.name, new.token) for new in imported.added])
-    tell(f"Added {counted(len(imported.added), 'team')}. Tokens are shown only this once.")
+    rows = [(new.name, new.token) for new in imported.added]
+    show_list(as_json, imported.added, ["team", "token"], rows)
+    if not as_json:
+        tell(f"Added {counted(len(rows), 'team')}. Tokens are shown only this once.")
 
 
 @team.command("list")
@@ -98,7 +96,7 @@ def grant(name: str, dev_runs: int, hidden_attempts: int, board: str | None, as_
 
 @team.command()
 @click.argument("name")
-@_reason_option
+@reason_option
 @format_option
 def disqualify(name: str, reason: str, as_json: bool) -> None:
     """Take a team out of every ranking. Reports give the reason."""
@@ -108,7 +106,7 @@ def disqualify(name: str, reason: str, as_json: bool) -> None:
 
 @team.command()
 @click.argument("name")
-@_reason_option
+@reason_option
 @format_option
 def reinstate(name: str, reason: str, as_json: bool) -> None:
     """Undo a disqualification."""

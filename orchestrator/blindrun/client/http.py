@@ -91,9 +91,6 @@ class Client:
                 f"{self.url} is not a blindrun server that fits version {__version__}: {error}"
             ) from error
 
-    def close(self) -> None:
-        self._http.close()
-
     def _refusal(self, response: httpx.Response) -> InputError:
         status = response.status_code
         kind = Unreachable if status in (502, 503, 504) else _KIND_OF.get(status, InputError)

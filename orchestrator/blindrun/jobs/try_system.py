@@ -2,9 +2,9 @@
 
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event
 
@@ -46,14 +46,16 @@ class Rehearsed(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     outcome: Outcome
     warnings: list[str]
-    problems: list[Problem]
-    scores: Scores | None
+    problems: list[Problem] = []
+    scores: Scores | None = None
 
 
 def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
     task = get_task(plan.task)
     metric = task.metric_named(plan.metric)
-    with _scratch() as scratch:
+    with ExitStack() as cleanup:
+        scratch = Path(tempfile.mkdtemp(prefix="blindrun-try-"))
+        cleanup.callback(remove, scratch)
         backend = open_backend(plan.backend, plan.settings, scratch / "machines")
         folder, summary = import_dataset(
             plan.dataset, scratch, (task.name,), plan.language, Reading()
@@ -77,25 +79,17 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
             workspace=workspace,
         )
         warnings = [*link_warnings(system.path), *_gold_inside(plan)]
-        try:
-            outcome = _run(backend, job, on_log)
-            if outcome.verdict != "ok" or not outcome.output_name:
-                return Rehearsed(
-                    verdict=outcome.verdict,
-                    outcome=outcome,
-                    warnings=warnings,
-                    problems=[],
-                    scores=None,
-                )
-            output = job.output_folder / outcome.output_name
-            if plan.save_output:
-                plan.save_output.write_bytes(output.read_bytes())
-            gold = task.load_gold(folder, summary.language, Reading())
-            limits = output_limits(ReadLimits(), plan.limits.output)
-            reading = Reading(lenient=plan.lenient, limits=limits)
-            scored = score_output(task, gold, key, output, outcome.output_name, reading)
-        finally:
-            backend.clean_up(job.id, workspace)
+        cleanup.callback(backend.clean_up, job.id, workspace)
+        outcome = _run(backend, job, on_log)
+        if outcome.verdict != "ok" or not outcome.output_name:
+            return Rehearsed(verdict=outcome.verdict, outcome=outcome, warnings=warnings)
+        output = job.output_folder / outcome.output_name
+        if plan.save_output:
+            plan.save_output.write_bytes(output.read_bytes())
+        gold = task.load_gold(folder, summary.language, Reading())
+        limits = output_limits(ReadLimits(), plan.limits.output)
+        reading = Reading(lenient=plan.lenient, limits=limits)
+        scored = score_output(task, gold, key, output, outcome.output_name, reading)
     return Rehearsed(
         verdict="ok" if scored.scores else "invalid_output",
         outcome=outcome,
@@ -103,15 +97,6 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
         problems=scored.problems,
         scores=scored.scores.get(metric),
     )
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="blindrun-try-"))
-    try:
-        yield folder
-    finally:
-        remove(folder)
 
 
 def _made(folder: Path) -> Path:

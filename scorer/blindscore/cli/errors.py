@@ -12,7 +12,7 @@ from blindscore.cli.options import (
     read_limit_options,
     task_option,
 )
-from blindscore.cli.output import show, show_json, show_problems
+from blindscore.cli.output import show_done, show_problems
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
 
@@ -51,7 +51,4 @@ def errors(
     show_problems(reading.problems)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(page.encode())
-    if as_json:
-        show_json({"page": out})
-    else:
-        show(f"Wrote {out}. Open it in a browser.")
+    show_done(as_json, {"page": out}, f"Wrote {out}. Open it in a browser.")
