@@ -31,7 +31,7 @@ class Row(Struct, frozen=True):
     cells: dict[str, str]
 
 
-class Header(Struct, frozen=True, kw_only=True):
+class Header(Struct, frozen=True):
     line: int
     separator: str
     headings: list[str]
@@ -83,11 +83,7 @@ def find_header(text: str, columns: Columns) -> Header | None:
             with suppress(csv.Error):
                 headings = next(csv.reader([content], delimiter=separator, skipinitialspace=True))
                 if positions := match_headings(headings, columns):
-                    candidates.append(
-                        Header(
-                            line=line, separator=separator, headings=headings, positions=positions
-                        )
-                    )
+                    candidates.append(Header(line, separator, headings, positions))
     return max(candidates, key=lambda h: (len(h.positions), -h.line, len(h.headings)), default=None)
 
 

@@ -14,6 +14,10 @@ _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]{1,20})?(e[+-]?[0-9]{1,2})?", re.IGNOR
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([ ,][0-9]{3})+")
 _LABELS = "A label is 0 for the first alternative and 1 for the second."
 _FEWEST_TO_DOUBT = 10
+_UNDECIDED: dict[object, str] = {
+    (1, 1): "chooses both alternatives",
+    (0, 0): "chooses neither alternative",
+}
 
 
 def whole_number(value: object) -> int | None:
@@ -36,9 +40,9 @@ class Fields:
     def __init__(self, records: Records, reading: Reading, *, gold: bool) -> None:
         self._file = records.file
         self._typed = records.format == "json"
-        self._reading = reading
+        self.reading = reading
         self._gold = gold
-        self._lines: dict[str, int] = {}
+        self.lines: dict[str, int] = {}
         self._labels: Counter[int] = Counter()
         self._twos: list[Place] = []
 
@@ -51,20 +55,19 @@ class Fields:
         number = whole_number(value)
         if is_blank(value) or (number is None and type(value) not in (int, str)):
             message = "is missing" if is_blank(value) else f"{shown(value)} is not an id"
-            self._reading.error(
-                "no id", self.place(message, line, "idx"), "Give each item's id as idx."
-            )
+            place = self.place(message, line, "idx")
+            self.reading.error("no id", place, "Give each item's id as idx.")
             return None
         item_id = str(value).strip() if number is None else str(number)
-        if item_id in self._lines:
-            message = f"the id {named(item_id)} is repeated from line {self._lines[item_id]}"
-            self._reading.error(
+        if item_id in self.lines:
+            message = f"the id {named(item_id)} is repeated from line {self.lines[item_id]}"
+            self.reading.error(
                 "repeated id",
                 self.place(message, line, "idx"),
                 "Give each item once. Splits and variants share ids, so each needs its own file.",
             )
             return None
-        self._lines[item_id] = line
+        self.lines[item_id] = line
         return item_id
 
     def label(self, line: int, fields: dict[str, Any], key: str) -> int | None:
@@ -77,7 +80,12 @@ class Fields:
             key = "answer"
         value = fields.get(key)
         label = whole_number(value)
-        if key == "label" and not self._gold and self._contradicts(line, fields, label):
+        # Either key may be the gold's, copied into the output, which would then score 1.
+        other = whole_number(fields.get("answer"))
+        if key == "label" and not self._gold and other not in (None, label):
+            place = self.place("has a label, and an answer or choice that differs", line)
+            remedy = 'Name the system\'s own "prediction", or leave the other out.'
+            self.reading.error("label and answer", place, remedy)
             return None
         if label in (0, 1, 2):
             self._labels[label] += 1
@@ -86,10 +94,10 @@ class Fields:
         elif label in (0, 1):
             if self._typed and isinstance(value, str):
                 place = self.place(f"{shown(value)} is text, and is read as {label}", line, key)
-                self._reading.warn("label as text", place, "Write the label as a number.")
+                self.reading.warn("label as text", place, "Write the label as a number.")
             return label
         elif self._gold and (is_blank(value) or str(value).strip() == "-1"):
-            self._reading.error(
+            self.reading.error(
                 "no label",
                 self.place("is missing", line, key),
                 "Gold needs every item's answer. Is this an unlabelled split, or a system's input?",
@@ -102,11 +110,11 @@ class Fields:
     def no_choice(self, kind: str, place: Place, remedy: str) -> None:
         """An answer that chooses neither alternative."""
         if self._gold:
-            self._reading.error(kind, place, remedy)
-        elif self._reading.lenient:
-            self._reading.warn(kind, place, "It counts as wrong.")
+            self.reading.error(kind, place, remedy)
+        elif self.reading.lenient:
+            self.reading.warn(kind, place, "It counts as wrong.")
         else:
-            self._reading.error(kind, place, f"{remedy} With --lenient, it counts as wrong.")
+            self.reading.error(kind, place, f"{remedy} With --lenient, it counts as wrong.")
 
     def finish(self) -> None:
         zeros, ones, twos = (self._labels[label] for label in range(3))
@@ -114,35 +122,19 @@ class Fields:
         if twos > zeros:
             message = f"the labels look 1-based: {twos:,} are 2, and {zeros or 'none'} are 0"
             place = self.place(message, self._twos[0].line, self._twos[0].field)
-            self._reading.error("1-based labels", place, f"{_LABELS} Subtract 1 from each.")
+            self.reading.error("1-based labels", place, f"{_LABELS} Subtract 1 from each.")
             return
         for place in self._twos:
             self.no_choice("bad label", place, _LABELS)
         if not zeros and ones >= _FEWEST_TO_DOUBT:
             place = self.place("every label is 1, the second alternative; are they 1-based?")
-            self._reading.warn("only ones", place, _LABELS)
-
-    def _contradicts(self, line: int, fields: dict[str, Any], label: int | None) -> bool:
-        """Either key may be the gold's, copied into the output, which would then score 1."""
-        if whole_number(fields.get("answer")) in (None, label):
-            return False
-        self._reading.error(
-            "label and answer",
-            self.place("has a label, and an answer or choice that differs", line),
-            'Name the system\'s own "prediction", or leave the other out.',
-        )
-        return True
+            self.reading.warn("only ones", place, _LABELS)
 
     def _marked(self, line: int, marks: list[str]) -> int | None:
         numbers = list(map(whole_number, marks))
         if numbers in ([1, 0], [0, 1]):
             return numbers[1]
-        if numbers == [1, 1]:
-            kind = "chooses both alternatives"
-        elif numbers == [0, 0]:
-            kind = "chooses neither alternative"
-        else:
-            kind = "is not a choice"
+        kind = _UNDECIDED.get(tuple(numbers), "is not a choice")
         self.no_choice(
             kind,
             self.place(f"{shown(' '.join(marks))} {kind}", line),

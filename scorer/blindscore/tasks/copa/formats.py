@@ -44,7 +44,7 @@ _PROTOCOL_COMMENT = re.compile(r"\s*#\s*protocol\s*[:=](.*)", re.IGNORECASE)
 Numbered = tuple[int, dict[str, Any]]
 
 
-class Records(Struct, frozen=True, kw_only=True):
+class Records(Struct, frozen=True):
     """A file's records with their lines. Only in JSON can a value be anything but text.
 
     Keys are those of COLUMNS, and: "alternative" (XML's 1 or 2), "marks" (a choice file's two
@@ -59,19 +59,19 @@ class Records(Struct, frozen=True, kw_only=True):
 def open_records(source: Source, reading: Reading) -> Records:
     path, file = path_of(source), source_name(source)
     if path is None:
-        return Records(file=file, format="json", records=_renamed(read_objects(source, reading)))
+        return Records(file, "json", _renamed(read_objects(source, reading)))
     utf8 = read_utf8(path, reading)
     if utf8.lstrip().startswith((b"{", b"[")):
         objects = decode_objects(records_in(utf8, file, reading.limits), file, reading)
-        return Records(file=file, format="json", records=_renamed(objects))
+        return Records(file, "json", _renamed(objects))
     text = checked_lines(utf8, file, reading.limits)
     start = text.lstrip()[:1]
     if start == "<":
         from blindscore.tasks.copa.xml_items import read_items
 
-        return Records(file=file, format="xml", records=read_items(text, file, reading.limits))
+        return Records(file, "xml", read_items(text, file, reading.limits))
     if _is_choice_file(text):
-        return Records(file=file, format="choices", records=_choices(text, file, reading))
+        return Records(file, "choices", _choices(text, file, reading))
     if start and csv_tables.find_header(text, COLUMNS) is None:
         raise InputError(
             f"{file}: is in no known format. Give JSON Lines such as "
@@ -81,7 +81,7 @@ def open_records(source: Source, reading: Reading) -> Records:
     if not {"label", "answer", "prediction"} & set(header.positions):
         csv_tables.require_header(text, file, COLUMNS, ["label"])
     rows = csv_tables.rows_under(header, text, file, reading)
-    return Records(file=file, format="table", records=((row.line, row.cells) for row in rows))
+    return Records(file, "table", ((row.line, row.cells) for row in rows))
 
 
 def _renamed(objects: Iterable[Numbered]) -> Iterator[Numbered]:

@@ -64,8 +64,8 @@ def read_items(
             continue
         item_id = fields.new_id(line, record)
         label = fields.label(line, record, "label")
-        text = _text(line, record, fields, reading, whole)
-        flagged = tuple(name for name in categories if _flag(line, record, name, fields, reading))
+        text = _text(line, record, fields, whole)
+        flagged = tuple(name for name in categories if _flag(line, record, name, fields))
         if item_id is not None and label is not None:
             items.append(Item(id=item_id, label=label, text=text, categories=flagged))
         if is_blank(record.get("question")):
@@ -95,31 +95,33 @@ def write_items(items: tuple[Item, ...], target: Path) -> None:
     target.write_bytes(msgspec.json.Encoder().encode_lines(lines))
 
 
-def _text(line: int, record: dict[str, Any], fields: Fields, reading: Reading, whole: bool) -> Text:
+def _text(line: int, record: dict[str, Any], fields: Fields, whole: bool) -> Text:
     texts = {}
     for name in Text.__struct_fields__:
         value = record.get(name)
         if is_blank(value):
             if whole:
                 place = fields.place("is missing", line, name)
-                reading.error("no text", place, "Systems need all of each item's text.")
+                fields.reading.error("no text", place, "Systems need all of each item's text.")
         elif isinstance(value, str):
             texts[name] = value
         else:
-            reading.error("not text", fields.place(f"{shown(value)} is not text", line, name))
+            fields.reading.error(
+                "not text", fields.place(f"{shown(value)} is not text", line, name)
+            )
     if question := texts.get("question"):
         texts["question"] = question.strip().lower()
         if texts["question"] not in QUESTIONS:
             message = f"{shown(question)} is not cause or effect{did_you_mean(question, QUESTIONS)}"
-            reading.error("unknown question", fields.place(message, line, "question"))
+            fields.reading.error("unknown question", fields.place(message, line, "question"))
     return Text(**texts)
 
 
-def _flag(line: int, record: dict[str, Any], name: str, fields: Fields, reading: Reading) -> bool:
+def _flag(line: int, record: dict[str, Any], name: str, fields: Fields) -> bool:
     value = record.get(name, 0)
     flag = _TRUTHS.get(str(value).strip().lower(), whole_number(value))
     if is_blank(value):
-        reading.warn("no flag", fields.place("is empty, and is read as 0", line, name))
+        fields.reading.warn("no flag", fields.place("is empty, and is read as 0", line, name))
     elif flag not in (0, 1):
-        reading.error("bad flag", fields.place(f"{shown(value)} is not 0 or 1", line, name))
+        fields.reading.error("bad flag", fields.place(f"{shown(value)} is not 0 or 1", line, name))
     return flag == 1

@@ -22,13 +22,7 @@ def write_questions(items: tuple[Item, ...], target: Path, blinding: Blinding) -
     else:
         shown = {item.id: item for item in items}
     lines = (
-        {
-            "idx": id_as_json(shown_id),
-            "premise": item.text.premise,
-            "question": item.text.question,
-            "choice1": item.text.choice1,
-            "choice2": item.text.choice2,
-        }
+        {"idx": id_as_json(shown_id), **msgspec.structs.asdict(item.text)}
         for shown_id, item in shown.items()
     )
     (target / QUESTIONS_FILE).write_bytes(msgspec.json.Encoder().encode_lines(lines))

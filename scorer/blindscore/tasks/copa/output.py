@@ -23,6 +23,7 @@ from blindscore.tasks.copa.items import (
 )
 
 _PROTOCOLS = {letters_of(name): name for name in (*PROTOCOLS, NOT_STATED)}
+_UNSTATED = f"The result's protocol is {NOT_STATED!r}."
 
 
 def read_answers(source: Source, outline: Outline | None, reading: Reading) -> Answers:
@@ -34,27 +35,25 @@ def read_answers(source: Source, outline: Outline | None, reading: Reading) -> A
         )
     fields = Fields(records, reading, gold=False)
     labels: dict[str, int | None] = {}
-    lines: dict[str, int] = {}
     protocols: dict[str, int] = {}
     for line, record in records.records:
-        if protocol := _protocol(line, record, fields, reading):
+        if protocol := _protocol(line, record, fields):
             protocols.setdefault(protocol, line)
         if record.keys() == {"protocol"}:
             continue
         item_id = fields.new_id(line, record)
-        label = _choice(line, record, fields, reading)
+        label = _choice(line, record, fields)
         if item_id is not None:
-            labels[item_id], lines[item_id] = label, line
+            labels[item_id] = label
             if outline and item_id in outline:
-                _check_premise(line, record, outline[item_id].premise, fields, reading)
+                _check_premise(line, record, outline[item_id].premise, fields)
     fields.finish()
     if outline is not None:
-        _check_ids(lines, outline, fields, reading)
+        _check_ids(outline, fields)
     if len(protocols) > 1:
-        place = fields.place(
-            f"mixes {' and '.join(protocols)}", max(protocols.values()), "protocol"
-        )
-        reading.warn("mixed protocols", place, f"The result's protocol is {NOT_STATED!r}.")
+        message = f"mixes {' and '.join(protocols)}"
+        place = fields.place(message, max(protocols.values()), "protocol")
+        reading.warn("mixed protocols", place, _UNSTATED)
     reading.check()
     if not labels:
         raise InputError(f"{records.file}: holds no answers")
@@ -72,15 +71,14 @@ def write_answers(answers: Answers, target: Path) -> None:
     target.write_bytes(msgspec.json.Encoder().encode_lines(lines))
 
 
-def _choice(line: int, record: dict[str, Any], fields: Fields, reading: Reading) -> int | None:
+def _choice(line: int, record: dict[str, Any], fields: Fields) -> int | None:
     if "responses" in record:
         return _logged_choice(line, record, fields)
     if "prediction" in record and "label" in record:
-        reading.warn(
-            "label and prediction",
-            fields.place("has both a label and a prediction, and the prediction is scored", line),
-            "Leave the label out.",
+        place = fields.place(
+            "has both a label and a prediction, and the prediction is scored", line
         )
+        fields.reading.warn("label and prediction", place, "Leave the label out.")
     return fields.label(line, record, "prediction" if "prediction" in record else "label")
 
 
@@ -119,7 +117,7 @@ def _log_likelihood(response: object) -> float:
         return nan
 
 
-def _protocol(line: int, record: dict[str, Any], fields: Fields, reading: Reading) -> str | None:
+def _protocol(line: int, record: dict[str, Any], fields: Fields) -> str | None:
     if "responses" in record:
         return "log-likelihood" if _generated_text(record) is None else "generated"
     value = record.get("protocol")
@@ -128,28 +126,24 @@ def _protocol(line: int, record: dict[str, Any], fields: Fields, reading: Readin
     protocol = _PROTOCOLS.get(letters_of(str(value)))
     if protocol is None:
         message = f"{shown(value)} is not {' or '.join(PROTOCOLS)}"
-        reading.warn(
-            "unknown protocol",
-            fields.place(message + did_you_mean(str(value), PROTOCOLS), line, "protocol"),
-            f"The result's protocol is {NOT_STATED!r}.",
-        )
+        place = fields.place(message + did_you_mean(str(value), PROTOCOLS), line, "protocol")
+        fields.reading.warn("unknown protocol", place, _UNSTATED)
     return protocol or NOT_STATED
 
 
-def _check_premise(
-    line: int, record: dict[str, Any], expected: str, fields: Fields, reading: Reading
-) -> None:
+def _check_premise(line: int, record: dict[str, Any], expected: str, fields: Fields) -> None:
     """Splits, variants and translations share ids, so only their text tells them apart."""
     premise = record.get("premise")
     if expected and isinstance(premise, str) and letters_of(premise) != letters_of(expected):
-        reading.warn(
+        fields.reading.warn(
             "other premise",
             fields.place(f"{shown(premise)} is not this item's premise", line, "premise"),
             "Are these the answers to another split, variant or language?",
         )
 
 
-def _check_ids(lines: dict[str, int], outline: Outline, fields: Fields, reading: Reading) -> None:
+def _check_ids(outline: Outline, fields: Fields) -> None:
+    lines, reading = fields.lines, fields.reading
     unknown = [item_id for item_id in lines if item_id not in outline]
     cause = _why_ids_differ(list(lines), list(outline)) if unknown else ""
     for item_id in unknown:

@@ -34,10 +34,6 @@ EXAMPLES = (
 )
 
 
-def _preset(boards: list[BoardPlan], suffix: str) -> Preset:
-    return Preset(boards=tuple(boards), write_samples=partial(_write_samples, boards, suffix))
-
-
 def _write_samples(boards: list[BoardPlan], suffix: str, folder: Path) -> list[SampleDataset]:
     """A dev and a blind set for each board."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -60,11 +56,10 @@ def _write_samples(boards: list[BoardPlan], suffix: str, folder: Path) -> list[S
     return datasets
 
 
-COPA = _preset([BoardPlan(name="copa-en", task="copa", language="en")], ".jsonl")
-COPAL_ID = _preset(
-    [
-        BoardPlan(name=f"copal-id-{variant}", task="copal-id", language="id", variant=variant)
-        for variant in VARIANTS
-    ],
-    ".csv",
-)
+_COPA = [BoardPlan(name="copa-en", task="copa", language="en")]
+_COPAL_ID = [
+    BoardPlan(name=f"copal-id-{variant}", task="copal-id", language="id", variant=variant)
+    for variant in VARIANTS
+]
+COPA = Preset(boards=tuple(_COPA), write_samples=partial(_write_samples, _COPA, ".jsonl"))
+COPAL_ID = Preset(boards=tuple(_COPAL_ID), write_samples=partial(_write_samples, _COPAL_ID, ".csv"))

@@ -11,7 +11,7 @@ from blindscore.task import Blinding, DatasetSummary, Example, IdKey, Preset, So
 from blindscore.tasks.copa import presets, variants
 from blindscore.tasks.copa.gold import find_gold, read_items, write_items
 from blindscore.tasks.copa.input import write_questions
-from blindscore.tasks.copa.items import CATEGORIES, QUESTIONS, Answers, Asked, Gold, Outline
+from blindscore.tasks.copa.items import CATEGORIES, QUESTIONS, Answers, Asked, Gold, Item, Outline
 from blindscore.tasks.copa.output import read_answers, write_answers
 from blindscore.tasks.copa.overlap import describe_overlap
 
@@ -27,17 +27,14 @@ class CopaTask(Task[Gold, Outline, Answers]):
         self, source: Path, target: Path, language: str | None, reading: Reading
     ) -> DatasetSummary:
         file = find_gold(source, self._stored_name)
-        gold = Gold(
-            language=self._language(language, file),
-            items=read_items(file, self.categories, reading, whole=True),
-        )
-        write_items(gold.items, target / self._stored_name)
-        asked = Counter(item.text.question for item in gold.items)
+        language = self._language(language, file)
+        items = read_items(file, self.categories, reading, whole=True)
+        write_items(items, target / self._stored_name)
+        asked = Counter(item.text.question for item in items)
         return DatasetSummary(
-            language=gold.language,
-            contents=f"{len(gold.items):,} items ({asked['cause']:,} cause, "
-            f"{asked['effect']:,} effect)",
-            variant=self._variant(gold, file),
+            language=language,
+            contents=f"{len(items):,} items ({asked['cause']:,} cause, {asked['effect']:,} effect)",
+            variant=self._variant(items, file),
         )
 
     def load_gold(self, source: Source, language: str | None, reading: Reading) -> Gold:
@@ -105,7 +102,7 @@ class CopaTask(Task[Gold, Outline, Answers]):
         xcopa = _XCOPA_NAME.fullmatch(file.name) if file else None
         return given or (xcopa[1] if xcopa else "en")
 
-    def _variant(self, gold: Gold, file: Path) -> str | None:
+    def _variant(self, items: tuple[Item, ...], file: Path) -> str | None:
         return None
 
     def _facts(self, gold: Gold) -> dict[str, str | float]:
@@ -127,8 +124,8 @@ class CopalTask(CopaTask):
             )
         return "id"
 
-    def _variant(self, gold: Gold, file: Path) -> str:
-        return variants.variant_of(gold.items, file.name)
+    def _variant(self, items: tuple[Item, ...], file: Path) -> str:
+        return variants.variant_of(items, file.name)
 
     def _facts(self, gold: Gold) -> dict[str, str | float]:
         known = variants.published(gold.items)
