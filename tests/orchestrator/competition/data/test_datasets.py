@@ -146,7 +146,8 @@ def test_a_mount_that_holds_a_datasets_source_stops_every_run(contest):
     assert "the source of the dataset" in done.stderr
 
 
-def test_a_link_in_a_submitted_folder_is_not_followed(contest):
+def test_a_link_in_a_submitted_folder_is_not_followed(sandboxed):
+    contest = sandboxed
     folder = contest.system()
     (folder / "answers.json").unlink()
     (folder / "answers.json").symlink_to(contest.sources["blind"] / "relations.json")
@@ -164,7 +165,8 @@ def test_a_failed_submission_leaves_nothing(contest):
     assert contest.submit("a").system.version == 1
 
 
-def test_resources_are_checked_and_mounted_read_only_for_their_language(contest):
+def test_resources_are_checked_and_mounted_read_only_for_their_language(sandboxed):
+    contest = sandboxed
     clusters, lexicon = contest.root / "clusters.txt", contest.system()
     clusters.write_text("0110 because\n")
     with pytest.raises(InputError, match="has the checksum"):
