@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from blindrun.competition.access import Forbidden, NotFound, Refused, Role
+from blindrun.competition.submissions.systems import EntryRequest
 from blindscore.problems import InputError
 
 API = "/api/v1"
@@ -37,15 +38,10 @@ class Identity(Struct, frozen=True, kw_only=True):
     deadline: datetime | None
 
 
-class NewEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class NewEntry(EntryRequest, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`system` is [TEAM/]NAME[@VERSION]. Each item of `data` and `tools` is NAME or NAME=URL."""
 
     system: str
-    boards: tuple[str, ...]
-    command: str
-    data: tuple[str, ...] = ()
-    tools: tuple[str, ...] = ()
-    baseline: bool = False
 
 
 class FinalChoice(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -15,7 +15,7 @@ from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.submissions import systems
 from blindrun.competition.submissions.rules import deadline_of
-from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
+from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.competition.teams.teams import find_team
 from blindrun.server.auth import Comp, Member
 from blindrun.server.forms import Fields
@@ -70,14 +70,7 @@ def check_submission(comp: Comp, actor: Member, fields: Fields) -> None:
 @router.post("/entries", **described(takes=NewEntry, gives=Submitted, status=201))
 def enter(comp: Comp, actor: Member, new: Annotated[NewEntry, json_body(NewEntry)]) -> Response:
     """Put a submitted system on more boards."""
-    request = EntryRequest(
-        boards=new.boards,
-        command=new.command,
-        data=new.data,
-        tools=new.tools,
-        baseline=new.baseline,
-    )
-    return JsonResponse(systems.enter(comp, actor, new.system, request), 201)
+    return JsonResponse(systems.enter(comp, actor, new.system, new), 201)
 
 
 @router.post("/finals", **described(takes=FinalChoice, gives=SystemView))

@@ -4,13 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Annotated
 
 import msgspec
 from anyio import CapacityLimiter, to_thread
 from fastapi import Request
-from msgspec import Meta, Struct
+from msgspec import Meta
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -34,7 +33,7 @@ _FREEZING_AT_ONCE = 3
 _LISTS = ("boards", "data", "tools")
 
 
-class SubmissionForm(Struct, frozen=True, kw_only=True):
+class SubmissionForm(EntryRequest, frozen=True, kw_only=True):
     """A folder or an image comes as `file`, the last part. A VM or a host is named in `machine`.
 
     Each of `data` and `tools` is NAME or NAME=URL. `size` lets a check refuse a file unsent.
@@ -46,21 +45,8 @@ class SubmissionForm(Struct, frozen=True, kw_only=True):
     machine: str = ""
     boards: tuple[str, ...] = ()
     command: str = ""
-    data: tuple[str, ...] = ()
-    tools: tuple[str, ...] = ()
-    baseline: bool = False
     size: Annotated[int, Meta(ge=0, le=2**60)] = 0
     file: Annotated[str, Meta(extra_json_schema={"format": "binary"})] = ""
-
-    @property
-    def entry(self) -> EntryRequest:
-        return EntryRequest(
-            boards=self.boards,
-            command=self.command,
-            data=self.data,
-            tools=self.tools,
-            baseline=self.baseline,
-        )
 
 
 class Intake:
@@ -96,7 +82,7 @@ def check_form(
     comp: Competition, actor: Actor, form: SubmissionForm, at: float | None = None
 ) -> int:
     """Refuse what can be refused without the file, or give the most bytes that it may have."""
-    team = systems.check_submission(comp, actor, form.name, form.team, form.entry, at)
+    team = systems.check_submission(comp, actor, form.name, form.team, form, at)
     limit = comp.config.server.upload_size
     if form.size > limit:
         raise too_large(limit)
@@ -111,27 +97,18 @@ async def submit_form(request: Request, actor: Actor) -> Submitted:
     comp, form, began = competition_of(request), parse_submission(sent.fields), time.time()
     limit = await run_in_threadpool(check_form, comp, actor, form, began)
 
-    async def submit(origin: Origin) -> Submitted:
-        call = partial(_submit, comp, actor, form, origin, began, time.time())
-        return await to_thread.run_sync(call, limiter=intake.freezing)
+    def submit(origin: Origin, arrived: float) -> Submitted:
+        # A slow upload counts from its start, but a trickle must not hold the deadline open.
+        at = max(began, arrived - comp.config.server.upload_grace)
+        return systems.submit(comp, actor, form.name, form.team, origin, form, at)
+
+    async def freeze(origin: Origin) -> Submitted:
+        return await to_thread.run_sync(submit, origin, time.time(), limiter=intake.freezing)
 
     with intake.place_for(actor):
         if form.kind in ("vm", "host"):
-            return await submit(Origin(form.kind, form.machine))
+            return await freeze(Origin(form.kind, form.machine))
         if sent.file_name is None:
             raise InputError("choose a file to upload: a zip, a tar.gz or a saved image")
         async with received(request, limit) as upload:
-            return await submit(Origin(form.kind, str(upload.path), uploaded_as=upload.name))
-
-
-def _submit(
-    comp: Competition,
-    actor: Actor,
-    form: SubmissionForm,
-    origin: Origin,
-    began: float,
-    arrived: float,
-) -> Submitted:
-    # A slow upload counts from its start, but a trickle must not hold the deadline open.
-    at = max(began, arrived - comp.config.server.upload_grace)
-    return systems.submit(comp, actor, form.name, form.team, origin, form.entry, at)
+            return await freeze(Origin(form.kind, str(upload.path), uploaded_as=upload.name))

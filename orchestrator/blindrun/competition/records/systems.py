@@ -98,10 +98,6 @@ def find_systems(db: Database, **equal: object) -> list[System]:
     return db.select(System, _SYSTEMS, "folded, name, version", **equal)
 
 
-def insert_system(db: Database, **columns: object) -> int:
-    return db.insert("systems", **columns)
-
-
 def find_entries(db: Database, **equal: object) -> list[Entry]:
     return db.select(Entry, "entry_details", "id", **equal)
 

@@ -20,7 +20,6 @@ from blindrun.competition.records.systems import (
     find_entries,
     find_systems,
     insert_entry,
-    insert_system,
 )
 from blindrun.competition.submissions.declarations import parse_declaration
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
@@ -116,8 +115,8 @@ def submit(
                 check_storage(comp, owner, size)
             name = _system_name(comp, owner, name)
             version = len(find_systems(comp.db, team_id=owner.id, name=name)) + 1
-            system_id = insert_system(
-                comp.db,
+            system_id = comp.db.insert(
+                "systems",
                 team_id=owner.id,
                 name=name,
                 version=version,
