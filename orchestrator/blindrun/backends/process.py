@@ -27,35 +27,26 @@ from blindrun.backends.common.processes import (
     threads_of,
     watch,
 )
-from blindrun.backends.common.verdicts import Usage, conclude
-from blindrun.backends.interface import (
-    BackendError,
-    Enforcement,
-    Guarantees,
-    Job,
-    Outcome,
-    Payload,
-    SystemKind,
-)
+from blindrun.backends.common.verdicts import Usage, conclude, hard_except
+from blindrun.backends.interface import Backend, BackendError, Guarantees, Job, Outcome, Payload
 
 # Inherited by all that a system starts, so that a daemon can be found after its parent is gone.
 _MARK = "BLINDRUN_JOB"
 
-_ENFORCED: dict[str, Enforcement] = {
-    "time": "best-effort",
-    "memory": "best-effort",
-    "cpus": "none",
-    "processes": "best-effort",
-    "disk": "none",
-    "output": "best-effort",
-    "log": "hard",
-    "gpus": "none",
-}
+_ENFORCED = hard_except(
+    time="best-effort",
+    memory="best-effort",
+    cpus="none",
+    processes="best-effort",
+    disk="none",
+    output="best-effort",
+    gpus="none",
+)
 
 
-class ProcessBackend:
+class ProcessBackend(Backend):
     name = "process"
-    kinds: tuple[SystemKind, ...] = ("folder",)
+    kinds = ("folder",)
 
     def guarantees(self, system: Payload | None = None) -> Guarantees:
         if os.name != "posix":

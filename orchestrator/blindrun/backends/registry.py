@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import cast
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from blindrun.backends.interface import Backend, Enforcement, SystemKind
 from blindrun.backends.settings import BackendSettings
@@ -33,30 +36,17 @@ class Finding(Struct, frozen=True, kw_only=True):
 @lru_cache(maxsize=16)  # A backend remembers what it has found out about the machine.
 def open_backend(name: str, settings: BackendSettings, home: Path) -> Backend:
     """`home` is where lasting state lives, such as VMs and hosts. It need not exist yet."""
-    if name == "sandbox":
-        from blindrun.backends.sandbox.backend import SandboxBackend
-
-        return SandboxBackend(settings.sandbox)
-    if name == "docker":
-        from blindrun.backends.docker.backend import DockerBackend
-
-        return DockerBackend(settings.docker)
-    if name == "vm":
-        from blindrun.backends.vm.backend import VmBackend
-
-        return VmBackend(settings.vm, home)
-    if name == "ssh":
-        from blindrun.backends.ssh.backend import SshBackend
-
-        return SshBackend(settings.ssh, home)
-    if name == "process":
-        from blindrun.backends.process import ProcessBackend
-
-        return ProcessBackend()
-    raise InputError(
-        f"there is no backend {name!r}, only {', '.join(BACKEND_NAMES)}"
-        + did_you_mean(name, BACKEND_NAMES)
-    )
+    if name not in BACKEND_NAMES:
+        hint = did_you_mean(name, BACKEND_NAMES)
+        raise InputError(f"there is no backend {name!r}, only {', '.join(BACKEND_NAMES)}{hint}")
+    place, arguments = {
+        "sandbox": ("sandbox.backend:SandboxBackend", (settings.sandbox,)),
+        "docker": ("docker.backend:DockerBackend", (settings.docker,)),
+        "vm": ("vm.backend:VmBackend", (settings.vm, home)),
+        "ssh": ("ssh.backend:SshBackend", (settings.ssh, home)),
+        "process": ("process:ProcessBackend", ()),
+    }[name]
+    return cast(Backend, resolve_name(f"blindrun.backends.{place}")(*arguments))
 
 
 def check_backends(settings: BackendSettings, default: str, home: Path) -> list[Finding]:
@@ -71,13 +61,4 @@ def _check(name: str, default: bool, settings: BackendSettings, home: Path) -> F
     except ModuleNotFoundError as error:
         problem = f"it needs the Python module {error.name}, which this machine lacks"
         return Finding(backend=name, default=default, ready=False, problem=problem)
-    return Finding(
-        backend=name,
-        default=default,
-        ready=True,
-        hides_host=found.hides_host,
-        takes_hidden=found.takes_hidden,
-        limits=found.limits,
-        mounts=found.mounts,
-        advice=found.advice,
-    )
+    return Finding(backend=name, default=default, ready=True, **asdict(found))

@@ -1,7 +1,6 @@
 """A run's log, which never outgrows its limit however much the system prints."""
 
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 _GAP = "\n[blindrun: {:,} bytes of the log are left out here]\n"
@@ -40,10 +39,5 @@ class CappedLog:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()

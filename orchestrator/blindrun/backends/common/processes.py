@@ -80,9 +80,11 @@ def threads_of(processes: Sequence[psutil.Process]) -> int:
     return _total(processes, psutil.Process.num_threads)
 
 
-def processes_where(belongs: Callable[[psutil.Process], bool]) -> list[psutil.Process]:
+def processes_where(
+    belongs: Callable[[psutil.Process], bool], among: Sequence[int] = ()
+) -> list[psutil.Process]:
     found = []
-    for pid in psutil.pids():
+    for pid in among or psutil.pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             if belongs(process) and process.status() != psutil.STATUS_ZOMBIE:

@@ -67,9 +67,9 @@ def supervise(shell: Shell, script: str, job: Job) -> Exit:
     )
 
 
-def fetch_output(shell: Shell, job: Job, folder: str, seconds: float) -> Collected:
+def fetch_output(shell: Shell, job: Job, folder: str, ended: Exit) -> Collected:
     """Take the output from `folder` on the machine, once none of the job's processes is left."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + job.limits.time - ended.seconds + GRACE
     most = job.limits.output + 1
 
     @contextmanager

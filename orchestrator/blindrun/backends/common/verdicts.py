@@ -54,6 +54,11 @@ class Exit(Struct, frozen=True, kw_only=True):
     usage: Usage = Usage()
 
 
+def hard_except(**weaker: Enforcement) -> dict[str, Enforcement]:
+    """How a backend keeps each of the limits."""
+    return {limit: weaker.get(limit, "hard") for limit in Limits.__struct_fields__}
+
+
 def conclude(
     job: Job,
     ended: Exit,

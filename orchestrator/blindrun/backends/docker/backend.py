@@ -10,7 +10,7 @@ import msgspec
 from blindrun.backends.common.docker_engine import current_address, engine, find_image
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, collect
-from blindrun.backends.common.verdicts import conclude
+from blindrun.backends.common.verdicts import conclude, hard_except
 from blindrun.backends.docker import container
 from blindrun.backends.docker.run import run_command
 from blindrun.backends.docker.settings import DockerSettings
@@ -18,6 +18,7 @@ from blindrun.backends.docker.system_images import system_image
 from blindrun.backends.images.docker import base_tag
 from blindrun.backends.images.rootfs import require_rootfs
 from blindrun.backends.interface import (
+    Backend,
     BackendError,
     Enforcement,
     Guarantees,
@@ -25,7 +26,6 @@ from blindrun.backends.interface import (
     Outcome,
     Payload,
     Stopped,
-    SystemKind,
 )
 
 # Written before a job makes anything, since whoever cleans up may have another DOCKER_HOST.
@@ -35,9 +35,9 @@ _ADDRESS = "docker-engine.json"
 _ABILITIES = {"memory": "MemoryLimit", "cpus": "CpuCfsQuota", "processes": "PidsLimit"}
 
 
-class DockerBackend:
+class DockerBackend(Backend):
     name = "docker"
-    kinds: tuple[SystemKind, ...] = ("folder", "image")
+    kinds = ("folder", "image")
 
     def __init__(self, settings: DockerSettings) -> None:
         self._settings = settings
@@ -105,14 +105,7 @@ class DockerBackend:
 
 
 def _enforced(info: Mapping[str, Any]) -> dict[str, Enforcement]:
-    by_cgroup: dict[str, Enforcement] = {
-        limit: "hard" if info.get(key) else "none" for limit, key in _ABILITIES.items()
+    lacking: dict[str, Enforcement] = {
+        limit: "none" for limit, key in _ABILITIES.items() if not info.get(key)
     }
-    return {
-        "time": "hard",
-        **by_cgroup,
-        "disk": "best-effort",
-        "output": "hard",
-        "log": "hard",
-        "gpus": "hard",
-    }
+    return hard_except(disk="best-effort", **lacking)

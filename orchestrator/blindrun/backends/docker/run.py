@@ -17,7 +17,7 @@ from blindrun.backends.common.usage_report import UsageReport
 from blindrun.backends.common.verdicts import Exit, Usage
 from blindrun.backends.docker import container
 from blindrun.backends.docker.supervisor import Attachment
-from blindrun.backends.interface import BackendError, Job, Stopped
+from blindrun.backends.interface import BackendError, Job, raise_if_stopped
 
 _SECONDS_TO_REPORT = 10
 _SECONDS_BETWEEN_SIZES = 1
@@ -60,8 +60,7 @@ def _supervise(
     if cut_short:
         attachment.end_command()
         report = attachment.wait(_SECONDS_TO_REPORT, stop.is_set)
-    if stop.is_set():
-        raise Stopped
+    raise_if_stopped(stop)
     if report is None and not cut_short:
         return _died(api, job, attachment, seconds, log)
 

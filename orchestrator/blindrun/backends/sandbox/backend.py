@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import collect_from_folder
 from blindrun.backends.common.processes import drain, watch
-from blindrun.backends.common.verdicts import conclude
+from blindrun.backends.common.verdicts import conclude, hard_except
 from blindrun.backends.interface import (
+    Backend,
     BackendError,
     Enforcement,
     Guarantees,
@@ -23,7 +24,6 @@ from blindrun.backends.interface import (
     Limits,
     Outcome,
     Payload,
-    SystemKind,
 )
 from blindrun.backends.sandbox import cgroups, cleanup, diagnosis
 from blindrun.backends.sandbox.mounts import file_system
@@ -34,9 +34,9 @@ from blindrun.backends.sandbox.usage import Meter
 COPY_METHODS = ("overlay", "metacopy", "copy")
 
 
-class SandboxBackend:
+class SandboxBackend(Backend):
     name = "sandbox"
-    kinds: tuple[SystemKind, ...] = ("folder",)
+    kinds = ("folder",)
 
     def __init__(self, settings: SandboxSettings, methods: tuple[str, ...] = COPY_METHODS) -> None:
         self._settings = settings
@@ -53,13 +53,13 @@ class SandboxBackend:
             ended = watch(sandbox.process, log, job.limits.time, stop, meter.over_limit)
             cleanup.kill_init(job.workspace)
             drain(sandbox.process, log)
-            usage = meter.final_usage()
+            meter.over_limit()
             # A system's death by signal comes as 128 + N. This is bubblewrap's own.
-            if (ended.exit_code or 0) < 0 and not usage.out_of_memory:
+            if (ended.exit_code or 0) < 0 and not meter.usage.out_of_memory:
                 raise BackendError("something outside the sandbox killed it")
             return conclude(
                 job,
-                replace(ended, usage=usage),
+                replace(ended, usage=meter.usage),
                 lambda: collect_from_folder(job, sandbox.output),
                 _enforced(machine),
                 machine.file_system.runtime,
@@ -113,16 +113,11 @@ class SandboxBackend:
 
 def _enforced(machine: Machine) -> dict[str, Enforcement]:
     controllers = machine.parents.folders
-    return {
-        "time": "hard",
-        "memory": "hard" if "memory" in controllers else "best-effort",
-        "cpus": "hard" if "cpu" in controllers else "none",
-        "processes": "hard" if "pids" in controllers or counts_processes_apart() else "best-effort",
-        "disk": "hard",
-        "output": "hard",
-        "log": "hard",
-        "gpus": "hard",
-    }
+    return hard_except(
+        memory="hard" if "memory" in controllers else "best-effort",
+        cpus="hard" if "cpu" in controllers else "none",
+        processes="hard" if "pids" in controllers or counts_processes_apart() else "best-effort",
+    )
 
 
 def _check(job: Job, machine: Machine) -> None:

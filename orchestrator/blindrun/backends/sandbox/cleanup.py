@@ -31,7 +31,7 @@ def kill_init(workspace: Path) -> None:
     """Process 1 turns zombie only once all the others are gone, so this waits for them too."""
     with suppress(FileNotFoundError, ValueError):
         pid, birth = map(int, (workspace / _INIT).read_text().split())
-        kill_all(lambda: _living([pid]) if _birth(pid) == birth else [])
+        kill_all(lambda: processes_where(lambda _: _birth(pid) == birth, among=[pid]))
 
 
 def remove_remains(job_id: str, workspace: Path, likely_cgroups: set[Path]) -> None:
@@ -42,24 +42,18 @@ def remove_remains(job_id: str, workspace: Path, likely_cgroups: set[Path]) -> N
         noted = msgspec.json.decode((workspace / _CGROUPS).read_bytes(), type=list[str])
         paths.update(map(Path, noted))
 
+    def remaining() -> list[psutil.Process]:
+        members = cgroups.members(paths)
+        return processes_where(lambda process: process.pid in members or has_title(process))
+
     def has_title(process: psutil.Process) -> bool:
         words = process.cmdline()
         return words[:1] == [title] or words[-2:] == ["--launch", title]
 
     kill_init(workspace)
-    kill_all(lambda: processes_where(has_title) + _living(list(cgroups.members(paths))))
+    kill_all(remaining)
     for path in paths:
         cgroups.remove(path)
-
-
-def _living(pids: list[int]) -> list[psutil.Process]:
-    found = []
-    for pid in pids:
-        with suppress(psutil.Error):
-            process = psutil.Process(pid)
-            if process.status() != psutil.STATUS_ZOMBIE:
-                found.append(process)
-    return found
 
 
 def _birth(pid: int) -> int | None:

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import wait
 from pathlib import Path
 from threading import Event
 
@@ -75,7 +76,6 @@ def started(job: Job, machine: Machine, stop: Event) -> Iterator[Sandbox]:
         cleanup.note_cgroups(job.workspace, own.paths)
         cgroups.create(own, job.limits, job.limits.processes + OWN_PROCESSES)
         channel, far_end = map(stack.enter_context, socket.socketpair())
-        channel.settimeout(0.05)
         files = {"--info-fd": closed_later(_unnamed_file(b""))}
         if program := system_call_filter():
             files["--seccomp"] = closed_later(_unnamed_file(program))
@@ -99,15 +99,15 @@ def started(job: Job, machine: Machine, stop: Event) -> Iterator[Sandbox]:
         far_end.close()
         gate = ["/bin/sh", "-c", _GATE, "sh", job.command]
         try:
-            _send(channel, _plan(job, machine, [title, "--args", str(hidden), *gate]))
+            channel.sendall(_plan(job, machine, [title, "--args", str(hidden), *gate]))
             method, folders = _receive(channel, stop)
             scratch, output = map(closed_later, folders)
             cgroups.join(own, process.pid)
-            _send(channel, b".")
+            channel.sendall(b".")
             _receive(channel, stop)
             info = json.loads(os.pread(files["--info-fd"], 4096, 0))
             cleanup.note_init(job.workspace, info["child-pid"])
-            _send(channel, b"\n")
+            channel.sendall(b"\n")
         except ConnectionError:
             raise _failure(process, own, job) from None
         channel.close()
@@ -164,22 +164,13 @@ def _unnamed_file(content: bytes) -> int:
         return os.dup(file.fileno())
 
 
-def _send(channel: socket.socket, data: bytes) -> None:
-    timeout = channel.gettimeout()
-    channel.settimeout(None)
-    channel.sendall(data)
-    channel.settimeout(timeout)
-
-
 def _receive(channel: socket.socket, stop: Event) -> tuple[str, list[int]]:
     while not stop.is_set():
-        try:
+        if wait([channel], 0.05):
             message, descriptors, _, _ = socket.recv_fds(channel, 64, 2)
-        except TimeoutError:
-            continue
-        if not message:
-            raise ConnectionResetError
-        return message.decode(), descriptors
+            if not message:
+                raise ConnectionResetError
+            return message.decode(), descriptors
     raise Stopped
 
 

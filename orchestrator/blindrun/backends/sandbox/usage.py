@@ -14,11 +14,11 @@ class Meter:
     def __init__(self, sandbox: Sandbox, limits: Limits) -> None:
         self._sandbox = sandbox
         self._limits = limits
-        self._usage = Usage()
+        self.usage = Usage()
 
     def over_limit(self) -> bool:
         """Measure, and say whether the system must be ended."""
-        if self._usage.fatal:
+        if self.usage.fatal:
             return True
         limits, own = self._limits, self._sandbox.cgroups
         output, scratch = _free_space(self._sandbox.output), _free_space(self._sandbox.scratch)
@@ -34,20 +34,16 @@ class Meter:
             memory = files + memory_of(processes, limits.memory - files)
             out_of_memory = memory > limits.memory
         crowded = threads_of(processes) >= limits.processes + OWN_PROCESSES
-        self._usage = Usage(
-            peak_memory=max(memory, self._usage.peak_memory or 0) or None,
+        self.usage = Usage(
+            peak_memory=max(memory, self.usage.peak_memory or 0) or None,
             files_in_memory=files,
             out_of_memory=out_of_memory,
-            out_of_processes=self._usage.out_of_processes or crowded or cgroups.refused_a_fork(own),
+            out_of_processes=self.usage.out_of_processes or crowded or cgroups.refused_a_fork(own),
             output_full=output.full,
             disk_full=scratch.full,
         )
         unchecked = "pids" not in own.folders and not counts_processes_apart()
-        return self._usage.fatal or (crowded and unchecked)
-
-    def final_usage(self) -> Usage:
-        self.over_limit()
-        return self._usage
+        return self.usage.fatal or (crowded and unchecked)
 
 
 def _free_space(folder: int) -> FreeSpace:

@@ -13,43 +13,34 @@ from msgspec.structs import replace
 
 from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.ssh_connection import Lost, Shell
-from blindrun.backends.common.ssh_job import GRACE, fetch_output, send, supervise
-from blindrun.backends.common.verdicts import conclude
+from blindrun.backends.common.ssh_job import fetch_output, send, supervise
+from blindrun.backends.common.verdicts import conclude, hard_except
 from blindrun.backends.interface import (
+    Backend,
     BackendError,
-    Enforcement,
     Guarantees,
     Job,
     Outcome,
     Payload,
-    SystemKind,
     raise_if_stopped,
 )
 from blindrun.backends.ssh import supervisor
 from blindrun.backends.ssh.commands import run_step
-from blindrun.backends.ssh.hosts import (
-    HostRecord,
-    Hosts,
-    Visit,
-    quarantined,
-    read_host_system,
-)
+from blindrun.backends.ssh.hosts import HostRecord, Hosts, Visit, quarantined, read_host_system
 from blindrun.backends.ssh.login import SECONDS_TO_ANSWER, logged_in
 from blindrun.backends.ssh.settings import SshSettings
 from blindscore.problems import InputError
 
 # An answer after the deadline is not taken, and no more than the limit is read. The rest is
 # polled on the host, by a program that the system could end.
-_ENFORCED: dict[str, Enforcement] = {
-    "time": "hard",
-    "memory": "best-effort",
-    "cpus": "none",
-    "processes": "best-effort",
-    "disk": "best-effort",
-    "output": "best-effort",
-    "log": "hard",
-    "gpus": "none",
-}
+_ENFORCED = hard_except(
+    memory="best-effort",
+    cpus="none",
+    processes="best-effort",
+    disk="best-effort",
+    output="best-effort",
+    gpus="none",
+)
 _SECONDS_TO_COME_BACK = 180
 
 
@@ -57,9 +48,9 @@ class _NoLongerOurs(Exception):
     """Another job has the host, and has cleaned up after this one."""
 
 
-class SshBackend:
+class SshBackend(Backend):
     name = "ssh"
-    kinds: tuple[SystemKind, ...] = ("folder", "host")
+    kinds = ("folder", "host")
 
     def __init__(self, settings: SshSettings, home: Path) -> None:
         self._settings = settings
@@ -233,7 +224,5 @@ def _run_on(shell: Shell, job: Job, runtime: str) -> Outcome:
     )
     send(shell, prepare, folders, {"job.json": json.dumps(description)})
     ended = supervise(shell, _supervisor("run", job.id), job)
-    seconds = job.limits.time - ended.seconds + GRACE
-    return conclude(
-        job, ended, lambda: fetch_output(shell, job, paths.output, seconds), _ENFORCED, runtime
-    )
+    fetch = partial(fetch_output, shell, job, paths.output, ended)
+    return conclude(job, ended, fetch, _ENFORCED, runtime)

@@ -10,17 +10,16 @@ from threading import Event
 
 from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.ssh_connection import Lost, Shell
-from blindrun.backends.common.ssh_job import GRACE, fetch_output, send, supervise
-from blindrun.backends.common.verdicts import Exit, Usage, conclude
+from blindrun.backends.common.ssh_job import fetch_output, send, supervise
+from blindrun.backends.common.verdicts import Exit, Usage, conclude, hard_except
 from blindrun.backends.common.vm_programs import QEMU, find_program
 from blindrun.backends.interface import (
+    Backend,
     BackendError,
-    Enforcement,
     Guarantees,
     Job,
     Outcome,
     Payload,
-    SystemKind,
     raise_if_stopped,
 )
 from blindrun.backends.vm.accelerator import ACCELERATOR_NAMES, choose_accelerator, may_have_kvm
@@ -30,25 +29,16 @@ from blindrun.backends.vm.qemu import kill_qemu
 from blindrun.backends.vm.seed import guest_script
 from blindrun.backends.vm.settings import VmSettings
 
-_ENFORCED: dict[str, Enforcement] = {
-    "time": "hard",
-    "memory": "hard",
-    "cpus": "hard",
-    # Kept inside the guest, where root can lift it. They all share the guest's CPUs and memory.
-    "processes": "best-effort",
-    "disk": "hard",
-    "output": "hard",
-    "log": "hard",
-    "gpus": "hard",
-}
+# Kept inside the guest, where root can lift it. They all share the guest's CPUs and memory.
+_ENFORCED = hard_except(processes="best-effort")
 
 # A team's VM runs the command where the team finds itself on logging in.
 _PATHS = {"folder": Paths(), "vm": Paths(system="/root", home="/root")}
 
 
-class VmBackend:
+class VmBackend(Backend):
     name = "vm"
-    kinds: tuple[SystemKind, ...] = ("folder", "vm")
+    kinds = ("folder", "vm")
 
     def __init__(self, settings: VmSettings, home: Path) -> None:
         """Under `home`, the disks made of large folders are kept from one run to the next."""
@@ -123,11 +113,8 @@ def _run_prepared(job: Job, vm: Guest, shell: Shell, runtime: str) -> Outcome:
     start = time.monotonic()
 
     def conclude_from(ended: Exit) -> Outcome:
-        seconds = job.limits.time - ended.seconds + GRACE
-        output = _PATHS[job.system.kind].output
-        return conclude(
-            job, ended, lambda: fetch_output(shell, job, output, seconds), _ENFORCED, runtime
-        )
+        fetch = partial(fetch_output, shell, job, Paths().output, ended)
+        return conclude(job, ended, fetch, _ENFORCED, runtime)
 
     try:
         ended = supervise(shell, guest_script("supervise.sh"), job)

@@ -13,13 +13,8 @@ from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
 from blindrun.backends.common.ssh_keys import load_private_key, new_private_key, public_half
 from blindrun.backends.common.vm_programs import find_program
 from blindrun.backends.images.file_system import make_file_system
-from blindrun.backends.interface import BackendError, Job, Stopped
-from blindrun.backends.vm.disks import (
-    Disk,
-    folder_disk,
-    make_overlay,
-    space_used,
-)
+from blindrun.backends.interface import BackendError, Job, raise_if_stopped
+from blindrun.backends.vm.disks import Disk, folder_disk, make_overlay, space_used
 from blindrun.backends.vm.image import Image
 from blindrun.backends.vm.qemu import (
     Hardware,
@@ -56,17 +51,12 @@ class Guest:
         self._port_was_open = False
         self.monitor: Monitor | None = None
 
-    @property
-    def console(self) -> bytes:
-        return self.monitor.console if self.monitor else b""
-
     def allow_writing(self, size: int) -> None:
         self._most_space = space_used(self._disks) + size + _DISK_FOR_BOOKKEEPING
 
     def check(self) -> None:
         """Raise the reason, if the run cannot go on."""
-        if self._stop.is_set():
-            raise Stopped
+        raise_if_stopped(self._stop)
         if self._most_space is not None and space_used(self._disks) > self._most_space:
             raise DiskFull
         assert self.monitor
@@ -123,7 +113,7 @@ def booted(
                 with suppress(DiskFull):
                     guest.check()
             finally:
-                _log_console(job, guest.console)
+                _log_console(job, guest.monitor.console)
             raise
 
 

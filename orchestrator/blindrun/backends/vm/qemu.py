@@ -135,12 +135,7 @@ def short_path(folder: Path, name: str) -> Iterator[str]:
 def _machine_options(hardware: Hardware) -> list[str]:
     options = [
         *("-nodefaults", "-no-user-config", "-display", "none", "-machine", "pc"),
-        *(
-            "-accel",
-            hardware.accelerator,
-            "-cpu",
-            _CPUS[hardware.accelerator],
-        ),
+        *("-accel", hardware.accelerator, "-cpu", _CPUS[hardware.accelerator]),
         *("-m", f"{hardware.memory // MB}M", "-smp", str(hardware.cpus)),
         # A ring, since a guest could fill a file without end.
         *("-chardev", "ringbuf,id=console,size=65536", "-serial", "chardev:console"),
