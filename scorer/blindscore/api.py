@@ -59,13 +59,17 @@ def score(
     lenient: bool = False,
     partial: bool = False,
     cutoff: float | None = None,
+    subset: bool = False,
+    filter: str | None = None,
     limits: ReadLimits | None = None,
 ) -> Scores:
     """Score an output. Raises InputError for errors, and issues InputWarning for warnings.
 
     The task is that of a LoadedGold, or else conll16. A cutoff implies `partial`.
+    For COPA, `subset` scores only the items that are answered, and `filter` chooses among a log's
+    sets of answers.
     """
-    reading = Reading(lenient=lenient, limits=limits)
+    reading = Reading(lenient=lenient, subset=subset, filter=filter, limits=limits)
     scorer, truth, predictions = read_pair(gold, output, task, language, reading)
     scores = scorer.score(
         truth, predictions, metric, cutoff=cutoff_for(partial, cutoff), lenient=lenient
@@ -112,6 +116,8 @@ def read_pair(
     """The task, its gold and its predictions."""
     loaded = ensure_loaded(gold, task, language, reading)
     scorer = get_task(loaded.task)
+    if (reading.subset or reading.filter) and not getattr(scorer, "reads_logs", False):
+        raise InputError(f"the task {scorer.name} takes neither --subset nor --filter")
     return (
         scorer,
         loaded._gold,

@@ -53,13 +53,25 @@ class InputError(ValueError):
 
 
 class Reading:
-    """One pass over a user's files: how tolerant to be, and the problems met so far."""
+    """One pass over a user's files: how tolerant to be, and the problems met so far.
+
+    `subset` accepts an output that answers only some items. `filter` names the set of answers to
+    read from a log that holds several.
+    """
 
     def __init__(
-        self, *, lenient: bool = False, strict: bool = False, limits: ReadLimits | None = None
+        self,
+        *,
+        lenient: bool = False,
+        strict: bool = False,
+        subset: bool = False,
+        filter: str | None = None,
+        limits: ReadLimits | None = None,
     ) -> None:
         self.lenient = lenient
         self.strict = strict
+        self.subset = subset
+        self.filter = filter
         self.limits = limits or ReadLimits()
         self._problems: dict[tuple[Severity, str, str], Problem] = {}
 

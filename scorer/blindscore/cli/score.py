@@ -88,6 +88,10 @@ def validate(
 @click.option(
     "--cutoff", type=float, help="The token F1 that is enough; implies --partial.  [default: 0.7]"
 )
+@click.option("--subset", is_flag=True, help="For COPA, score only the items that are answered.")
+@click.option(
+    "--filter", metavar="NAME", help="For COPA, which of a log's sets of answers to score."
+)
 @click.option(
     "--format",
     "layout",
@@ -105,12 +109,16 @@ def score(
     lenient: bool,
     partial: bool,
     cutoff: float | None,
+    subset: bool,
+    filter: str | None,
     layout: str,
     limits: ReadLimits,
 ) -> None:
     """Score an output against GOLD, a file or a dataset folder."""
     metric, cutoff = get_task(task).metric_named(metric), api.cutoff_for(partial, cutoff)
-    reading = Reading(lenient=lenient, limits=limits)
+    if subset and layout == "prototext":
+        raise click.UsageError("prototext cannot mark a subset; give another --format")
+    reading = Reading(lenient=lenient, subset=subset, filter=filter, limits=limits)
     scorer, truth, predictions = _read(gold, output, task, language, reading)
     if layout == "prototext":
         click.echo(_as_prototext(scorer, truth, predictions, metric, cutoff), nl=False)
