@@ -91,7 +91,7 @@ class Fates:
         source.db.copy_to(folder / source.db.path.name)
         comp = Competition(folder)
         if released:
-            release(comp, ORGANIZER, status_only=released == "status")
+            release(comp, ORGANIZER, status_only=released == "status", force=True)
         return comp
 
 

@@ -7,18 +7,23 @@ import click
 from blindrun.cli.context import local
 from blindrun.competition.audit import list_events
 from blindrun.competition.config.datetimes import format_datetime
-from blindrun.competition.maintenance.backups import restore_backup, write_backup
+from blindrun.competition.maintenance.backups import repair_from, restore_backup, write_backup
 from blindrun.competition.maintenance.verify import verify
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show_done, show_list, show_warnings
+from blindscore.cli.output import show_done, show_list, show_warnings, tell
 from blindscore.problems import InputError
 from blindscore.units import counted
 
 
 @click.command("verify")
+@click.option(
+    "--repair-from", "saved", type=PATH, metavar="BACKUP", help="First replace damaged objects."
+)
 @format_option
-def verify_command(as_json: bool) -> None:
+def verify_command(saved: Path | None, as_json: bool) -> None:
     """Check every digest and recompute every score."""
+    if saved:
+        tell(f"Repaired {counted(repair_from(*local(), saved), 'object')} from {saved}.")
     result = verify(*local())
     show_warnings(result.notes)
     sentence = (
@@ -35,9 +40,12 @@ def verify_command(as_json: bool) -> None:
 @format_option
 def backup(file: Path, as_json: bool) -> None:
     """Write the competition, gold included, to a .tar or .tar.gz."""
-    objects = write_backup(*local(), file)
+    saved = write_backup(*local(), file)
     sentence = f"Wrote {file}. It holds the hidden data: keep it private."
-    show_done(as_json, {"file": file, "objects": objects}, sentence)
+    show_done(as_json, {"file": file, "objects": saved.objects, "damaged": saved.damaged}, sentence)
+    if saved.damaged:
+        lacks = f"keep the earlier backups: this lacks {counted(len(saved.damaged), 'object')}"
+        raise InputError("\n".join([f"{lacks}:", *saved.damaged]))
 
 
 @click.command()

@@ -17,11 +17,16 @@ from blindscore.units import counted
 @boards_option
 @click.option("--status", is_flag=True, help="Only whether each run was ok or failed.")
 @click.option("--early", is_flag=True, help="Release scores before the deadline.")
+@click.option("--force", is_flag=True, help="Close the boards though no hidden run has ended.")
 @format_option
-def release_command(boards: tuple[str, ...], status: bool, early: bool, as_json: bool) -> None:
+def release_command(
+    boards: tuple[str, ...], status: bool, early: bool, force: bool, as_json: bool
+) -> None:
     """Show teams the scores of their hidden runs. This fixes the finals."""
-    released = release(*local(), boards, status_only=status, early=early)
+    released = release(*local(), boards, status_only=status, early=early, force=force)
     for one in released:
+        if one.without_result and not status:
+            warn(f"{one.board}: closed with {counted(one.without_result, 'final')} not yet run")
         if one.unfinished:
             warn(f"{one.board}: release again for {counted(one.unfinished, 'unfinished run')}")
     heading = "statuses released" if status else "scores released"

@@ -1,26 +1,15 @@
 """The append-only log of who did what, and when."""
 
-import time
-from datetime import datetime
-
-from msgspec import Struct
-
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.folder import Competition
-
-
-class Event(Struct, frozen=True):
-    at: datetime
-    actor: str
-    action: str
-    detail: str
+from blindrun.competition.records.events import Event, find_events, insert_event
 
 
 def record(comp: Competition, actor: Actor, action: str, detail: str) -> None:
     """If the change is to the database, call this inside its transaction."""
-    comp.db.insert("audit", at=time.time(), actor=str(actor), action=action, detail=detail)
+    insert_event(comp.db, str(actor), action, detail)
 
 
 def list_events(comp: Competition, actor: Actor) -> list[Event]:
     require_organizer(actor, "read the audit log")
-    return comp.db.select(Event, "audit", "id")
+    return find_events(comp.db)

@@ -5,8 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from blindrun.competition.config.settings import CONFIG_FILE, Config, load_config, refuse_newer
+from blindrun.competition.config.parsing import read_toml
+from blindrun.competition.config.settings import (
+    CONFIG_FILE,
+    FORMAT_VERSION,
+    Config,
+    load_config,
+    refuse_newer,
+)
 from blindrun.competition.config.template import config_text
+from blindrun.competition.records.events import note_settings
 from blindrun.storage.database import Database
 from blindrun.storage.folders import remove
 from blindrun.storage.scratch import ScratchSpace
@@ -37,7 +45,9 @@ class Competition:
             raise InputError(f"{folder} has lost its {DATABASE_FILE}; restore a backup")
         self.db = Database(self.folder / DATABASE_FILE)
         refuse_newer(folder, self.db.version())
-        self.db.migrate(MIGRATIONS)
+        self.db.migrate(MIGRATIONS, FORMAT_VERSION)
+        with suppress(OSError):  # A full disk must not keep the organizer from reading.
+            self._note_settings()
         self.store = Store(self.folder / "store")
         self.workspaces = ScratchSpace(self.folder / "work")
         self.inboxes = self.workspaces.root / "inboxes"
@@ -45,6 +55,8 @@ class Competition:
         self.machines = self.folder / "machines"
         self.dispatcher_lock = self.folder / "dispatcher.lock"
         """Held while a server hands the queue to workers."""
+        self.runners = ScratchSpace(self.workspaces.root / "runners")
+        """Each process that takes runs holds one. A server's is labelled "server"."""
 
     @property
     def config(self) -> Config:
@@ -52,6 +64,7 @@ class Competition:
         if (stamp := self._config_stamp()) != self._stamp:
             try:
                 self._config = load_config(self.folder)
+                self._note_settings()
             except (InputError, OSError) as error:
                 logging.getLogger(__name__).warning("keeping the earlier settings: %s", error)
             self._stamp = stamp
@@ -78,6 +91,9 @@ class Competition:
         with self.db.transaction():
             for digest in set(self.store.digests()) - referenced_digests(self.db):
                 self.store.discard(digest)
+
+    def _note_settings(self) -> None:
+        note_settings(self.db, read_toml(self.folder / CONFIG_FILE))
 
     def _config_stamp(self) -> tuple[int, int] | None:
         try:

@@ -110,20 +110,20 @@ class Database:
     def version(self) -> int:
         return int(self.value("PRAGMA user_version"))
 
-    def migrate(self, migrations: Sequence[Path]) -> None:
-        """Apply the scripts that are new to this database. Script N leads to version N."""
-        if self.version() >= len(migrations):
+    def migrate(self, scripts: Sequence[Path], version: int) -> None:
+        """Apply the scripts that are new to this database. Those named N_* lead to version N."""
+        if self.version() >= version:
             return
         self.all("PRAGMA journal_mode = WAL")
         with self.transaction():
-            for script in migrations[self.version() :]:
+            for script in [one for one in scripts if int(one.name[:4]) > self.version()]:
                 statement = ""
                 for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
                     statement += line
                     if sqlite3.complete_statement(statement):
                         self.all(statement)
                         statement = ""
-            self.all(f"PRAGMA user_version = {len(migrations)}")
+            self.all(f"PRAGMA user_version = {version}")
 
     def faults(self) -> Iterator[str]:
         for [message] in self.all("PRAGMA integrity_check"):

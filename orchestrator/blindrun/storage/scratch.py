@@ -8,7 +8,7 @@ import os
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from blindrun.storage.folders import remove
@@ -53,11 +53,11 @@ class ScratchSpace:
         return Scratch(path, descriptor, label)
 
     @contextmanager
-    def temporary(self) -> Iterator[Path]:
+    def temporary(self, label: str = "") -> Iterator[Path]:
         """A folder for the length of a block. Those of dead processes are deleted on the way."""
         for scratch in self.abandoned():
             scratch.delete()
-        scratch = self.create()
+        scratch = self.create(label)
         self._own.add(scratch.id)
         try:
             yield scratch.path
@@ -84,6 +84,14 @@ class ScratchSpace:
 
     def in_use(self, scratch_id: str) -> bool:
         return is_held(self.root / f"{scratch_id}.lock")
+
+    def labels_in_use(self) -> set[str]:
+        labels = set()
+        for lock in self.root.glob("*.lock"):
+            with suppress(FileNotFoundError):
+                if is_held(lock):
+                    labels.add(lock.read_text())
+        return labels
 
 
 def _try_lock(descriptor: int) -> bool:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.runs import Run
 from blindrun.competition.runs.leases import SERVER_BACKENDS, expire_leases
-from blindrun.competition.runs.queue import fair_order, set_obstacle
+from blindrun.competition.runs.queue import check_objects, fair_order, set_obstacle
 from blindrun.competition.runs.workers import Needs, Worker, failed_on, live_workers, needs_of
 from blindrun.storage.scratch import holding
+from blindrun.storage.store import Damaged
 from blindrun.workers.broker import Broker, BrokerDown
 from blindrun.workers.local import Runner, working
 from blindscore.problems import InputError
@@ -20,12 +21,18 @@ _log = logging.getLogger(__name__)
 
 _CLAIM_WITHIN = 5.0
 _RETRY_BROKER_AFTER = 1.0
+_RECHECK_DAMAGE_AFTER = 10.0
 _HOSTS_AT_ONCE = 8
 
 
 class _Offered(NamedTuple):
     worker_id: int
     attempt_id: int | None
+    until: float
+
+
+class _Trouble(NamedTuple):
+    obstacle: str
     until: float
 
 
@@ -37,7 +44,8 @@ class Dispatcher:
         self._since = time.time()
         self._offered: dict[int, _Offered] = {}
         self._ignored_at: dict[int, float] = {}
-        self._outage: tuple[str, float] | None = None
+        self._outage: _Trouble | None = None
+        self._damaged: dict[int, _Trouble] = {}
 
     def step(self) -> None:
         comp = self._comp
@@ -73,8 +81,9 @@ class Dispatcher:
         fitting = [worker for worker in workers if needs.met_by(worker.offer)]
         if not fitting:
             return f"{needs}; none that is up fits"
-        if self._outage and time.monotonic() < self._outage[1]:
-            return self._outage[0]
+        for trouble in (self._outage, self._damaged.get(run.id)):
+            if trouble and time.monotonic() < trouble.until:
+                return trouble.obstacle
         # Waiting for a sound worker is better than spending an attempt on a doubtful one.
         failed = failed_on(self._comp, run.id) if run.attempt_id else set()
         untried = [worker for worker in fitting if worker.id not in failed] or fitting
@@ -85,11 +94,15 @@ class Dispatcher:
         # Pass over a worker that misses its messages, and spare the GPUs.
         worker = min(free, key=lambda w: (self._ignored_at.get(w.id, 0), w.offer.gpus, len(w.held)))
         try:
+            check_objects(self._comp, run)
             self._broker.send(worker.queue, run.id)
+        except Damaged as error:
+            self._damaged[run.id] = _Trouble(str(error), time.monotonic() + _RECHECK_DAMAGE_AFTER)
+            return str(error)
         except BrokerDown as error:
             if self._outage is None:
                 _log.warning("%s", error)
-            self._outage = (str(error), time.monotonic() + _RETRY_BROKER_AFTER)
+            self._outage = _Trouble(str(error), time.monotonic() + _RETRY_BROKER_AFTER)
             return str(error)
         self._outage = None
         worker.held.append(needs.limits)

@@ -4,7 +4,7 @@ import errno
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from threading import Event, Thread
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from blindrun.competition.records.runs import Run
 from blindrun.competition.runs.backend_checks import admit, local_backend
 from blindrun.competition.runs.leases import expire_leases
 from blindrun.competition.runs.queue import (
+    check_objects,
     claim,
     end_attempt,
     host_is_busy,
@@ -39,6 +40,10 @@ class _Active(NamedTuple):
     stop: Event
 
 
+def _any_run(_run: Run) -> bool:
+    return True
+
+
 class Runner:
     """Runs up to `jobs` queued runs at once: any that `accepts` allows.
 
@@ -47,15 +52,19 @@ class Runner:
     """
 
     def __init__(
-        self, comp: Competition, jobs: int, accepts: Callable[[Run], bool] = lambda _run: True
+        self, comp: Competition, jobs: int, accepts: Callable[[Run], bool] = _any_run
     ) -> None:
         self._comp, self._jobs, self._accepts = comp, jobs, accepts
         self._active: dict[str, _Active] = {}
         self._wake = Event()
         self._failures: list[OSError] = []
         self._recover_at = 0.0
+        self._presence = ExitStack()
 
     def __enter__(self) -> "Runner":
+        if self._jobs:
+            label = "server" if self._accepts is _any_run else "command"
+            self._presence.enter_context(self._comp.runners.temporary(label))
         return self
 
     def __exit__(self, *_error: object) -> None:
@@ -63,6 +72,7 @@ class Runner:
             active.stop.set()
         for active in self._active.values():
             active.thread.join()
+        self._presence.close()
 
     def step(self) -> None:
         """Raises OSError if a result could not be stored; that run is queued again."""
@@ -94,6 +104,7 @@ class Runner:
         if host_is_busy(comp, run):
             return False
         try:
+            check_objects(comp, run)
             guarantees = admit(
                 comp,
                 run.backend,

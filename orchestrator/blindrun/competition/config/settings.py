@@ -19,8 +19,8 @@ from blindscore.units import GB, Seconds, Size
 
 CONFIG_FILE = "competition.toml"
 
-FORMAT_VERSION = 1
-"""Of the whole folder. The database's version is the number of migrations, which equals this."""
+FORMAT_VERSION = 2
+"""Of the whole folder. The database's version and its last migration's number equal this."""
 
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 """For boards, datasets and resources, whose names become file names."""

@@ -56,7 +56,7 @@ def board_overviews(comp: Competition, actor: Actor) -> dict[str, BoardOverview]
     datasets, overviews = all_datasets(comp), {}
     for name, board in comp.config.boards.items():
         fitting = [dataset for dataset in datasets if dataset.fits(board)]
-        ranking = ranking_dataset(board, datasets)
+        ranking = ranking_dataset(comp, board, datasets)
         overviews[name] = BoardOverview(
             board=board,
             output_names=get_task(board.task).output_names,

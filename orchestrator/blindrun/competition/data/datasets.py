@@ -9,6 +9,7 @@ from msgspec import Struct
 from blindrun.competition.access import Actor, Forbidden, NotFound, require_member
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
+from blindrun.competition.records.boards import closed_boards
 from blindrun.competition.records.datasets import Dataset, DatasetRole, latest_versions
 from blindscore.limits import ReadLimits
 from blindscore.problems import Reading, did_you_mean
@@ -67,9 +68,13 @@ def view_dataset(comp: Competition, actor: Actor, dataset: Dataset) -> DatasetVi
     )
 
 
-def ranking_dataset(board: Board, datasets: list[Dataset]) -> Dataset | str:
-    """The blind set that ranks the board, or why there is none."""
+def ranking_dataset(comp: Competition, board: Board, datasets: list[Dataset]) -> Dataset | str:
+    """The blind set that ranks the board, or why there is none. A release pins it."""
     fitting = {one.name: one for one in datasets if one.role == "blind" and one.fits(board)}
+    closed = closed_boards(comp.db).get(board.name)
+    for dataset in fitting.values():
+        if closed and closed.dataset_id == dataset.id:
+            return dataset
     if board.dataset:
         return fitting.get(board.dataset) or (
             f"its dataset {board.dataset!r} is not a blind set of its task and language"
@@ -94,14 +99,22 @@ def dev_data(comp: Competition, actor: Actor, name: str) -> Path:
         raise Forbidden(f"the dataset {name!r} is hidden")
     if not may_read_dev_data(comp, actor):
         raise Forbidden("the organizer does not share the dev data here, as it may be licensed")
-    return comp.store.path(dataset.digest)
+    return gold_folder(comp, dataset)
 
 
-@lru_cache(maxsize=16)
-def load_gold(task: str, folder: Path, language: str, limits: ReadLimits) -> Any:
-    """Stored folders never change, so their gold is loaded once."""
-    return get_task(task).load_gold(folder, language, Reading(limits=limits))
+def gold_folder(comp: Competition, dataset: Dataset) -> Path:
+    return comp.store.checked(
+        dataset.digest, f"version {dataset.version} of the dataset {dataset.name!r}"
+    )
 
 
 def gold_of(comp: Competition, dataset: Dataset, task: str) -> Any:
-    return load_gold(task, comp.store.path(dataset.digest), dataset.language, comp.config.reading)
+    return _loaded_gold(comp, dataset, task, comp.config.reading)
+
+
+@lru_cache(maxsize=16)
+def _loaded_gold(comp: Competition, dataset: Dataset, task: str, limits: ReadLimits) -> Any:
+    """Stored folders never change, so their gold is checked and loaded once."""
+    return get_task(task).load_gold(
+        gold_folder(comp, dataset), dataset.language, Reading(limits=limits)
+    )

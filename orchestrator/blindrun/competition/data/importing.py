@@ -24,6 +24,7 @@ from blindrun.competition.data.inputs import (
 from blindrun.competition.data.leak_checks import refuse_exposed_source
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import plain_name
+from blindrun.competition.records.boards import closed_boards
 from blindrun.competition.records.datasets import (
     Dataset,
     DatasetRole,
@@ -113,6 +114,12 @@ def remove_dataset(comp: Competition, actor: Actor, name: str, *, force: bool = 
     require_organizer(actor, "remove datasets")
     with comp.db.transaction():
         dataset = find_dataset(comp, name)
+        for closed in closed_boards(comp.db).values():
+            if closed.dataset_id == dataset.id and not force:
+                raise Refused(
+                    f"the released ranking of {closed.board} is on {name!r}. To correct it, use "
+                    "`dataset update`; --force takes that ranking away"
+                )
         states = [run.state for run in find_runs(comp.db, dataset_id=dataset.id)]
         if {"queued", "running"} & set(states):
             raise Refused(f"runs on {name!r} are queued or running; cancel them first")
@@ -137,7 +144,14 @@ def _add_version(comp: Competition, actor: Actor, dataset: Dataset, source: Path
         )
         warnings = list(version.warnings)
         if version.gold.digest == dataset.digest:
-            return [*warnings, f"this is the same as version {dataset.version}; nothing changed"]
+            repaired = any(comp.store.fault(staged.digest) for staged in version.staged)
+            with comp.storing(*version.staged):
+                for built in version.inputs:
+                    record_input(comp, dataset.version_id, built)
+                if repaired:
+                    audit.record(comp, actor, "repaired dataset", dataset.name)
+            effect = "its damaged copy is repaired" if repaired else "nothing changed"
+            return [*warnings, f"this is the same as version {dataset.version}; {effect}"]
         if version.summary.variant not in (None, dataset.variant):
             warnings.append(f"this looks like the {version.summary.variant} variant")
         with comp.storing(*version.staged):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
-from blindrun.competition.data.datasets import find_dataset
+from blindrun.competition.data.datasets import find_dataset, gold_folder
 from blindrun.competition.folder import Competition, filling
 from blindrun.competition.records.datasets import Dataset, Input, find_inputs, insert_input
 from blindrun.storage.folders import copy_tree
@@ -45,11 +45,16 @@ def current_input(comp: Competition, dataset: Dataset, task: str) -> Input:
         found := find_inputs(comp.db, version_id=dataset.version_id, task=task, options=options)
     ):
         with comp.store.staging.temporary() as scratch:
-            gold, secret = comp.store.path(dataset.digest), dataset.secret
+            gold, secret = gold_folder(comp, dataset), dataset.secret
             built = build_input(task, options, gold, scratch, hidden=dataset.hidden, secret=secret)
             with comp.storing(built.staged):
                 record_input(comp, dataset.version_id, built)
     return found[0]
+
+
+def input_folder(comp: Competition, dataset: Dataset, task: str) -> Path:
+    what = f"the {task} input of the dataset {dataset.name!r}"
+    return comp.store.checked(current_input(comp, dataset, task).digest, what)
 
 
 def export_input(
@@ -61,7 +66,7 @@ def export_input(
     task = task or dataset.tasks[0]
     if task not in dataset.tasks:
         raise InputError(f"the dataset {name!r} is for {', '.join(dataset.tasks)}, not {task}")
-    source = comp.store.path(current_input(comp, dataset, task).digest)
+    source = input_folder(comp, dataset, task)
     with filling(target):
         copy_tree(source, target, comp.config.reading)
     audit.record(comp, actor, "exported input", f"{name} for {task}")

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 
 from blindrun.competition import audit
@@ -19,7 +18,7 @@ from blindrun.competition.records.resources import (
     set_resources_digest,
 )
 from blindrun.storage.folders import copy_tree, tree_size
-from blindrun.storage.store import digest_of, stage
+from blindrun.storage.store import Damaged, digest_of, stage
 from blindscore.problems import InputError, did_you_mean
 
 
@@ -51,10 +50,11 @@ def add_resource(
         raise InputError(f"{source} is not a file or folder")
     refuse_exposure(comp, source, "the resource")
     base, others = resources_digest(comp.db, language), resource_names(comp, language)
-    if folded(name) in map(folded, others):
+    repairing = name in others and base is not None and bool(comp.store.fault(base))
+    if folded(name) in map(folded, others) and not repairing:
         raise Refused(f"there is already a resource {name!r} for {language}")
     with comp.store.staging.temporary() as scratch:
-        folder = _linked(comp, base, others, scratch)
+        folder = _linked(comp, language, base, name, scratch)
         if source.is_dir():
             (folder / name).mkdir()
             copy_tree(source, folder / name, comp.config.reading)
@@ -67,10 +67,14 @@ def add_resource(
         added = Resource(
             name=name, language=language, checksum=actual, size=size, about=tidy(about)
         )
+        if repairing and staged.digest != base:
+            raise Refused(f"{source} is not what the damaged resource {name!r} held")
         with comp.storing(staged):
-            _replace_folder(comp, language, base, staged.digest)
-            insert_resource(comp.db, added, source.resolve())
-            audit.record(comp, actor, "added resource", f"{name} ({language}): {actual}")
+            if not repairing:
+                _replace_folder(comp, language, base, staged.digest)
+                insert_resource(comp.db, added, source.resolve())
+            action = "repaired resource" if repairing else "added resource"
+            audit.record(comp, actor, action, f"{name} ({language}): {actual}")
     return added
 
 
@@ -80,23 +84,29 @@ def remove_resource(comp: Competition, actor: Actor, name: str, language: str) -
     if name not in names:
         raise NotFound(f"there is no resource {name!r} for {language}{did_you_mean(name, names)}")
     with comp.store.staging.temporary() as scratch:
-        staged = stage(_linked(comp, base, set(names) - {name}, scratch))
+        staged = stage(_linked(comp, language, base, name, scratch))
         with comp.storing(staged):
             _replace_folder(comp, language, base, staged.digest)
             delete_resource(comp.db, name, language)
             audit.record(comp, actor, "removed resource", f"{name} ({language})")
 
 
-def _linked(comp: Competition, base: str | None, names: Iterable[str], scratch: Path) -> Path:
-    """A new folder with these resources hard-linked: embeddings can take gigabytes."""
+def _linked(comp: Competition, language: str, base: str | None, but: str, scratch: Path) -> Path:
+    """A new folder with the other resources hard-linked: embeddings can take gigabytes."""
     folder = scratch / "resources"
     folder.mkdir()
-    for name in names:
-        stored = comp.store.path(base or "") / name
+    damaged = base is not None and comp.store.fault(base)
+    for resource in (one for one in find_resources(comp.db, language) if one.name != but):
+        stored = comp.store.path(base or "") / resource.name
+        if damaged and not (stored.exists() and digest_of(stored) == resource.checksum):
+            raise Damaged(
+                f"the resource {resource.name!r} is damaged in the store: {damaged}. To repair it, "
+                "add it again, or run `blindrun verify --repair-from BACKUP`"
+            )
         if stored.is_dir():
-            shutil.copytree(stored, folder / name, symlinks=True, copy_function=os.link)
+            shutil.copytree(stored, folder / resource.name, symlinks=True, copy_function=os.link)
         else:
-            os.link(stored, folder / name)
+            os.link(stored, folder / resource.name)
     return folder
 
 

@@ -4,17 +4,30 @@ import os
 import tarfile
 from pathlib import Path
 
+from msgspec import Struct
+
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.config.settings import CONFIG_FILE
 from blindrun.competition.folder import DATABASE_FILE, Competition, filling, referenced_digests
 from blindrun.storage.archives import add_tree, is_archive, unpack_exactly
 from blindrun.storage.database import Database
+from blindrun.storage.folders import remove
+from blindrun.storage.store import stage
 from blindscore.problems import InputError
 
+_UNFINISHED = "unfinished-restore"
 
-def write_backup(comp: Competition, actor: Actor, target: Path) -> int:
-    """Write a tar file, gzipped if its name says so, and give the number of stored objects.
+
+class Backup(Struct, frozen=True):
+    """`objects` is how many were saved. `damaged` says what is wrong with each of the others."""
+
+    objects: int
+    damaged: list[str]
+
+
+def write_backup(comp: Competition, actor: Actor, target: Path) -> Backup:
+    """Write a tar file, gzipped if its name says so. Damaged objects are left out.
 
     The database is copied first. Objects never change, so all that the copy refers to is whole.
     """
@@ -25,8 +38,9 @@ def write_backup(comp: Competition, actor: Actor, target: Path) -> int:
     with comp.store.staging.temporary() as scratch:
         comp.db.copy_to(scratch / DATABASE_FILE)
         snapshot = Database(scratch / DATABASE_FILE)
-        digests = sorted(referenced_digests(snapshot))
+        faults = {one: comp.store.fault(one, thorough=True) for one in referenced_digests(snapshot)}
         snapshot.close()
+        digests = sorted(digest for digest, fault in faults.items() if not fault)
         partial.unlink(missing_ok=True)
         try:
             with open(partial, "xb", opener=_private) as file:
@@ -48,18 +62,49 @@ def write_backup(comp: Competition, actor: Actor, target: Path) -> int:
         finally:
             partial.unlink(missing_ok=True)
     audit.record(comp, actor, "backed up", target.name)
-    return len(digests)
+    return Backup(len(digests), sorted(filter(None, faults.values())))
 
 
 def restore_backup(backup: Path, folder: Path) -> Competition:
-    """Runs that were going when the backup was made go back to the queue."""
+    """Runs that were going when the backup was made go back to the queue.
+
+    competition.toml comes last, so what a kill leaves is no competition, and can be restored over.
+    """
+    unpacked = folder / _UNFINISHED
+    if unpacked.is_dir() and not (folder / CONFIG_FILE).exists():
+        for path in sorted(folder.iterdir(), key=lambda path: path == unpacked):
+            remove(path)
+    with filling(folder):
+        _unpack(backup, unpacked)
+        os.sync()
+        for path in sorted(unpacked.iterdir(), key=lambda path: path.name == CONFIG_FILE):
+            path.rename(folder / path.name)
+        unpacked.rmdir()
+        return Competition(folder)
+
+
+def repair_from(comp: Competition, actor: Actor, backup: Path) -> int:
+    """Replace each damaged object that the backup holds whole, and say how many those were."""
+    require_organizer(actor, "repair the store")
+    damaged = [one for one in referenced_digests(comp.db) if comp.store.fault(one, thorough=True)]
+    with comp.store.staging.temporary() as scratch:
+        _unpack(backup, scratch / "backup")
+        objects = scratch / "backup" / comp.store.objects.relative_to(comp.folder)
+        copies = [stage(objects / digest) for digest in damaged if (objects / digest).exists()]
+        whole = [copy for copy in copies if copy.digest == copy.path.name]
+        with comp.storing(*whole):
+            for copy in whole:
+                audit.record(comp, actor, "repaired object", f"{copy.digest}, from {backup.name}")
+    return len(whole)
+
+
+def _unpack(backup: Path, target: Path) -> None:
     if not is_archive(backup):
         raise InputError(f"{backup} {'is not a backup' if backup.exists() else 'does not exist'}")
-    with filling(folder):
-        unpack_exactly(backup, folder)
-        if not (folder / DATABASE_FILE).is_file():
-            raise InputError(f"{backup} is not a backup of a competition")
-        return Competition(folder)
+    target.mkdir()
+    unpack_exactly(backup, target)
+    if not all((target / name).is_file() for name in (DATABASE_FILE, CONFIG_FILE)):
+        raise InputError(f"{backup} is not a backup of a competition")
 
 
 def _private(path: str, flags: int) -> int:

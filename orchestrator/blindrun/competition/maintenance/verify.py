@@ -1,25 +1,25 @@
 """Checking every digest, and recomputing every input and score."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import msgspec
 from msgspec import Struct
 
 from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.data.datasets import gold_folder
 from blindrun.competition.data.inputs import build_input
 from blindrun.competition.folder import Competition, referenced_digests
 from blindrun.competition.records.datasets import Input, find_inputs, find_versions
 from blindrun.competition.records.runs import find_runs
-from blindrun.competition.records.scores import ScoreRecord, find_scores, stored_scores
+from blindrun.competition.records.scores import ScoreRecord, find_scores
 from blindrun.competition.runs.scoring import score_again
-from blindrun.storage.store import digest_of
+from blindrun.storage.store import Damaged
 from blindscore.problems import InputError
 from blindscore.version import __version__
 
 
 class Verified(Struct, frozen=True, kw_only=True):
-    """How many of each were checked. `notes` are differences that an upgrade explains."""
+    """How many of each were checked. `notes` are differences that need no repair."""
 
     objects: int
     inputs: int
@@ -33,17 +33,30 @@ def verify(comp: Competition, actor: Actor) -> Verified:
     digests = sorted(referenced_digests(comp.db))
     inputs, scores = find_inputs(comp.db), find_scores(comp.db)
     faults, notes = [*_database_faults(comp), *_object_faults(comp, digests)], []
-    checks = [(partial(_input_fault, comp, one), one.scorer_version) for one in inputs]
-    checks += [(partial(_score_fault, comp, one), one.scorer_version) for one in scores]
-    for check, version in checks:
+    latest = {score.run_id: score.id for score in scores}
+    records: list[Input | ScoreRecord] = [*inputs, *scores]
+    for stored in records:
         try:
-            fault = check()
+            fault = (
+                _input_fault(comp, stored)
+                if isinstance(stored, Input)
+                else _score_fault(comp, stored)
+            )
+        except Damaged as error:
+            faults.append(str(error))
+            continue
         except (InputError, OSError, msgspec.DecodeError) as error:
-            fault, version = f"a score or input cannot be recomputed: {error}", __version__
-        if fault and version == __version__:
+            faults.append(f"a score or input cannot be recomputed: {error}")
+            continue
+        if fault and stored.scorer_version != __version__:
+            notes.append(f"{fault}; it was made by blindrun {stored.scorer_version}")
+        elif fault and isinstance(stored, Input):
             faults.append(fault)
+        elif fault and stored.id in latest.values():
+            faults.append(f"{fault}; `rescore` mends that")
         elif fault:
-            notes.append(f"{fault}; it was made by blindrun {version}")
+            notes.append(f"{fault}; a later score has replaced that one")
+    faults = list(dict.fromkeys(faults))
     return Verified(
         objects=len(digests), inputs=len(inputs), scores=len(scores), faults=faults, notes=notes
     )
@@ -57,12 +70,7 @@ def _database_faults(comp: Competition) -> Iterator[str]:
 
 
 def _object_faults(comp: Competition, digests: list[str]) -> Iterator[str]:
-    for digest in digests:
-        path = comp.store.path(digest)
-        if not path.exists():
-            yield f"{path} is missing"
-        elif digest_of(path) != digest:
-            yield f"{path} has changed: its content no longer has that digest"
+    return filter(None, (comp.store.fault(digest, thorough=True) for digest in digests))
 
 
 def _input_fault(comp: Competition, stored: Input) -> str | None:
@@ -71,7 +79,7 @@ def _input_fault(comp: Competition, stored: Input) -> str | None:
         built = build_input(
             stored.task,
             stored.options,
-            comp.store.path(dataset.digest),
+            gold_folder(comp, dataset),
             scratch,
             hidden=dataset.hidden,
             secret=dataset.secret,
@@ -88,7 +96,5 @@ def _score_fault(comp: Competition, stored: ScoreRecord) -> str | None:
         again = score_again(comp, run, stored.terms, scratch)
     if stored.value != again.value:
         return f"run {run.id} has the stored score {stored.value}, but now gets {again.value}"
-    then = {metric: one.counts for metric, one in stored_scores(comp.db, stored.id).items()}
-    now = {metric: one.counts for metric, one in again.output.scores.items()}
-    same = (then, stored.gold_digest) == (now, again.gold_digest)
+    same = again.repeats(comp, stored)
     return None if same else f"the stored counts of run {run.id} are not what its output gives"

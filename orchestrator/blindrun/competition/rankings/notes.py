@@ -1,13 +1,19 @@
 """What a reader must know beside a score: marks on a row, and notes under a board."""
 
+from itertools import pairwise
+
+from blindrun.competition.config.datetimes import utc
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings.results import Result, basis_of, current_basis
+from blindrun.competition.rankings.results import Result
 from blindrun.competition.records.attempts import find_attempts
-from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.boards import closed_boards
+from blindrun.competition.records.datasets import Dataset, find_versions
 from blindrun.competition.records.resources import resources_digest
 from blindrun.competition.records.runs import Run
+from blindrun.competition.records.scores import find_scores
 from blindrun.competition.records.systems import Entry
+from blindrun.competition.runs.basis import current_basis
 from blindscore.counts import Scores
 
 REASONS = {
@@ -19,7 +25,7 @@ REASONS = {
     "invalid_output": "its output could not be scored",
     "infrastructure_error": "the organizer's machine failed, not the system",
     "stale": "its output was made from an earlier input, so it must run again",
-    "outdated": "it was scored against other gold or on other terms; `rescore` mends that",
+    "outdated": "it was scored on other gold or terms than this board; `rescore` mends that",
     "superseded": "the organizer set its run aside, so it must run again",
 }
 """Why an entry has no rank, by its status. Never a run's own words, which could quote the data."""
@@ -50,18 +56,53 @@ def marks_on(
     return tuple(mark for mark, applies in marks.items() if applies)
 
 
-def dataset_notes(board: Board, dataset: Dataset, runs: list[Run]) -> list[str]:
+def dataset_notes(comp: Competition, board: Board, dataset: Dataset, runs: list[Run]) -> list[str]:
     """On a dataset whose scores are shown, whether it ranks or stands beside the ranking."""
-    name, basis = dataset.name, current_basis(board, dataset)
+    name, basis = dataset.name, current_basis(comp, board, dataset)
     notes = {
         f"The labels of {name} are public, so a system may have been trained on them.": (
             dataset.public
         ),
         f"The scores on {name} predate a change of the gold or the scoring; run `rescore`.": (
-            any(basis_of(run) != basis for run in runs)
+            any(run.basis != basis for run in runs)
         ),
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def gold_behind(comp: Competition, dataset: Dataset, runs: list[Run]) -> Dataset:
+    """The version of the dataset that these runs were scored against."""
+    digest = runs[0].gold_digest if runs else dataset.digest
+    return find_versions(comp.db, id=dataset.id, digest=digest)[-1]
+
+
+def correction_notes(comp: Competition, board: Board, gold: Dataset, runs: list[Run]) -> list[str]:
+    """That the gold was corrected, and all that has changed the scores since their release."""
+    closed = closed_boards(comp.db).get(board.name)
+    released = closed.released_at if closed and gold.hidden else None
+    notes = []
+    if gold.version > 1:
+        when = f"{utc(gold.created):%Y-%m-%d}" + ", after the release" * bool(
+            released and gold.created > released
+        )
+        notes.append(
+            f"The gold of {gold.name} was corrected on {when}: this is version {gold.version}."
+        )
+    if released and not (notes and gold.created > released):
+        histories = [find_scores(comp.db, run_id=run.id) for run in runs]
+        changed = [
+            new.created
+            for history in histories
+            for old, new in pairwise(history)
+            if new.value != old.value and new.created >= utc(released)
+        ]
+        if changed:
+            notes.append(f"Scores were corrected on {max(changed):%Y-%m-%d}, after the release.")
+    if closed and closed.dataset_id == gold.id and board.dataset not in (None, gold.name):
+        notes.append(
+            f"The release fixed {gold.name} as the blind set, so {board.dataset} does not rank."
+        )
+    return notes
 
 
 def hidden_notes(comp: Competition, statuses: list[str]) -> list[str]:

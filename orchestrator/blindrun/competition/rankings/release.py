@@ -9,20 +9,25 @@ from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_organizer
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import all_datasets
+from blindrun.competition.data.datasets import all_datasets, ranking_dataset
 from blindrun.competition.folder import Competition
+from blindrun.competition.records.boards import mark_released
 from blindrun.competition.records.runs import change_run, find_runs
-from blindrun.competition.submissions.finals import close_board
+from blindrun.competition.submissions.finals import close_board, finals_by_slot, is_closed
 from blindrun.competition.submissions.rules import deadline_of
 from blindrun.competition.teams.teams import list_teams
 
 
 class Released(Struct, frozen=True):
-    """`runs` were disclosed just now. `unfinished` ones need another release."""
+    """`runs` were disclosed just now. `unfinished` ones need another release.
+
+    `without_result` counts the finals that have no hidden run at all.
+    """
 
     board: str
     runs: int
     unfinished: int
+    without_result: int = 0
 
 
 def release(
@@ -32,6 +37,7 @@ def release(
     *,
     status_only: bool = False,
     early: bool = False,
+    force: bool = False,
 ) -> list[Released]:
     """Disclose the hidden runs that have ended by now.
 
@@ -44,7 +50,7 @@ def release(
         if not status_only:
             if not early:
                 _refuse_before_deadline(comp, actor)
-            _close_boards(comp, actor, chosen)
+            _close_boards(comp, actor, chosen, force)
         released = [_disclose(comp, board.name, level) for board in chosen]
         names = ", ".join(board.name for board in chosen)
         audit.record(comp, actor, "released", f"{'status' if status_only else 'scores'}: {names}")
@@ -66,12 +72,27 @@ def _refuse_before_deadline(comp: Competition, actor: Actor) -> None:
         )
 
 
-def _close_boards(comp: Competition, actor: Actor, released: list[Board]) -> None:
+def _close_boards(comp: Competition, actor: Actor, released: list[Board], force: bool) -> None:
     """Fix every final that a released score could inform: on all boards of the same hidden data."""
-    hidden = [one for one in all_datasets(comp) if one.hidden and any(map(one.fits, released))]
-    for board in comp.config.boards.values():
-        if board in released or any(dataset.fits(board) for dataset in hidden):
-            close_board(comp, actor, board.name, released=board in released)
+    datasets = all_datasets(comp)
+    hidden = [one for one in datasets if one.hidden and any(map(one.fits, released))]
+    closing = [
+        board.name
+        for board in comp.config.boards.values()
+        if board in released or any(dataset.fits(board) for dataset in hidden)
+    ]
+    ended = (run for name in closing for run in find_runs(comp.db, board=name, state="finished"))
+    still_open = [name for name in closing if not is_closed(comp, name)]
+    if still_open and not (force or any(run.hidden for run in ended)):
+        raise Refused(
+            "no hidden run has ended, so there is no score to release, and releasing would close "
+            f"{', '.join(still_open)} for good; run the finals first, or pass --force"
+        )
+    for name in closing:
+        close_board(comp, actor, name)
+    for board in released:
+        blind = ranking_dataset(comp, board, datasets)
+        mark_released(comp.db, board.name, None if isinstance(blind, str) else blind.id)
 
 
 def _disclose(comp: Competition, board: str, level: str) -> Released:
@@ -79,4 +100,8 @@ def _disclose(comp: Competition, board: str, level: str) -> Released:
     due = [run for run in runs if not run.unfinished and run.disclosed not in ("score", level)]
     for run in due:
         change_run(comp.db, run.id, disclosed=level)
-    return Released(board, len(due), sum(run.unfinished for run in runs))
+    finals = [final.entry for final in finals_by_slot(comp, board=board).values()]
+    unrun = {entry.id for entry in finals if not entry.disqualified} - {
+        run.entry_id for run in runs
+    }
+    return Released(board, len(due), sum(run.unfinished for run in runs), len(unrun))

@@ -1,5 +1,7 @@
 """Scoring the stored outputs again, after the gold, the metric or the leniency has changed."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from blindrun.competition import audit
@@ -8,12 +10,15 @@ from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, ranking_dataset
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings.results import results_on
+from blindrun.competition.rankings.results import Result, results_on
 from blindrun.competition.rankings.standings import contenders, ranked
+from blindrun.competition.records.boards import set_basis
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run, find_runs
 from blindrun.competition.records.scores import find_scores
-from blindrun.competition.runs.scoring import current_terms, record_score, score_again
+from blindrun.competition.records.systems import Entry
+from blindrun.competition.runs.basis import current_basis
+from blindrun.competition.runs.scoring import NewScore, current_terms, record_score, score_again
 from blindscore.version import __version__
 
 
@@ -41,58 +46,71 @@ class Rescored(Struct, frozen=True, kw_only=True):
 
 
 def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Rescored:
-    """Old scores are kept. An output made from another input is left alone, and is stale."""
+    """Every score is computed again, and those that differ are recorded in one step, or none is.
+
+    Old scores are kept. An output made from another input is left alone, and is stale.
+    """
     require_organizer(actor, "rescore")
-    datasets = all_datasets(comp)
-    rescored, stale, moves = [], [], []
-    for board in comp.config.boards_named(boards):
-        blind = ranking_dataset(board, datasets)
-        before = (
-            {} if isinstance(blind, str) else _places(comp, actor, board, blind, as_scored=True)
+    datasets, chosen = all_datasets(comp), comp.config.boards_named(boards)
+    tables = [(board, dataset) for board in chosen for dataset in datasets if dataset.fits(board)]
+    bases = [current_basis(comp, board, dataset) for board, dataset in tables]
+    with comp.store.staging.temporary() as scratch:
+        scores: dict[Run, NewScore] = {}
+        stale = [
+            run_id for table in tables for run_id in _score_table(comp, *table, scores, scratch)
+        ]
+        # Answers that were damaged are stored again, even where the score stays.
+        with comp.storing(*(score.answers for score in scores.values())):
+            before = [_positions(comp, actor, board, datasets) for board in chosen]
+            rescored = [run.id for run, score in scores.items() if _record(comp, actor, run, score)]
+            for (board, dataset), basis in zip(tables, bases, strict=True):
+                set_basis(comp.db, board.name, dataset.id, board.task, basis)
+            after = [_positions(comp, actor, board, datasets) for board in chosen]
+    moves = [
+        Move(
+            board=board.name,
+            team=entry.team,
+            system=entry.system,
+            version=entry.version,
+            before=old[entry],
+            after=position,
         )
-        for dataset in (dataset for dataset in datasets if dataset.fits(board)):
-            given = current_input(comp, dataset, board.task)
-            runs = find_runs(
-                comp.db, board=board.name, dataset_id=dataset.id, task=board.task, state="finished"
-            )
-            rerun = {run.entry_id for run in runs if run.input_digest == given.digest}
-            for run in runs:
-                if run.entry_id not in rerun:
-                    stale.append(run.id)
-                elif run.input_digest != given.digest:
-                    continue
-                elif run.score_id and _rescore_run(comp, actor, run, given.id):
-                    rescored.append(run.id)
-        after = (
-            {} if isinstance(blind, str) else _places(comp, actor, board, blind, as_scored=False)
-        )
-        if before != after:
-            moves += [
-                Move(
-                    board=board.name,
-                    team=team,
-                    system=system,
-                    version=version,
-                    before=old,
-                    after=new,
-                )
-                for (team, system, version), new in after.items()
-                if (old := before.get((team, system, version)))
-            ]
+        for board, old, new in zip(chosen, before, after, strict=True)
+        for entry, position in new.items()
+        if old != new and entry in old
+    ]
     return Rescored(rescored=rescored, stale=stale, moves=moves)
 
 
-def _rescore_run(comp: Competition, actor: Actor, run: Run, input_id: int) -> bool:
-    terms = current_terms(comp, run, input_id)
-    [latest] = find_scores(comp.db, id=run.score_id)
-    if terms == latest.terms and latest.scorer_version == __version__:
+def _score_table(
+    comp: Competition, board: Board, dataset: Dataset, scores: dict[Run, NewScore], scratch: Path
+) -> list[int]:
+    """Add the new scores of a board on a dataset to `scores`, and give its stale runs."""
+    given = current_input(comp, dataset, board.task)
+    runs = find_runs(
+        comp.db, board=board.name, dataset_id=dataset.id, task=board.task, state="finished"
+    )
+    fresh = [run for run in runs if run.input_digest == given.digest]
+    for run in (run for run in fresh if run.score_id):
+        (folder := scratch / str(run.id)).mkdir()
+        scores[run] = score_again(comp, run, current_terms(comp, run, given.id), folder)
+    rerun = {run.entry_id for run in fresh}
+    return [run.id for run in runs if run.entry_id not in rerun]
+
+
+def _record(comp: Competition, actor: Actor, run: Run, score: NewScore) -> bool:
+    latest = find_scores(comp.db, run_id=run.id)[-1]
+    same_terms = score.terms == latest.terms and latest.scorer_version == __version__
+    if (
+        same_terms
+        and score.repeats(comp, latest)
+        and (run.verdict == "ok") == (score.value is not None)
+    ):
         return False
-    with comp.store.staging.temporary() as scratch:
-        score = score_again(comp, run, terms, scratch)
-        with comp.storing(score.answers):
-            record_score(comp, run.id, score)
-            detail = f"run {run.id}: from {_said(run.value)} to {_said(score.value)}"
-            audit.record(comp, actor, "rescored", detail)
+    record_score(comp, run.id, score)
+    audit.record(
+        comp, actor, "rescored", f"run {run.id}: from {_said(run.value)} to {_said(score.value)}"
+    )
     return True
 
 
@@ -100,17 +118,22 @@ def _said(value: float | None) -> str:
     return "invalid" if value is None else f"{value:.6f}"
 
 
-def _places(
-    comp: Competition, actor: Actor, board: Board, dataset: Dataset, *, as_scored: bool
-) -> dict[tuple[str, str, int], RankPosition]:
-    results = results_on(comp, actor, board, dataset, as_scored=as_scored)
-    entries = [e for e in contenders(comp, board, dataset, results) if not e.disqualified]
-    scored = {
-        one.entry.id: RankPosition(one.rank, one.score, "ok") for one in ranked(entries, results)
-    }
+def _positions(
+    comp: Competition, actor: Actor, board: Board, datasets: list[Dataset]
+) -> dict[Entry, RankPosition]:
+    blind = ranking_dataset(comp, board, datasets)
+    if isinstance(blind, str):
+        return {}
+    results = results_on(comp, actor, board, blind)
+    entries = [e for e in contenders(comp, board, blind, results) if not e.disqualified]
+    ranks = {one.entry.id: one.rank for one in ranked(entries, results)}
     return {
-        (entry.team, entry.system, entry.version): scored.get(entry.id)
-        or RankPosition(None, None, results[entry.id].status)
+        entry: RankPosition(ranks.get(entry.id), result.score, _as_scored(result))
         for entry in entries
-        if entry.id in results
+        if (result := results.get(entry.id))
     }
+
+
+def _as_scored(result: Result) -> str:
+    refused = result.status == "outdated" and result.run and result.run.value is None
+    return "invalid_output" if refused else result.status

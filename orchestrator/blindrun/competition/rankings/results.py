@@ -1,28 +1,18 @@
 """Which run is an entry's result on a dataset."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.competition.access import Actor
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
+from blindrun.competition.records.boards import shown_basis
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run, find_runs
 from blindrun.competition.records.systems import Slot
-from blindscore.version import __version__
-
-
-class Basis(NamedTuple):
-    """Only scores on one basis compare."""
-
-    gold_digest: str | None
-    metric: str | None
-    lenient: bool | None
-    scorer_version: str | None
+from blindrun.competition.runs.basis import current_basis
 
 
 class Result(Struct, frozen=True):
@@ -42,46 +32,28 @@ class Result(Struct, frozen=True):
         return self.run.value if self.run and self.status == "ok" else None
 
 
-def basis_of(run: Run) -> Basis:
-    return Basis(run.gold_digest, run.metric, run.lenient, run.scorer_version)
-
-
-def current_basis(board: Board, dataset: Dataset) -> Basis:
-    return Basis(dataset.digest, board.metric, board.lenient, __version__)
-
-
 def results_on(
-    comp: Competition, actor: Actor, board: Board, dataset: Dataset, *, as_scored: bool = False
+    comp: Competition, actor: Actor, board: Board, dataset: Dataset
 ) -> dict[int, Result]:
-    """By entry id. `as_scored` ignores that the input has changed, to show the former ranking."""
+    """By entry id. Until `rescore`, a board keeps its old scores, and never shows new ones."""
     sealed = dataset.hidden and not actor.is_organizer
     runs = defaultdict(list)
     for run in find_runs(comp.db, board=board.name, dataset_id=dataset.id, task=board.task):
         if run.state != "cancelled" and (run.disclosed == "score" or not sealed):
             runs[run.entry_id].append(run)
-    if as_scored:
-        return {entry_id: _result(own, _last_input(own), sealed) for entry_id, own in runs.items()}
-    digest = current_input(comp, dataset, board.task).digest
-    results = {entry_id: _result(own, digest, sealed) for entry_id, own in runs.items()}
-    # Until `rescore`, a board keeps its old scores, but never beside new ones.
-    scored = [result.run for result in results.values() if result.run and result.status == "ok"]
-    bases = [basis_of(run) for run in sorted(scored, key=lambda run: run.score_id or 0)]
-    current = current_basis(board, dataset)
+    current = current_basis(comp, board, dataset)
+    shown = shown_basis(comp.db, board.name, dataset.id, board.task) or current
     # An output that was refused on other terms may be valid on today's.
-    wanted = {
-        "ok": bases[-1] if bases and current not in bases else current,
-        "invalid_output": current,
-    }
-    return {
-        entry_id: replace(result, status="outdated")
-        if result.run and result.status in wanted and basis_of(result.run) != wanted[result.status]
-        else result
-        for entry_id, result in results.items()
-    }
-
-
-def _last_input(runs: list[Run]) -> str | None:
-    return next((run.input_digest for run in reversed(runs) if run.state == "finished"), None)
+    wanted = {"ok": shown, "invalid_output": current}
+    results = {}
+    for entry_id, own in runs.items():
+        result = _result(own, shown.input_digest, sealed)
+        if result.run:
+            outdated = result.run.basis != wanted.get(result.status, result.run.basis)
+        else:
+            outdated = result.status == "stale" and own[-1].input_digest == current.input_digest
+        results[entry_id] = replace(result, status="outdated") if outdated else result
+    return results
 
 
 def _result(runs: list[Run], input_digest: str | None, sealed: bool) -> Result:

@@ -12,7 +12,9 @@ from blindrun.competition.data.datasets import all_datasets, find_dataset, ranki
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.notes import (
     REASONS,
+    correction_notes,
     dataset_notes,
+    gold_behind,
     hidden_notes,
     marks_on,
     mixture_notes,
@@ -77,6 +79,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     variant: str | None
     metric: str
     dataset: str | None = None
+    gold_version: int | None = None
     ranks: bool = True
     signature: str | None = None
     rows: list[RankingRow] = []
@@ -157,7 +160,7 @@ def _standings(
 ) -> list[Detailed]:
     datasets, chosen = all_datasets(comp), comp.config.boards_named(boards)
     if dataset is None:
-        pairs = [(board, ranking_dataset(board, datasets)) for board in chosen]
+        pairs = [(board, ranking_dataset(comp, board, datasets)) for board in chosen]
     else:
         named = find_dataset(comp, dataset)
         pairs = [(board, named) for board in chosen if named.fits(board)]
@@ -205,7 +208,9 @@ def _standing(
     )
     if isinstance(dataset, str):
         return replace(empty, notes=[f"No ranking: {dataset}."]), []
-    empty = replace(empty, dataset=dataset.name, ranks=dataset == ranking_dataset(board, datasets))
+    empty = replace(
+        empty, dataset=dataset.name, ranks=dataset == ranking_dataset(comp, board, datasets)
+    )
     if dataset.hidden and not actor.is_organizer and not scores_released(comp, board.name):
         return replace(empty, notes=["The scores have not been released."]), []
 
@@ -250,9 +255,14 @@ def _standing(
         notes += hidden_notes(comp, [one.status for one in unranked])
     for shown, own in {dataset: runs, **beside}.items():
         if own:
-            notes += dataset_notes(board, shown, list(own.values()))
+            notes += dataset_notes(comp, board, shown, list(own.values()))
+    gold = gold_behind(comp, dataset, list(runs.values()))
+    if runs:
+        notes += correction_notes(comp, board, gold, list(runs.values()))
     metric = next((run.metric for run in runs.values() if run.metric), board.metric)
-    standing = replace(empty, metric=metric, rows=rows, unranked=unranked, notes=notes)
+    standing = replace(
+        empty, metric=metric, gold_version=gold.version, rows=rows, unranked=unranked, notes=notes
+    )
     return standing, list(runs.values())
 
 

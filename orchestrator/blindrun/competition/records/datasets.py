@@ -14,7 +14,7 @@ from blindscore.version import __version__
 DatasetRole = Literal["dev", "test", "blind"]
 
 _VERSIONS = """(
-    SELECT datasets.*, v.id AS version_id, v.number, v.digest, v.source, v.contents,
+    SELECT datasets.*, v.id AS version_id, v.number, v.digest, v.source, v.contents, v.created,
         v.id = (SELECT max(id) FROM dataset_versions WHERE dataset_id = datasets.id) AS latest
     FROM datasets JOIN dataset_versions AS v ON dataset_id = datasets.id
 )"""
@@ -37,6 +37,7 @@ class Dataset(Struct, frozen=True, kw_only=True):
     digest: str
     source: Path
     contents: str
+    created: float
 
     @property
     def hidden(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from blindrun.backends.interface import Limits, SystemKind, Verdict
+from blindrun.competition.records.boards import Basis
 from blindrun.competition.records.datasets import DatasetRole
 from blindrun.competition.records.systems import Slot
 from blindrun.storage.database import Database
@@ -40,6 +41,7 @@ class Run(Struct, frozen=True, kw_only=True):
     backend: str
     limits: Limits
     allow_unisolated: bool
+    charged_to: Payer | None
     created: float
     state: RunState
     verdict: Verdict | None
@@ -72,6 +74,12 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def never_started(self) -> bool:
         return self.state == "cancelled" and self.attempt_id is None
+
+    @property
+    def basis(self) -> Basis:
+        return Basis(
+            self.input_digest, self.gold_digest, self.metric, self.lenient, self.scorer_version
+        )
 
     @property
     def slot(self) -> Slot:

@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from blindrun.backends.interface import Outcome
-from blindrun.competition.data.datasets import dataset_by_id
-from blindrun.competition.data.inputs import current_input
+from blindrun.competition.data.datasets import dataset_by_id, gold_folder
+from blindrun.competition.data.inputs import current_input, input_folder
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import (
     change_attempt,
@@ -23,7 +23,9 @@ from blindrun.competition.records.runs import (
     find_runs,
     unfinished_runs,
 )
+from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.backend_checks import must_isolate
+from blindrun.competition.runs.basis import advance_basis
 from blindrun.competition.runs.scoring import current_terms, record_score, score_run
 from blindrun.jobs.assignment import Assignment, AttemptStatus, fault
 from blindrun.storage.store import Staged, stage
@@ -62,6 +64,18 @@ def set_obstacle(comp: Competition, run_id: int, obstacle: str | None) -> None:
 
 def host_is_busy(comp: Competition, run: Run) -> bool:
     return bool(run.host and find_runs(comp.db, state="running", host=run.host))
+
+
+def check_objects(comp: Competition, run: Run) -> None:
+    """Raise Damaged unless all that the run needs is whole, so that it waits and does not fail."""
+    dataset = dataset_by_id(comp, run.dataset_id)
+    comp.store.checked(
+        run.system_digest, f"the system {system_label(run.team, run.system, run.version)}"
+    )
+    gold_folder(comp, dataset)
+    input_folder(comp, dataset, run.task)
+    if resources := resources_digest(comp.db, dataset.language):
+        comp.store.checked(resources, f"a resource for {dataset.language}")
 
 
 def claim(
@@ -127,7 +141,9 @@ def end_attempt(
     kept_log = stage(log) if log and log.is_file() else None
     if status != "finished" or outcome.verdict != "ok" or attempt.cancelling:
         with comp.storing(kept_log):
-            return _close(comp, job_id, status, outcome, None, kept_log)
+            closed = _close(comp, job_id, status, outcome, None, kept_log)
+            advance_basis(comp, attempt.run_id)
+        return closed
     assert output, "an ok outcome has an output"
     [run] = find_runs(comp.db, id=attempt.run_id)
     kept_output = stage(output)
@@ -145,6 +161,7 @@ def end_attempt(
             closed = _close(comp, job_id, status, outcome, kept_output, kept_log)
             if wanted:
                 record_score(comp, run.id, score)
+                advance_basis(comp, run.id)
     return closed
 
 

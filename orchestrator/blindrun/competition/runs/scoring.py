@@ -4,12 +4,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from blindrun.competition.data.datasets import load_gold
+from blindrun.competition.data.datasets import gold_of
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import find_attempts
 from blindrun.competition.records.datasets import find_inputs, find_versions
 from blindrun.competition.records.runs import Run, change_run
-from blindrun.competition.records.scores import Terms, insert_score
+from blindrun.competition.records.scores import ScoreRecord, Terms, insert_score, stored_scores
 from blindrun.jobs.score_output import ScoredOutput, output_limits, score_output
 from blindrun.storage.store import Staged, stage
 from blindscore.problems import Reading
@@ -29,6 +29,11 @@ class NewScore(Struct, frozen=True):
         scores = self.output.scores.get(self.terms.metric)
         return scores.value if scores else None
 
+    def repeats(self, comp: Competition, stored: ScoreRecord) -> bool:
+        then = {metric: one.counts for metric, one in stored_scores(comp.db, stored.id).items()}
+        now = {metric: one.counts for metric, one in self.output.scores.items()}
+        return (then, stored.value, stored.gold_digest) == (now, self.value, self.gold_digest)
+
 
 def current_terms(comp: Competition, run: Run, input_id: int) -> Terms:
     """The board's terms or, if it has since left competition.toml, the task's defaults."""
@@ -44,7 +49,7 @@ def score_run(
 ) -> NewScore:
     [given] = find_inputs(comp.db, id=terms.input_id)
     [dataset] = find_versions(comp.db, version_id=given.version_id)
-    gold = load_gold(run.task, comp.store.path(dataset.digest), run.language, comp.config.reading)
+    gold = gold_of(comp, dataset, run.task)
     reading, answers = Reading(lenient=terms.lenient, limits=terms.read_limits), scratch / "answers"
     task = get_task(run.task)
     scored = score_output(task, gold, given.id_key, output, name or "output", reading, answers)
@@ -54,7 +59,7 @@ def score_run(
 def score_again(comp: Competition, run: Run, terms: Terms, scratch: Path) -> NewScore:
     [attempt] = find_attempts(comp.db, id=run.attempt_id)
     assert attempt.outcome, "a run that was scored has ended"
-    output = comp.store.path(str(attempt.output_digest))
+    output = comp.store.checked(str(attempt.output_digest), f"the output of run {run.id}")
     return score_run(comp, run, terms, output, attempt.outcome.output_name, scratch)
 
 

@@ -18,6 +18,7 @@ from blindrun.competition.config.datetimes import utc
 from blindrun.competition.data.datasets import (
     dataset_by_id,
     find_dataset,
+    gold_folder,
     gold_of,
     may_read_dev_data,
 )
@@ -29,6 +30,7 @@ from blindrun.competition.records.scores import find_scores, stored_scores
 from blindrun.competition.runs.queue import fair_order, host_is_busy
 from blindrun.competition.teams.teams import find_team
 from blindrun.jobs.assignment import AttemptStatus
+from blindrun.storage.scratch import is_held
 from blindscore.counts import Scores
 from blindscore.problems import InputError, Problem, Reading
 from blindscore.registry import get_task
@@ -106,20 +108,40 @@ def list_runs(comp: Competition, actor: Actor, only: RunFilter | None = None) ->
         "board": comp.config.board(only.board).name if only.board else None,
         "dataset_id": find_dataset(comp, only.dataset).id if only.dataset else None,
     }
-    return _views(comp, actor, find_runs(comp.db, **wanted))
+    return _views(comp, actor, _known_to(actor, find_runs(comp.db, **wanted)))
 
 
 def find_run(comp: Competition, actor: Actor, run_id: int) -> Run:
     """The whole record, for this package's own use: never hand it to the actor."""
     require_member(actor)
     run = next(iter(find_runs(comp.db, id=run_id)), None)
-    if run is None or not actor.owns(run.team_id):
+    if run is None or not actor.owns(run.team_id) or not _is_known(comp, actor, run):
         raise NotFound(f"there is no run {run_id}")
     return run
 
 
 def is_sealed(actor: Actor, run: Run) -> bool:
     return run.hidden and not actor.is_organizer
+
+
+def _known_to(actor: Actor, runs: list[Run]) -> list[Run]:
+    """The organizer runs an entry again because of how it went, so its team learns of that late."""
+    seen: set[tuple[int, int]] = set()
+    known = []
+    for run in runs:
+        repeated = (run.entry_id, run.dataset_id) in seen
+        if not (is_sealed(actor, run) and repeated) or run.charged_to or run.disclosed or run.note:
+            known.append(run)
+        if not run.never_started:
+            seen.add((run.entry_id, run.dataset_id))
+    return known
+
+
+def _is_known(comp: Competition, actor: Actor, run: Run) -> bool:
+    if not is_sealed(actor, run):
+        return True
+    same = find_runs(comp.db, entry_id=run.entry_id, dataset_id=run.dataset_id)
+    return run.id in [one.id for one in _known_to(actor, same)]
 
 
 def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
@@ -155,7 +177,8 @@ def read_log(comp: Competition, actor: Actor, run_id: int, offset: int = 0) -> b
     if run.job_id is None:
         return b""
     live = [folder / run.job_id / "log" for folder in (comp.workspaces.root, comp.inboxes)]
-    for path in [comp.store.path(run.log_digest)] if run.log_digest else live:
+    kept = run.log_digest and comp.store.checked(run.log_digest, f"the log of run {run_id}")
+    for path in [kept] if kept else live:
         with suppress(FileNotFoundError), path.open("rb") as log:
             log.seek(min(max(offset, 0), 2**40))
             return log.read()
@@ -168,7 +191,7 @@ def output_file(comp: Competition, actor: Actor, run_id: int) -> Path:
     digest = _answers_digest(comp, run) or run.output_digest
     if digest is None:
         raise NotFound(f"run {run_id} has no output")
-    return comp.store.path(digest)
+    return comp.store.checked(digest, f"the output of run {run_id}")
 
 
 def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:
@@ -176,16 +199,17 @@ def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:
     run = _open_run(comp, actor, run_id, "error analysis")
     if not may_read_dev_data(comp, actor):
         raise Forbidden("the error analysis shows the dev data, which the organizer does not share")
-    answers = _answers_digest(comp, run)
-    if answers is None:
+    if _answers_digest(comp, run) is None:
         raise NotFound(f"run {run_id} has no valid output")
     dataset, task = dataset_by_id(comp, run.dataset_id), get_task(run.task)
     if run.input_digest != current_input(comp, dataset, task.name).digest:
         raise InputError(f"run {run_id} is stale: its dataset has changed since")
     gold, reading = gold_of(comp, dataset, task.name), Reading(lenient=True)
     outline = task.outline(gold, {})
-    predictions = task.read_output(comp.store.path(answers), dataset.language, outline, reading)
-    return task.error_page(gold, predictions, comp.store.path(dataset.digest))
+    predictions = task.read_output(
+        output_file(comp, actor, run_id), dataset.language, outline, reading
+    )
+    return task.error_page(gold, predictions, gold_folder(comp, dataset))
 
 
 def _answers_digest(comp: Competition, run: Run) -> str | None:
@@ -204,6 +228,7 @@ def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
     any_queued = any(run.state == "queued" for run in unsealed)
     queue = fair_order(comp, dev_only=not actor.is_organizer) if any_queued else []
     positions = {run.id: position for position, run in enumerate(queue, 1)}
+    served = any_queued and _is_served(comp, actor)
     inputs = {
         (dataset_id, task): current_input(comp, dataset_by_id(comp, dataset_id), task).digest
         for dataset_id, task in {(run.dataset_id, run.task) for run in unsealed}
@@ -216,7 +241,7 @@ def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
             verdict=run.verdict,
             score=run.value,
             position=positions.get(run.id),
-            waiting=_waiting(comp, actor, run, positions.get(run.id, 1)),
+            waiting=_waiting(comp, actor, run, positions.get(run.id, 1), served),
             blocked=run.state == "queued" and run.obstacle is not None,
             stale=run.state == "finished" and run.input_digest != inputs[run.dataset_id, run.task],
             superseded=run.superseded,
@@ -252,7 +277,15 @@ def _sealed_view(run: Run) -> RunView:
     )
 
 
-def _waiting(comp: Competition, actor: Actor, run: Run, position: int) -> str | None:
+def _is_served(comp: Competition, actor: Actor) -> bool:
+    """To a team only a server counts: a `run` command would show when hidden runs go on."""
+    runners = comp.runners.labels_in_use()
+    return is_held(comp.dispatcher_lock) or bool(
+        runners if actor.is_organizer else runners & {"server"}
+    )
+
+
+def _waiting(comp: Competition, actor: Actor, run: Run, position: int, served: bool) -> str | None:
     if run.state != "queued":
         return None
     if run.obstacle:
@@ -261,6 +294,8 @@ def _waiting(comp: Competition, actor: Actor, run: Run, position: int) -> str | 
         return run.obstacle if actor.is_organizer else f"{general}; the organizer sees why"
     if actor.is_organizer and host_is_busy(comp, run):
         return f"the host {run.host}, which is serving another run"
+    if not served:
+        return "the organizer: nothing is taking runs from the queue now"
     if position == 1:
         return "a free slot: it is next"
     return f"its turn: {position - 1} ahead of it"

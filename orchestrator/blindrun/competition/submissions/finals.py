@@ -8,6 +8,7 @@ from blindrun.competition import audit
 from blindrun.competition.access import Actor, NotFound, Refused, require_organizer
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import required_text
+from blindrun.competition.records.boards import closed_boards, mark_closed
 from blindrun.competition.records.runs import entries_that_passed_dev
 from blindrun.competition.records.systems import Entry, Slot
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
@@ -96,23 +97,20 @@ def check_may_change(comp: Competition, team: Team, slot: Slot, at: float | None
 
 
 def is_closed(comp: Competition, board: str) -> bool:
-    return bool(comp.db.value("SELECT 1 FROM closed_boards WHERE board = ?", board))
+    return board in closed_boards(comp.db)
 
 
 def scores_released(comp: Competition, board: str) -> bool:
-    return bool(comp.db.value("SELECT released FROM closed_boards WHERE board = ?", board))
+    closed = closed_boards(comp.db).get(board)
+    return closed is not None and closed.released
 
 
-def close_board(comp: Competition, actor: Actor, board: str, *, released: bool) -> None:
+def close_board(comp: Competition, actor: Actor, board: str) -> None:
     for final in finals_by_slot(comp, board=board).values():
         fix_final(comp, actor, final.entry)
     # A place that was reopened for a team with no entry closes too.
     comp.db.change("DELETE FROM finals WHERE board = ? AND entry_id IS NULL", board)
-    comp.db.change(
-        "INSERT INTO closed_boards VALUES (?, ?) ON CONFLICT DO UPDATE"
-        " SET released = max(released, excluded.released)",
-        *(board, released),
-    )
+    mark_closed(comp.db, board)
 
 
 def is_fixed(comp: Competition, slot: Slot) -> bool:

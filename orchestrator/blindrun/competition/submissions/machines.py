@@ -15,7 +15,7 @@ from blindrun.competition.access import (
     require_organizer,
 )
 from blindrun.competition.data.datasets import all_datasets, dev_data, may_read_dev_data
-from blindrun.competition.data.inputs import current_input
+from blindrun.competition.data.inputs import input_folder
 from blindrun.competition.folder import Competition
 from blindrun.competition.teams.teams import as_team, find_team
 from blindscore.problems import did_you_mean
@@ -108,8 +108,7 @@ def dev_folders(comp: Competition, actor: Actor, team: str) -> dict[str, Path]:
         if dataset.hidden:
             continue
         for task in dataset.tasks:
-            digest = current_input(comp, dataset, task).digest
-            folders[f"{dataset.name}/{task}"] = comp.store.path(digest)
+            folders[f"{dataset.name}/{task}"] = input_folder(comp, dataset, task)
         if may_read_dev_data(comp, member):
             folders[f"{dataset.name}/gold"] = dev_data(comp, member, dataset.name)
     return folders

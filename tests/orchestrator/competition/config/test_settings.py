@@ -39,8 +39,8 @@ def test_init_leaves_a_folder_that_is_in_use_alone(tmp_path):
 
 
 def test_a_newer_format_is_refused_before_its_keys_are_looked_at(tmp_path):
-    (tmp_path / "competition.toml").write_text("format = 2\nnovelty = true\n")
-    with pytest.raises(InputError, match="format version 2, from a newer blindrun"):
+    (tmp_path / "competition.toml").write_text("format = 99\nnovelty = true\n")
+    with pytest.raises(InputError, match="format version 99, from a newer blindrun"):
         Competition(tmp_path)
 
 
@@ -53,18 +53,18 @@ def test_a_newer_database_is_refused(tmp_path):
 
 
 def test_each_format_version_has_its_migration():
-    assert [int(path.name[:4]) for path in MIGRATIONS] == list(range(1, FORMAT_VERSION + 1))
+    assert {int(path.name[:4]) for path in MIGRATIONS} == set(range(1, FORMAT_VERSION + 1))
 
 
 def test_a_failed_migration_changes_nothing(tmp_path):
     db = create_competition(tmp_path / "c").db
-    script = tmp_path / "next.sql"
+    script = tmp_path / f"{FORMAT_VERSION + 1:04}_next.sql"
     script.write_text("CREATE TABLE extra (x);\nALTER TABLE absent ADD y;\n")
     with pytest.raises(sqlite3.OperationalError):
-        db.migrate([*MIGRATIONS, script])
+        db.migrate([*MIGRATIONS, script], FORMAT_VERSION + 1)
     assert db.version() == FORMAT_VERSION
     script.write_text("CREATE TABLE extra (x);\n")
-    db.migrate([*MIGRATIONS, script])
+    db.migrate([*MIGRATIONS, script], FORMAT_VERSION + 1)
     assert db.version() == FORMAT_VERSION + 1
 
 

@@ -8,7 +8,9 @@ from blindrun.competition.audit import list_events
 from blindrun.competition.data.importing import update_dataset
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.maintenance.verify import verify
+from blindrun.competition.rankings import rescoring
 from blindrun.competition.rankings.rescoring import rescore
+from blindrun.competition.runs.scoring import record_score
 from blindrun.competition.runs.views import list_runs, output_file, show_run
 from blindrun.storage.folders import MAX_DEPTH
 from blindrun.workers.local import recover
@@ -63,8 +65,41 @@ def test_scores_on_old_and_new_gold_never_share_a_board(ranked):
     correct(ranked, relabel_the_first_five)
     ranked.submit("c")
     ranked.run("blind")
-    assert ranked.ranks() == [(1, "c")]
-    assert {one.status for one in ranked.standing().unranked} == {"outdated"}
+    assert ranked.ranks() == [(1, "a"), (2, "b")]
+    assert [(one.team, one.status) for one in ranked.standing().unranked] == [("c", "outdated")]
+    rescore(ranked.comp, ORGANIZER)
+    assert ranked.ranks() == [(1, "b"), (2, "a"), (2, "c")]
+
+
+def test_an_interrupted_rescore_leaves_every_old_score(ranked, monkeypatch):
+    def interrupt_the_second(comp, run_id, score):
+        if run_id == 2:
+            raise KeyboardInterrupt
+        record_score(comp, run_id, score)
+
+    before = ranked.standing().rows
+    correct(ranked, relabel_the_first_five)
+    monkeypatch.setattr(rescoring, "record_score", interrupt_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        rescore(ranked.comp, ORGANIZER)
+    assert ranked.standing().rows == before
+
+
+def test_after_the_input_changes_the_old_board_stands_until_all_have_run_again(contest):
+    def shown():
+        standing = contest.standing(board="en-sense-open")
+        return standing.gold_version, sorted(row.run for row in standing.rows)
+
+    for team in "ab":
+        submit_classifier(contest, team)
+    contest.run("blind")
+    correct(contest, lambda gold: gold.pop())
+    contest.run("blind", team="a")
+    assert shown() == (1, [1, 2])
+    contest.run("blind")
+    assert shown() == (2, [3, 4])
+    correct(contest, lambda gold: gold.pop(0))
+    assert shown() == (2, [3, 4])
 
 
 def test_an_output_made_from_other_input_is_stale_until_it_runs_again(ranked):

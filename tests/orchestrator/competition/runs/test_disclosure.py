@@ -59,7 +59,7 @@ def test_release_shows_the_status_and_then_the_score_but_never_the_verdict(conte
 def test_a_run_that_ends_after_a_release_waits_for_the_next(contest):
     contest.submit("a")
     run_ids = contest.queue("blind")
-    assert release(contest.comp, ORGANIZER, (BOARD,))[0].unfinished == 1
+    assert release(contest.comp, ORGANIZER, (BOARD,), force=True)[0].unfinished == 1
     before = all_that_is_seen(contest, contest.team("a"))
     contest.finish(run_ids)
     assert all_that_is_seen(contest, contest.team("a")) == before
@@ -69,7 +69,7 @@ def test_a_run_that_ends_after_a_release_waits_for_the_next(contest):
 
 def test_releasing_a_score_fixes_the_finals_of_every_board_on_that_data(contest):
     contest.submit("a", boards=(BOARD, "en-main-closed", "zh-main-open"))
-    release(contest.comp, ORGANIZER, (BOARD,))
+    release(contest.comp, ORGANIZER, (BOARD,), force=True)
     with pytest.raises(Refused, match="closed"):
         choose_final(contest.comp, contest.team("a"), "sys", ("en-main-closed",))
     with pytest.raises(Refused, match="closed"):

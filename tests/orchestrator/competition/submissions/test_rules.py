@@ -90,7 +90,7 @@ def test_running_all_finals_leaves_a_team_its_extension(contest):
 def test_a_release_closes_a_place_that_was_reopened_and_left_empty(contest):
     contest.team("a")
     reopen_final(contest.comp, ORGANIZER, "a", BOARD, "joined late")
-    release(contest.comp, ORGANIZER)
+    release(contest.comp, ORGANIZER, force=True)
     with pytest.raises(Refused, match="closed"):
         contest.submit("a")
 
