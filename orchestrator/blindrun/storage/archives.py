@@ -14,10 +14,12 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Literal, NamedTuple, cast
 
-from blindrun.storage.folders import MAX_DEPTH, Allowance, plain_mode, walk
+from blindrun.storage.folders import MAX_DEPTH, Allowance, NoRoom, plain_mode, size_on_disk, walk
+from blindrun.storage.windows_zips import entry_names, open_entry, unix_mode
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
 from blindscore.units import MB
@@ -80,13 +82,19 @@ def unpack(
     label: str = "",
     is_data: bool = False,
     exact: bool = False,
+    room: int | None = None,
+    mentions: str = "",
 ) -> None:
-    """Unpack into the empty folder `target`. Unless `exact`, macOS litter is left out."""
+    """Unpack into the empty folder `target`. Unless `exact`, macOS litter is left out.
+
+    It stops before it takes more than `room` on disk. `mentions` is text that may name its files.
+    """
     label = label or str(archive)
     allowance, declared = (Allowance(label, limits, is_data=is_data) for _ in range(2))
     links: dict[Path, str] = {}
+    taken = 0
     try:
-        for member in _members(archive, declared):
+        for member in _members(archive, declared, mentions):
             path = _destination(target, member.name, label)
             if not exact:
                 _refuse_long_name(member.name, label)
@@ -100,6 +108,13 @@ def unpack(
                 continue
             if member.kind == "special":
                 raise InputError(f"{label}: {member.name} is a pipe or device, not a file")
+            # An entry's name can imply many folders that the archive does not list.
+            for _ in takewhile(lambda folder: not folder.exists(), path.parents):
+                allowance.spend(0)
+                taken += size_on_disk(0)
+            taken += size_on_disk(member.size)
+            if room is not None and taken > room:
+                raise NoRoom(f"{label} unpacks to more than there is room for")
             (path if member.kind == "folder" else path.parent).mkdir(parents=True, exist_ok=True)
             if member.kind == "link":
                 links[path] = member.target
@@ -214,36 +229,26 @@ def _decompressed(path: Path) -> io.BufferedIOBase:
     return path.open("rb")
 
 
-def _members(archive: Path, declared: Allowance) -> Iterator[_Member]:
+def _members(archive: Path, declared: Allowance, mentions: str) -> Iterator[_Member]:
     with archive.open("rb") as file:
         is_zip = file.read(2) == b"PK"
-    return _zip_members(archive, declared) if is_zip else _tar_members(archive)
+    return _zip_members(archive, declared, mentions) if is_zip else _tar_members(archive)
 
 
-def _zip_members(path: Path, declared: Allowance) -> Iterator[_Member]:
+def _zip_members(path: Path, declared: Allowance, mentions: str) -> Iterator[_Member]:
     with zipfile.ZipFile(path) as archive:
         for info in archive.infolist():
             declared.spend(info.file_size)
-        for info in archive.infolist():
             if info.flag_bits & 0x1:
                 raise InputError(f"{declared.name} is protected by a password; unpack it first")
-            name, mode = _zip_name(info), info.external_attr >> 16
-            opener = partial(archive.open, info)
+        for info, name in zip(archive.infolist(), entry_names(archive, mentions), strict=True):
+            mode, opener = unix_mode(info), partial(open_entry, archive, info)
             if stat.S_ISLNK(mode) and info.file_size < 4096:
                 yield _Member(name, "link", 0, mode, os.fsdecode(archive.read(info)), opener)
             elif name.endswith("/"):
                 yield _Member(name, "folder", 0, mode, "", opener)
             else:
                 yield _Member(name, "file", info.file_size, mode & 0o777, "", opener)
-
-
-def _zip_name(info: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without saying so, and PowerShell writes backslashes."""
-    name = info.filename.replace("\\", "/")
-    try:
-        return name if info.flag_bits & 0x800 else name.encode("cp437").decode()
-    except UnicodeError:
-        return name
 
 
 def _tar_members(path: Path) -> Iterator[_Member]:
@@ -291,4 +296,11 @@ def _write(member: _Member, path: Path) -> None:
         path.unlink(missing_ok=True)
         with path.open("xb") as writer:
             shutil.copyfileobj(reader, writer, MB)
-    path.chmod(plain_mode(member.mode))
+    # Windows keeps no modes: its zips have none, and its tar gives every file 666.
+    is_program = member.mode in (0, 0o666) and _starts_as_program(path)
+    path.chmod(0o755 if is_program else plain_mode(member.mode))
+
+
+def _starts_as_program(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4).startswith((b"#!", b"\x7fELF"))

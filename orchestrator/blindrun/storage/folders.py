@@ -12,6 +12,11 @@ from blindscore.problems import InputError
 from blindscore.units import format_size
 
 MAX_DEPTH = 100
+BLOCK = 4096
+
+
+class NoRoom(InputError):
+    """What was being unpacked would take more of the disk than it was given."""
 
 
 class Allowance:
@@ -125,6 +130,16 @@ def tree_digest(root: Path) -> str:
 
 def tree_size(root: Path) -> int:
     return sum(status.st_size for _, status in walk(root) if stat.S_ISREG(status.st_mode))
+
+
+def size_on_disk(size: int) -> int:
+    """Whole blocks. A folder takes one, and an empty file or a link is counted as one too."""
+    return max(1, -(-size // BLOCK)) * BLOCK
+
+
+def tree_size_on_disk(root: Path) -> int:
+    sizes = (status.st_size if stat.S_ISREG(status.st_mode) else 0 for _, status in walk(root))
+    return sum(map(size_on_disk, sizes))
 
 
 def remove(path: Path) -> None:
