@@ -5,10 +5,12 @@ import unicodedata
 from blindrun.competition.config.settings import PLAIN_NAME
 from blindscore.problems import InputError
 
+LONGEST_LINE = 1000
+
 
 def display_name(text: str, of: str) -> str:
     """Any printable text, tidied: a name is data wherever it is shown, never markup or a path."""
-    name = tidy(text)
+    name = tidy(text, f"the name of {of}")
     if not name:
         raise InputError(f"{of} needs a name")
     if len(name) > 64 or not name.isprintable():
@@ -19,24 +21,32 @@ def display_name(text: str, of: str) -> str:
 def plain_name(name: str, of: str) -> str:
     if not PLAIN_NAME.fullmatch(name):
         raise InputError(
-            f"{name!r} cannot name {of}: use up to 64 letters, digits, '.', '_' and '-', "
+            f"{name[:80]!r} cannot name {of}: use up to 64 letters, digits, '.', '_' and '-', "
             "starting with a letter or digit"
         )
     return name
 
 
-def tidy(text: str) -> str:
+def tidy(text: str, what: str = "the text", longest: int = LONGEST_LINE) -> str:
+    """The length is checked first: normalizing a run of accents takes quadratic time."""
+    _check_length(text, what, longest)
     return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
 
 
 def folded(name: str) -> str:
     """Names that differ only in case, width or spacing are one name."""
-    return unicodedata.normalize("NFKC", tidy(name)).casefold()
+    return unicodedata.normalize("NFKC", tidy(name, "a name")).casefold()
 
 
 def required_text(text: str, what: str, longest: int = 4000) -> str:
+    _check_length(text, what, longest)
     if not text.strip():
         raise InputError(f"{what} is empty")
-    if len(text) > longest or "\0" in text:
-        raise InputError(f"{what} must be text of at most {longest:,} characters")
+    if "\0" in text:
+        raise InputError(f"{what} must be text, with no NUL character")
     return text.strip()
+
+
+def _check_length(text: str, what: str, longest: int) -> None:
+    if len(text) > longest:
+        raise InputError(f"{what} must be text of at most {longest:,} characters")

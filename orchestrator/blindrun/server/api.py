@@ -21,6 +21,7 @@ from blindrun.server.auth import Comp, Member
 from blindrun.server.forms import Fields
 from blindrun.server.json_bodies import JsonResponse, json_body
 from blindrun.server.openapi import BYTES, FORM, described
+from blindrun.server.parameters import only_value
 from blindrun.server.submissions import SubmissionForm, check_form, parse_submission, submit_form
 
 router = APIRouter(
@@ -91,6 +92,7 @@ def request_runs(
 
 @router.get("/runs", **described(gives=list[RunView]))
 def list_runs(
+    request: Request,
     comp: Comp,
     actor: Member,
     team: str | None = None,
@@ -98,7 +100,9 @@ def list_runs(
     dataset: str | None = None,
 ) -> Response:
     """The caller's runs, with their places in the queue."""
-    only = RunFilter(team=team, board=board, dataset=dataset)
+    only = RunFilter(
+        team=team, board=only_value(request.query_params, "board") or board, dataset=dataset
+    )
     return JsonResponse(views.list_runs(comp, actor, only))
 
 

@@ -3,7 +3,7 @@
 from functools import cache
 
 from anyio import CapacityLimiter
-from fastapi import FastAPI, Response
+from fastapi import Depends, FastAPI, Response
 
 from blindrun.client.protocol import API
 from blindrun.competition.folder import Competition
@@ -14,6 +14,7 @@ from blindrun.server.json_bodies import JsonResponse
 from blindrun.server.middleware import Guard
 from blindrun.server.openapi import describe
 from blindrun.server.pages.routing import install_pages
+from blindrun.server.parameters import check_address
 from blindrun.server.submissions import Intake
 from blindscore.version import __version__
 
@@ -22,7 +23,12 @@ _WAITING_FOR_TESTS = 64
 
 def create_app(comp: Competition) -> FastAPI:
     # FastAPI's own pages for the description load their scripts from another site.
-    app = FastAPI(title="blindrun", version=__version__, openapi_url=None)
+    app = FastAPI(
+        title="blindrun",
+        version=__version__,
+        openapi_url=None,
+        dependencies=[Depends(check_address)],
+    )
     app.state.comp, app.state.throttle, app.state.intake = comp, Throttle(), Intake()
     app.state.testing = CapacityLimiter(_WAITING_FOR_TESTS)
     app.add_middleware(Guard)

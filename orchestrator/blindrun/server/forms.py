@@ -15,11 +15,12 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.datastructures import ImmutableMultiDict
 
 from blindrun.server.middleware import BODY_LIMIT, allow_body, too_large
+from blindrun.server.parameters import MOST_VALUES, check_parameters
 from blindscore.problems import InputError
 
 FormFields = ImmutableMultiDict[str, str]
 
-_MOST_FIELDS = 1000
+_LONGEST_HEADER = 2000
 _Disposition = dict[bytes, bytes]
 
 
@@ -33,15 +34,18 @@ class Form:
         self._pieces: AsyncIterator[_Disposition | bytes] | None = None
 
     async def read_fields(self) -> None:
-        kind, options = parse_options_header(self._request.headers.get("content-type"))
+        kind, options = _options(self._request.headers.get("content-type", ""))
         if kind == b"application/x-www-form-urlencoded":
             text = _text(await self._request.body())
+            if text.count("&") >= MOST_VALUES:
+                raise InputError(f"a form may have at most {MOST_VALUES:,} fields")
             self.fields = ImmutableMultiDict(parse_qsl(text, keep_blank_values=True))
         elif kind == b"multipart/form-data":
             # Its length includes the file's. Whoever takes the file sets the cap for that.
             allow_body(self._request, 2**62)
             self._pieces = _pieces(self._request, options.get(b"boundary", b""))
             await self._read_up_to_file(self._pieces)
+        check_parameters(self.fields.multi_items())
 
     async def file_chunks(self) -> AsyncIterator[bytes]:
         if self._pieces is None:
@@ -64,8 +68,8 @@ class Form:
                 break
             else:
                 fields.append((piece.get(b"name", b""), bytearray()))
-                size += len(fields[-1][0])
-            if size > BODY_LIMIT or len(fields) > _MOST_FIELDS:
+                size += sum(map(len, [*piece, *piece.values()]))
+            if size > BODY_LIMIT or len(fields) > MOST_VALUES:
                 raise too_large(BODY_LIMIT)
         self.fields = ImmutableMultiDict([(_text(name), _text(value)) for name, value in fields])
 
@@ -92,6 +96,13 @@ def lines_of(fields: FormFields, name: str) -> tuple[str, ...]:
     return tuple(filter(None, lines))
 
 
+def _options(header: str | bytes) -> tuple[bytes, _Disposition]:
+    """Parsing them takes quadratic time."""
+    if len(header) > _LONGEST_HEADER:
+        raise InputError(f"a header of the form has over {_LONGEST_HEADER:,} characters")
+    return parse_options_header(header)
+
+
 def _text(data: bytes | bytearray) -> str:
     try:
         return data.decode()
@@ -107,7 +118,7 @@ async def _pieces(request: Request, boundary: bytes) -> AsyncIterator[_Dispositi
 
     def begin_content() -> None:
         by_name = {bytes(name).lower(): bytes(value) for name, value in headers}
-        ready.append(parse_options_header(by_name.get(b"content-disposition"))[1])
+        ready.append(_options(by_name.get(b"content-disposition", b""))[1])
         headers.clear()
 
     try:

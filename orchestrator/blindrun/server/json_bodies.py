@@ -1,10 +1,12 @@
 """Records as the bodies of requests and responses."""
 
+import json
 from typing import Any, TypeVar
 
 import msgspec
 from fastapi import Depends, Request, Response
 
+from blindrun.server.parameters import check_parameters
 from blindscore.problems import InputError
 
 _Record = TypeVar("_Record")
@@ -24,8 +26,13 @@ def json_body(kind: type[_Record]) -> Any:
         if request.headers.get("content-type", "").lower().startswith("multipart/"):
             raise InputError("the request's body must be JSON, not a form")
         try:
-            return msgspec.json.decode(await request.body(), type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"the request's body is faulty: {error}") from error
+            body = await request.body()
+            record = msgspec.json.decode(body, type=kind)
+            # msgspec keeps the last of a repeated key.
+            pairs = json.loads(body, object_pairs_hook=tuple)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise InputError(f"the request's body is faulty: {str(error)[:200]}") from error
+        check_parameters(pairs, lists=())
+        return record
 
     return Depends(decode)

@@ -1,13 +1,13 @@
 """Taking a system from a form, for the API and the pages alike."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Annotated
 
 import msgspec
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, Lock, to_thread
 from fastapi import Request
 from msgspec import Meta
 from starlette.concurrency import run_in_threadpool
@@ -17,12 +17,12 @@ from blindrun.backends.interface import SystemKind
 from blindrun.competition.access import Actor
 from blindrun.competition.folder import Competition
 from blindrun.competition.submissions import systems
-from blindrun.competition.submissions.rules import check_storage
+from blindrun.competition.submissions.rules import check_storage, out_of_storage
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import EntryRequest, Submitted
 from blindrun.server.auth import competition_of
 from blindrun.server.forms import FormFields, lines_of, read_form
-from blindrun.server.middleware import too_large
+from blindrun.server.middleware import BODY_LIMIT, too_large
 from blindrun.server.uploads import received
 from blindscore.problems import InputError
 
@@ -56,16 +56,33 @@ class Intake:
         self.writing = CapacityLimiter(_WRITING_AT_ONCE)
         self.freezing = CapacityLimiter(_FREEZING_AT_ONCE)
         self._uploading: Counter[int | None] = Counter()
+        self._received: Counter[int | None] = Counter()
+        self.turns: defaultdict[int | None, Lock] = defaultdict(Lock)
+        """A team's systems are unpacked in turn, so that each gets only the room that is left."""
 
     @contextmanager
-    def place_for(self, actor: Actor) -> Iterator[None]:
+    def place_for(
+        self, comp: Competition, actor: Actor, room: int | None
+    ) -> Iterator[Callable[[int], None]]:
+        """Gives a function that counts received bytes. All of a team's uploads share `room`."""
         if self._uploading[actor.token_id] >= UPLOADS_PER_TOKEN:
             raise HTTPException(429, f"you have {UPLOADS_PER_TOKEN} uploads going; let one end")
+        own = 0
+
+        def spend(size: int) -> None:
+            nonlocal own
+            own += size
+            self._received[actor.team_id] += size
+            # An archive can be a little larger than what it holds.
+            if room is not None and self._received[actor.team_id] > room + BODY_LIMIT:
+                raise out_of_storage(comp)
+
         self._uploading[actor.token_id] += 1
         try:
-            yield
+            yield spend
         finally:
             self._uploading[actor.token_id] -= 1
+            self._received[actor.team_id] -= own
 
 
 def parse_submission(fields: FormFields) -> SubmissionForm:
@@ -80,22 +97,20 @@ def parse_submission(fields: FormFields) -> SubmissionForm:
 
 def check_form(
     comp: Competition, actor: Actor, form: SubmissionForm, at: float | None = None
-) -> int:
-    """Refuse what can be refused without the file, or give the most bytes that it may have."""
-    team = systems.check_submission(comp, actor, form.name, form.team, form, at)
-    limit = comp.config.server.upload_size
-    if form.size > limit:
-        raise too_large(limit)
-    if not actor.is_organizer:
-        check_storage(comp, team, form.size)
-    return limit
+) -> int | None:
+    """Refuse what can be refused without the file, or give the room that its team has for it."""
+    systems.check_submission(comp, actor, form.name, form.team, form, at)
+    if form.size > comp.config.server.upload_size:
+        raise too_large(comp.config.server.upload_size)
+    left = check_storage(comp, actor, form.size)
+    return None if left is None else left + form.size
 
 
 async def submit_form(request: Request, actor: Actor) -> Submitted:
     intake: Intake = request.app.state.intake
     sent = await read_form(request)
     comp, form, began = competition_of(request), parse_submission(sent.fields), time.time()
-    limit = await run_in_threadpool(check_form, comp, actor, form, began)
+    room = await run_in_threadpool(check_form, comp, actor, form, began)
 
     def submit(origin: Origin, arrived: float) -> Submitted:
         # A slow upload counts from its start, but a trickle must not hold the deadline open.
@@ -103,12 +118,14 @@ async def submit_form(request: Request, actor: Actor) -> Submitted:
         return systems.submit(comp, actor, form.name, form.team, origin, form, at)
 
     async def freeze(origin: Origin) -> Submitted:
-        return await to_thread.run_sync(submit, origin, time.time(), limiter=intake.freezing)
+        arrived = time.time()
+        async with nullcontext() if actor.is_organizer else intake.turns[actor.team_id]:
+            return await to_thread.run_sync(submit, origin, arrived, limiter=intake.freezing)
 
-    with intake.place_for(actor):
+    with intake.place_for(comp, actor, room) as spend:
         if form.kind in ("vm", "host"):
             return await freeze(Origin(form.kind, form.machine))
         if sent.file_name is None:
             raise InputError("choose a file to upload: a zip, a tar.gz or a saved image")
-        async with received(request, limit) as upload:
+        async with received(request, comp.config.server.upload_size, spend) as upload:
             return await freeze(Origin(form.kind, str(upload.path), uploaded_as=upload.name))

@@ -1,7 +1,7 @@
 """Streaming a request's file to the store's staging folder."""
 
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -28,8 +28,13 @@ class ReceivedFile(NamedTuple):
 
 
 @asynccontextmanager
-async def received(request: Request, limit: int) -> AsyncIterator[ReceivedFile]:
-    """A multipart form's file, or else the raw body, on disk for the length of a block."""
+async def received(
+    request: Request, limit: int, spend: Callable[[int], None] = lambda _: None
+) -> AsyncIterator[ReceivedFile]:
+    """A multipart form's file, or else the raw body, on disk for the length of a block.
+
+    `spend` is given each piece's size before it is written, and may refuse it.
+    """
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         form = await read_form(request)
         if form.file_name is None:
@@ -45,6 +50,7 @@ async def received(request: Request, limit: int) -> AsyncIterator[ReceivedFile]:
     file = await in_thread(staged.__enter__)
     try:
         async for piece in _pieces(chunks, limit):
+            spend(len(piece))
             await in_thread(file.write, piece)
         await in_thread(file.flush)
         yield ReceivedFile(Path(file.name), name)

@@ -5,10 +5,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct, field, json
 
 from blindrun.backends.interface import SystemKind
 from blindrun.storage.database import Database
+from blindrun.storage.folders import BLOCK
 
 _SYSTEMS = """(
     SELECT systems.*, teams.name AS team, folded FROM systems JOIN teams ON teams.id = team_id
@@ -105,3 +106,23 @@ def find_entries(db: Database, **equal: object) -> list[Entry]:
 def insert_entry(db: Database, system_id: int, slot: Slot, **columns: object) -> int:
     place = {"board": slot.board, "slot": slot.baseline}
     return db.insert("entries", system_id=system_id, created=time.time(), **place, **columns)
+
+
+def entry_size(command: str, declaration: Declaration) -> int:
+    """About what an entry adds to the database. The block is for its row, indexes and audit."""
+    return BLOCK + len(command.encode(errors="replace")) + len(json.encode(declaration))
+
+
+def storage_used(db: Database, team_id: int) -> int:
+    """A team's distinct systems on disk, and its entries as `entry_size` counts them."""
+    systems = db.value(
+        "SELECT total(size) FROM"
+        " (SELECT max(disk_size) AS size FROM systems WHERE team_id = ? GROUP BY digest)",
+        team_id,
+    )
+    entries = db.value(
+        "SELECT total(? + length(CAST(command || declaration AS BLOB)))"
+        " FROM entry_details WHERE team_id = ?",
+        *(BLOCK, team_id),
+    )
+    return int(systems + entries)

@@ -16,12 +16,23 @@ from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run, change_if_queued, find_runs, insert_run
-from blindrun.competition.records.systems import Entry
+from blindrun.competition.records.systems import Entry, Slot
 from blindrun.competition.runs.backend_checks import admit, backend_for
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
-from blindrun.competition.submissions.finals import finals_by_slot, fix_final, is_closed, is_fixed
-from blindrun.competition.submissions.rules import charge, check_may_start, deadline_of
-from blindrun.competition.teams.teams import find_team
+from blindrun.competition.submissions.finals import (
+    finals_by_slot,
+    fix_final,
+    is_closed,
+    is_fixed,
+    is_reopened,
+)
+from blindrun.competition.submissions.rules import (
+    charge,
+    check_may_start_hidden,
+    check_open,
+    deadline_of,
+)
+from blindrun.competition.teams.teams import Team, find_team
 from blindscore.problems import InputError
 
 
@@ -147,8 +158,17 @@ def _entries(comp: Competition, actor: Actor, request: RunRequest, dataset: Data
     if request.team or not actor.is_organizer:
         team = find_team(comp, actor, request.team)
         team_id = team.id
-        if not actor.is_organizer:
-            check_may_start(comp, team, dataset)
+        if not actor.is_organizer and dataset.hidden:
+            check_may_start_hidden(comp, team)
+        elif not actor.is_organizer:
+            reopened = [board for board in order if is_reopened_for(comp, team, board)]
+            try:
+                check_open(comp, team)
+            except Refused:
+                # A team that may change its final after the deadline may also try it first.
+                if not reopened or (request.boards and reopened != order):
+                    raise
+                order = reopened
     if dataset.hidden:
         slots = [[final.entry] for final in finals_by_slot(comp, team_id).values()]
     else:
@@ -161,6 +181,10 @@ def _entries(comp: Competition, actor: Actor, request: RunRequest, dataset: Data
             role = "the final" if dataset.hidden else "entered"
             raise Refused(f"{request.system} is not {role} on a board that fits {dataset.name!r}")
     return sorted((slot[-1] for slot in slots), key=lambda entry: order.index(entry.board))
+
+
+def is_reopened_for(comp: Competition, team: Team, board: str) -> bool:
+    return not team.disqualified and is_reopened(comp, Slot(team.id, board))
 
 
 def _changeable_until(comp: Competition, actor: Actor, entry: Entry) -> datetime | None:

@@ -8,7 +8,9 @@ from blindrun.competition.records.systems import Declaration, Used
 from blindscore.problems import InputError
 
 _MOST = 100
-_ADDRESS = re.compile(r"(?:https?|ftp)://[^\s/]+\.[^\s/]+\S*|doi:\S+", re.IGNORECASE)
+_LONGEST = 500
+# No two parts can match the same characters, so a near miss is not tried in many ways.
+_ADDRESS = re.compile(r"(?:https?|ftp)://[^\s/][^\s/.]*\.[^\s/]\S*|doi:\S+", re.IGNORECASE)
 
 
 def parse_declaration(data: Iterable[str], tools: Iterable[str]) -> Declaration:
@@ -17,14 +19,14 @@ def parse_declaration(data: Iterable[str], tools: Iterable[str]) -> Declaration:
 
 
 def _items(texts: Iterable[str]) -> tuple[Used, ...]:
-    items = tuple(dict.fromkeys(_item(tidy(text)) for text in texts if text.strip()))
-    if len(items) > _MOST:
+    given = dict.fromkeys(text for text in texts if text.strip())
+    if len(given) > _MOST:
         raise InputError(f"declare at most {_MOST} data sets and {_MOST} tools")
-    return items
+    return tuple(dict.fromkeys(_item(tidy(text, "a declaration", _LONGEST)) for text in given))
 
 
 def _item(text: str) -> Used:
-    if _ADDRESS.fullmatch(required_text(text, "a declaration", 500)):
+    if _ADDRESS.fullmatch(required_text(text, "a declaration", _LONGEST)):
         return Used(text, text)
     name, _, url = (part.strip() for part in text.partition("="))
     if not name or (url and not _ADDRESS.fullmatch(url)):

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from blindrun.competition.access import Actor, NotFound, require_member
 from blindrun.competition.folder import Competition
-from blindrun.competition.names import folded
+from blindrun.competition.names import LONGEST_LINE, folded, required_text
 from blindrun.competition.records.systems import (
     Entry,
     Slot,
@@ -28,16 +28,17 @@ def entries_by_slot(
 
 def find_system(comp: Competition, actor: Actor, label: str, team: str | None = None) -> System:
     """`team/name@version`. The team may be left out where that is clear, and the latest version."""
-    owner, _, rest = label.rpartition("/")
+    owner, _, rest = required_text(label, "the system's name", LONGEST_LINE).rpartition("/")
     match = re.fullmatch(r"(.*?)(?:@v?([0-9]{1,9}))?", rest, re.DOTALL)
     assert match
     require_member(actor)
+    name, teams = folded(match[1]), {folded(wanted) for wanted in (owner, team) if wanted}
     systems = find_systems(comp.db, team_id=actor.team_id)
     found = [
         system
         for system in systems
-        if folded(system.name) == folded(match[1])
-        and all(folded(system.team) == folded(wanted) for wanted in (owner, team) if wanted)
+        if folded(system.name) == name
+        and teams <= {folded(system.team)}
         and (not match[2] or system.version == int(match[2]))
     ]
     if not found:

@@ -15,7 +15,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.names import folded
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Payer, Run, find_runs
-from blindrun.competition.records.systems import Declaration, find_systems
+from blindrun.competition.records.systems import Declaration, storage_used
 from blindrun.competition.teams.teams import Team, find_team
 from blindscore.problems import InputError, did_you_mean
 from blindscore.units import format_size
@@ -58,22 +58,37 @@ def check_open(comp: Competition, team: Team, at: float | None = None) -> None:
         )
 
 
-def check_storage(comp: Competition, team: Team, size: int) -> None:
-    """Only uploads count against this: they are how a stranger could fill the disk."""
-    used = sum({one.digest: one.size for one in find_systems(comp.db, team_id=team.id)}.values())
-    most = comp.config.server.team_storage
-    if used + size > most:
-        raise Refused(
-            f"your systems would take more than {format_size(most)}; "
-            "the organizer can raise team_storage under [server]"
-        )
+def check_storage(comp: Competition, actor: Actor, size: int) -> int | None:
+    """Gives the room that a team has left after `size` more bytes, or None for an organizer.
+
+    Only what a team sends is refused: that is how a stranger could fill the disk.
+    """
+    if actor.team_id is None:
+        return None
+    room = comp.config.server.team_storage - storage_used(comp.db, actor.team_id) - size
+    if room < 0:
+        raise out_of_storage(comp)
+    return room
 
 
-def check_declaration(comp: Competition, board: Board, declaration: Declaration) -> None:
+def out_of_storage(comp: Competition) -> Refused:
+    return Refused(
+        f"your systems and entries would take more than "
+        f"{format_size(comp.config.server.team_storage)}; "
+        "the organizer can raise team_storage under [server]"
+    )
+
+
+def check_declaration(
+    comp: Competition, board: Board, declaration: Declaration, served: list[Board]
+) -> None:
+    """One declaration covers all the boards that a system serves, whatever their languages."""
+    datasets = [one for one in all_datasets(comp) if not one.hidden and any(map(one.fits, served))]
+    languages = dict.fromkeys(one.language for one in served)
     provided = [
         *comp.config.rules.training_data,
-        *(one.name for one in all_datasets(comp) if not one.hidden and one.fits(board)),
-        *resource_names(comp, board.language),
+        *(one.name for one in datasets),
+        *(name for language in languages for name in resource_names(comp, language)),
     ]
     known = set(map(folded, provided))
     for used in declaration.data:
@@ -133,12 +148,10 @@ def charge(comp: Competition, team: Team, dataset: Dataset, board: str) -> Payer
     )
 
 
-def check_may_start(comp: Competition, team: Team, dataset: Dataset) -> None:
+def check_may_start_hidden(comp: Competition, team: Team) -> None:
     check_open(comp, team)
     granted = "SELECT 1 FROM grants WHERE team_id = ? AND quota = 'hidden'"
-    if dataset.hidden and not (
-        comp.config.rules.hidden_attempts or comp.db.value(granted, team.id)
-    ):
+    if not (comp.config.rules.hidden_attempts or comp.db.value(granted, team.id)):
         raise Forbidden("only the organizer may start runs on hidden data")
 
 

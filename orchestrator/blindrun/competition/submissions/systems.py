@@ -17,6 +17,7 @@ from blindrun.competition.records.systems import (
     Declaration,
     Slot,
     System,
+    entry_size,
     find_entries,
     find_systems,
     insert_entry,
@@ -33,7 +34,7 @@ from blindrun.competition.submissions.finals import (
 from blindrun.competition.submissions.rules import check_declaration, check_storage
 from blindrun.competition.submissions.snapshot import Origin, freeze
 from blindrun.competition.teams.teams import Team, find_team
-from blindrun.storage.folders import tree_size
+from blindrun.storage.folders import tree_size, tree_size_on_disk
 from blindrun.storage.store import stage
 from blindscore.problems import InputError
 
@@ -87,8 +88,8 @@ def check_submission(
     at: float | None = None,
 ) -> Team:
     """All that can be refused before a byte of the system is copied."""
-    owner = find_team(comp, actor, team)
     declaration = parse_declaration(request.data, request.tools)
+    owner = find_team(comp, actor, team)
     _check_entries(comp, actor, owner, _system_name(comp, owner, name), request, declaration, at)
     return owner
 
@@ -106,13 +107,15 @@ def submit(
     at = at or time.time()
     owner = check_submission(comp, actor, name, team, request, at)
     declaration = parse_declaration(request.data, request.tools)
+    for_entries = _entries_size(request, declaration)
+    room = check_storage(comp, actor, for_entries)
     with comp.store.staging.temporary() as scratch:
-        frozen = freeze(comp, actor, owner, origin, request.command, scratch)
+        frozen = freeze(comp, actor, owner, origin, request.command, scratch, room)
         staged, size = stage(frozen.folder), tree_size(frozen.folder)
+        disk_size = tree_size_on_disk(frozen.folder)
         with comp.storing(staged):
             owner = check_submission(comp, actor, name, team, request, at)
-            if not actor.is_organizer:
-                check_storage(comp, owner, size)
+            check_storage(comp, actor, disk_size + for_entries)
             name = _system_name(comp, owner, name)
             version = len(find_systems(comp.db, team_id=owner.id, name=name)) + 1
             system_id = comp.db.insert(
@@ -123,6 +126,7 @@ def submit(
                 kind=origin.kind,
                 digest=staged.digest,
                 size=size,
+                disk_size=disk_size,
                 frozen=frozen.pinned,
                 host=origin.where if origin.kind == "host" else None,
                 source=frozen.source,
@@ -137,15 +141,18 @@ def submit(
 
 def enter(comp: Competition, actor: Actor, system: str, request: EntryRequest) -> Submitted:
     """Put a submitted system on more boards. Its declaration holds unless a new one is given."""
+    declared = parse_declaration(request.data, request.tools)
     with comp.db.transaction():
         found = find_system(comp, actor, system)
-        declared, earlier = parse_declaration(request.data, request.tools), found.declaration
+        earlier = found.declaration
         declaration = Declaration(declared.data or earlier.data, declared.tools or earlier.tools)
         entries = find_entries(comp.db, system_id=found.id)
         if actor.is_organizer and any(entry.baseline for entry in entries):
             request = msgspec.structs.replace(request, baseline=True)
         owner = find_team(comp, actor, found.team)
-        _check_entries(comp, actor, owner, found.name, request, declaration, None)
+        already_on = tuple(entry.board for entry in entries if entry.board in comp.config.boards)
+        _check_entries(comp, actor, owner, found.name, request, declaration, None, already_on)
+        check_storage(comp, actor, _entries_size(request, declaration))
         _add_entries(comp, actor, found, request, declaration)
     return _submitted(comp, actor, found, request, [])
 
@@ -203,6 +210,10 @@ def _slots(team_id: int, name: str, request: EntryRequest) -> list[Slot]:
     return [Slot(team_id, board, place) for board in dict.fromkeys(request.boards)]
 
 
+def _entries_size(request: EntryRequest, declaration: Declaration) -> int:
+    return len(set(request.boards)) * entry_size(request.command, declaration)
+
+
 def _check_entries(
     comp: Competition,
     actor: Actor,
@@ -211,16 +222,17 @@ def _check_entries(
     request: EntryRequest,
     declaration: Declaration,
     at: float | None,
+    already_on: tuple[str, ...] = (),
 ) -> None:
     if request.baseline:
         require_organizer(actor, "enter a baseline")
     if not request.boards:
         raise InputError("name at least one board")
     required_text(request.command, "the command")
+    served = comp.config.boards_named((*request.boards, *already_on))
     for slot in _slots(team.id, name, request):
-        board = comp.config.board(slot.board)
         check_may_change(comp, team, slot, at)
-        check_declaration(comp, board, declaration)
+        check_declaration(comp, comp.config.board(slot.board), declaration, served)
 
 
 def _add_entries(

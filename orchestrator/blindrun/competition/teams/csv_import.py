@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.folder import Competition
-from blindrun.competition.names import display_name, folded
+from blindrun.competition.names import display_name, folded, tidy
 from blindrun.competition.teams.teams import add_team, lookup_team
 from blindrun.competition.teams.tokens import NewToken
 from blindscore.problems import InputError, Place, Reading
@@ -35,6 +35,9 @@ def import_teams(comp: Competition, actor: Actor, path: Path) -> TeamsImported:
         for row in rows:
             try:
                 name = display_name(row.cells["team"], "a team")
+                details = [
+                    tidy(row.cells.get(key, ""), f"the {key}") for key in ("contact", "affiliation")
+                ]
             except InputError as error:
                 reading.error("name", Place(str(error), str(path), row.line))
                 continue
@@ -45,7 +48,6 @@ def import_teams(comp: Competition, actor: Actor, path: Path) -> TeamsImported:
             elif lookup_team(comp, name):
                 reading.warn("exists", Place(f"{name!r} exists; skipped", str(path), row.line))
             else:
-                details = (row.cells.get("contact", ""), row.cells.get("affiliation", ""))
                 added.append(add_team(comp, actor, name, *details))
         reading.check()
     if not rows:

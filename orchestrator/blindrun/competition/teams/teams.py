@@ -35,6 +35,7 @@ def add_team(
 ) -> NewToken:
     require_organizer(actor, "add teams")
     name = display_name(name, "a team")
+    contact, affiliation = tidy(contact, "the contact"), tidy(affiliation, "the affiliation")
     with comp.db.transaction():
         if existing := lookup_team(comp, name):
             raise Refused(f"there is already a team {existing.name!r}")
@@ -42,8 +43,8 @@ def add_team(
             "teams",
             name=name,
             folded=folded(name),
-            contact=tidy(contact),
-            affiliation=tidy(affiliation),
+            contact=contact,
+            affiliation=affiliation,
             created=time.time(),
         )
         audit.record(comp, actor, "added team", name)
@@ -99,6 +100,7 @@ def replace_token(comp: Competition, actor: Actor, name: str) -> NewToken:
 
 def extend_deadline(comp: Competition, actor: Actor, name: str, until: str) -> datetime:
     require_organizer(actor, "extend a deadline")
+    until = tidy(until, "the date", 100)
     try:
         extension = parse_datetime(until, end=True)
     except ValueError as error:

@@ -14,6 +14,7 @@ from blindrun.server.auth import competition_of, csrf_token
 from blindrun.server.forms import FormFields, lines_of
 from blindrun.server.pages.flash import Notice, clear_notices, leave_notices, waiting_notices
 from blindrun.server.pages.rendering import render
+from blindrun.server.parameters import only_value
 from blindscore.problems import InputError
 
 _TEAM_MENU = {
@@ -113,7 +114,7 @@ class PageContext(Frame, frozen=True, kw_only=True):
         return int(self.named(part))
 
     def text(self, field: str) -> str:
-        return self.typed.get(field, "").replace("\r\n", "\n")
+        return only_value(self.typed, field).replace("\r\n", "\n")
 
     def texts(self, field: str) -> tuple[str, ...]:
         return lines_of(self.typed, field)

@@ -3,6 +3,7 @@
 from fastapi import Response
 from msgspec.structs import replace
 
+from blindrun.competition.dashboard.offers import offers_for
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.data.datasets import find_dataset
 from blindrun.competition.rankings.release import open_until
@@ -35,12 +36,19 @@ def launch_page(context: PageContext) -> Response:
         for board, cells in row.cells.items()
         for cell in cells
     }
+    hidden, barred = find_dataset(comp, request.dataset).hidden, set()
+    if not actor.is_organizer:
+        offers = offers_for(comp, actor)
+        barred = {one.board for one in plan} - set(
+            offers.hidden_runs if hidden else offers.dev_runs
+        )
     return context.show(
         "launch.html",
         request=request,
         plan=plan,
         finals=finals,
-        hidden=find_dataset(comp, request.dataset).hidden,
+        hidden=hidden,
+        barred=sorted(barred),
         open_until=open_until(comp, actor),
     )
 

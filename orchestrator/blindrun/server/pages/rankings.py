@@ -55,6 +55,7 @@ def release_results(context: PageContext) -> Response:
         _chosen_boards(context),
         status_only=not scores,
         early=bool(context.text("early")),
+        force=bool(context.text("force")),
     )
     shown, unfinished = sum(one.runs for one in released), sum(one.unfinished for one in released)
     return context.done(

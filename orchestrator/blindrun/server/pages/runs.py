@@ -8,6 +8,7 @@ from fastapi import Response
 from fastapi.responses import FileResponse, HTMLResponse
 from msgspec import Struct
 
+from blindrun.competition.dashboard.offers import offers_for
 from blindrun.competition.data.datasets import list_datasets, may_read_dev_data
 from blindrun.competition.runs import actions, views
 from blindrun.competition.runs.views import RunDetail, RunFilter
@@ -50,6 +51,7 @@ def run_page(context: PageContext) -> Response:
         "run.html",
         run=run,
         sealed=sealed,
+        offers=offers_for(context.comp, context.actor, run.team),
         log=None if sealed else _log_so_far(context, run.id),
         has_analysis=_has_analysis(context, run),
     )

@@ -3,7 +3,8 @@
 from fastapi import Response
 
 from blindrun.competition.access import Forbidden, NotFound
-from blindrun.competition.dashboard.overview import board_overviews, team_overview
+from blindrun.competition.dashboard.offers import offers_for
+from blindrun.competition.dashboard.overview import BoardOverview, board_overviews, team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.submissions import machines, systems
 from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
@@ -16,7 +17,7 @@ def submit_page(context: PageContext) -> Response:
     return context.show(
         "submit.html",
         overview=team_overview(comp, actor),
-        boards=board_overviews(comp, actor),
+        boards=_open_boards(context),
         vms=[vm.name for vm in machines.list_vms(comp, actor)],
         hosts=[host.name for host in machines.list_hosts(comp, actor)],
         most=comp.config.server.upload_size,
@@ -27,12 +28,19 @@ def systems_page(context: PageContext) -> Response:
     paging = context.newest_first(_own_systems(context), 20)
     boards = board_overviews(context.comp, context.actor)
 
+    offers = offers_for(context.comp, context.actor)
+
     def dev_sets(system: SystemView) -> list[str]:
-        entered = [boards[entry.board] for entry in system.entries if entry.board in boards]
+        entered = [
+            boards[entry.board] for entry in system.entries if entry.board in offers.dev_runs
+        ]
         return sorted({name for board in entered for name in board.dev_sets})
 
     return context.show(
-        "systems.html", paging=paging, dev_sets={one.label: dev_sets(one) for one in paging.rows}
+        "systems.html",
+        paging=paging,
+        offers=offers,
+        dev_sets={one.label: dev_sets(one) for one in paging.rows},
     )
 
 
@@ -40,8 +48,12 @@ def enter_page(context: PageContext) -> Response:
     by_label = {system.label: system for system in _own_systems(context)}
     if context.text("system") not in by_label:
         raise NotFound("you have no such system")
-    boards = board_overviews(context.comp, context.actor)
-    return context.show("enter.html", system=by_label[context.text("system")], boards=boards)
+    return context.show(
+        "enter.html",
+        system=by_label[context.text("system")],
+        overview=team_overview(context.comp, context.actor),
+        boards=_open_boards(context),
+    )
 
 
 def enter(context: PageContext) -> Response:
@@ -75,6 +87,7 @@ def finals_page(context: PageContext) -> Response:
         boards=board_overviews(comp, actor),
         row=row,
         choices=choices,
+        offers=offers_for(comp, actor),
     )
 
 
@@ -82,6 +95,11 @@ def choose_final(context: PageContext) -> Response:
     board = context.text("board")
     system = systems.choose_final(context.comp, context.actor, context.text("system"), (board,))
     return context.done(f"{system.name}@{system.version} is now your final on {board}.")
+
+
+def _open_boards(context: PageContext) -> dict[str, BoardOverview]:
+    boards = board_overviews(context.comp, context.actor)
+    return {name: boards[name] for name in offers_for(context.comp, context.actor).entries}
 
 
 def _own_systems(context: PageContext) -> list[SystemView]:

@@ -198,3 +198,23 @@ def test_a_team_names_no_path_on_the_competitions_machine(contest, kind):
     origin, request = Origin(kind, str(contest.system())), EntryRequest(boards=CLOSED, command="ls")
     with pytest.raises(Forbidden):
         submit(contest.comp, contest.team("a"), "sys", None, origin, request)
+
+
+def test_a_declaration_for_two_languages_may_name_a_resource_of_one(contest, tmp_path):
+    (tmp_path / "clusters").write_text("a 01\n")
+    add_resource(contest.comp, ORGANIZER, "clusters", tmp_path / "clusters", language="en")
+    contest.submit("a", boards=(*CLOSED, "zh-main-closed"), data=("clusters",))
+    contest.submit("b", boards=CLOSED, data=("clusters",))
+    request = EntryRequest(boards=("zh-main-closed",), command="true")
+    assert len(enter(contest.comp, ORGANIZER, "b/sys", request).system.entries) == 2
+    with pytest.raises(Refused, match="closed track"):
+        contest.submit("c", boards=("zh-main-closed",), data=("clusters",))
+
+
+def test_after_the_deadline_a_team_runs_on_dev_only_where_it_was_reopened(contest):
+    contest.submit("a", boards=(BOARD, *CLOSED))
+    contest.configure("rules", deadline=in_hours(-1))
+    reopen_final(contest.comp, ORGANIZER, "a", BOARD, "our fault")
+    with pytest.raises(Refused, match="deadline passed"):
+        contest.queue("dev", contest.team("a"), boards=(BOARD, *CLOSED))
+    assert len(contest.queue("dev", contest.team("a"))) == 1
