@@ -135,7 +135,7 @@ def test_scores_are_released_only_for_chosen_boards_and_early_only_if_asked(serv
     refused = chair.send("/organizer/release", 409, what="scores", board=BOARD)
     assert "Release before the deadline" in refused
     assert not scores_released(served.comp, BOARD)
-    chair.post("/organizer/release", what="scores", board=BOARD, early="yes")
+    chair.post("/organizer/release", what="scores", board=BOARD, early="yes", force="yes")
     assert scores_released(served.comp, BOARD)
 
 
