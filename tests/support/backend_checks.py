@@ -96,6 +96,10 @@ class VerdictChecks:
         assert (outcome.verdict, outcome.exit_code, outcome.output_name) == ("crashed", 3, None)
         assert "giving up" in log_of(job)
 
+    def test_an_exit_status_that_tools_use_for_their_own_failure_is_a_crash(self, bench):
+        outcome = bench.outcome("exit 255")
+        assert (outcome.verdict, outcome.exit_code) == ("crashed", 255)
+
     def test_death_by_sigkill_is_a_crash_and_not_a_memory_limit(self, bench):
         outcome = bench.outcome("exec sh kills_itself.sh")
         assert (outcome.verdict, outcome.exit_code) == ("crashed", 137)

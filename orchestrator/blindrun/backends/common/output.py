@@ -42,6 +42,7 @@ def collect(job: Job, open_file: Opener) -> Collected:
         except FileNotFoundError:
             continue
         except UnusableError as error:
+            (job.output_folder / name).unlink(missing_ok=True)
             return Collected("no_output", f"{name} is {error}")
     return Collected("no_output", f"it wrote no {' or '.join(job.output_names)} in $outputDir")
 

@@ -133,7 +133,11 @@ class Shell:
         thread.start()
         try:
             yield
-        except _FAULTS as error:
+        except Exception as error:
+            # paramiko passes on whatever a malformed packet made it raise, once it has hung up.
+            ours = self._transport.is_active() or getattr(error, "errno", None)
+            if ours and not isinstance(error, _FAULTS):
+                raise
             cause = f" ({error})" if str(error) else ""
             raise Lost(f"broke off the connection{cause}") from error
         finally:

@@ -46,12 +46,17 @@ class Usage(Struct, frozen=True, kw_only=True):
 
 
 class Exit(Struct, frozen=True, kw_only=True):
-    """`exit_code` is None if the backend ended the system."""
+    """`exit_code` is None if the backend ended the system, or did not learn how it ended.
+
+    `mishap` ended the run, and may be the system's doing or the machine's. What a system can bring
+    about must not earn it another attempt, so that is a crash, and the organizer is alerted.
+    """
 
     exit_code: int | None
     seconds: float
     timed_out: bool = False
     usage: Usage = Usage()
+    mishap: str = ""
 
 
 def hard_except(**weaker: Enforcement) -> dict[str, Enforcement]:
@@ -68,6 +73,7 @@ def conclude(
 ) -> Outcome:
     """`collect` is called only if the system ended well."""
     result = _failure(ended, job.limits) or collect()
+    alert = f"a run counts as failed because {ended.mishap}. If the machine was at fault, repeat it"
     return Outcome(
         verdict=result.verdict,
         detail=result.detail,
@@ -77,6 +83,7 @@ def conclude(
         peak_memory=ended.usage.peak_memory,
         enforced=enforced,
         runtime=runtime,
+        alerts=(alert,) if ended.mishap else (),
     )
 
 
@@ -96,6 +103,8 @@ def _failure(ended: Exit, limits: Limits) -> Collected | None:
             detail = f"it wrote {files} of files, which count against its {memory} of memory"
             return Collected("output_limit", detail)
         return Collected("memory_limit", f"it needed over {memory} of memory")
+    if ended.mishap:
+        return Collected("crashed", ended.mishap)
     crowded = f"it reached the limit of {limits.processes} processes and threads"
     aside = f"; {crowded}" if usage.out_of_processes else ""
     if ended.timed_out:

@@ -5,6 +5,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+import docker
 import msgspec
 
 from blindrun.backends.common.docker_engine import current_address, engine, find_image
@@ -46,7 +47,7 @@ class DockerBackend(Backend):
     def guarantees(self, system: Payload | None = None) -> Guarantees:
         advice = []
         with engine() as api:
-            info = self._info = self._checked(api.info())
+            info = self._info = self._checked(api)
             has_base = find_image(api, base_tag(self._settings.packages)) is not None
         if not has_base and (system is None or system.kind == "folder"):
             try:
@@ -63,13 +64,13 @@ class DockerBackend(Backend):
 
     def run(self, job: Job, stop: Event) -> Outcome:
         with CappedLog(job.log_file, job.limits.log) as log, engine() as api:
-            info = self._info = self._info or self._checked(api.info())
+            info = self._info = self._info or self._checked(api)
 
             def take_output() -> Collected:
                 result = collect(job, lambda name: container.open_output(api, job.id, name))
-                # A stopped container's output folder is empty, through no fault of the system.
-                if result.verdict != "ok" and not container.is_running(api, job.id):
-                    raise BackendError("something outside the run stopped its container")
+                # A stopped container's output folder is empty.
+                if result.verdict != "ok":
+                    container.raise_if_stopped_from_outside(api, job.id)
                 return result
 
             (job.workspace / _ADDRESS).write_bytes(msgspec.json.encode(current_address()))
@@ -93,7 +94,13 @@ class DockerBackend(Backend):
         with engine(address) as api:
             container.remove(api, job_id)
 
-    def _checked(self, info: Mapping[str, Any]) -> Mapping[str, Any]:
+    def _checked(self, api: docker.APIClient) -> Mapping[str, Any]:
+        if any("Podman" in part["Name"] for part in api.version().get("Components") or []):
+            raise BackendError(
+                "the engine is Podman, which does not enforce the limit on a run's output; "
+                "set DOCKER_HOST to a Docker engine, or run folders with the sandbox backend"
+            )
+        info: Mapping[str, Any] = api.info()
         if info.get("OSType") != "linux":
             raise BackendError("the Docker engine runs Windows containers; switch it to Linux")
         runtime, known = self._settings.runtime, info.get("Runtimes") or {}

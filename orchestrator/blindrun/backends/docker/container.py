@@ -3,8 +3,9 @@
 import io
 import stat
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import partial
 from itertools import chain
 from threading import Event
@@ -16,7 +17,7 @@ from docker.types import DeviceRequest, DriverConfig, LogConfig, Mount, Ulimit
 
 from blindrun.backends.common.disk_space import OUTPUT_FILES, SCRATCH_FILES, SLACK
 from blindrun.backends.common.environment import Paths, environment
-from blindrun.backends.common.output import require_regular
+from blindrun.backends.common.output import UnusableError, require_regular
 from blindrun.backends.docker import supervisor
 from blindrun.backends.docker.download import ChunkReader
 from blindrun.backends.docker.settings import DockerSettings
@@ -100,39 +101,51 @@ def layer_size(api: docker.APIClient, job_id: str) -> int:
     return int(found[0].get("SizeRw", 0)) if found else 0
 
 
-def is_running(api: docker.APIClient, job_id: str) -> bool:
-    return bool(api.inspect_container(container_name(job_id))["State"]["Running"])
+def raise_if_stopped_from_outside(api: docker.APIClient, job_id: str) -> None:
+    """A system can choose its container's exit status, but not the engine's record of events."""
+    found = api.inspect_container(container_name(job_id))
+    if found["State"]["Running"]:
+        return
+    now = datetime.fromisoformat(api.info()["SystemTime"])
+    wanted = {"container": found["Id"], "event": ["kill", "die"]}
+    events = api.events(since=1, until=int(now.timestamp()) + 1, filters=wanted, decode=True)
+    # An engine that was restarted has no record at all.
+    if {event["Action"] for event in events} != {"die"}:
+        raise BackendError("something outside the run stopped its container")
 
 
-def check_disk(api: docker.APIClient, job_id: str) -> None:
-    """Raise if the engine's disk is full, so that no system is blamed for that."""
-    probe = file_entry("blindrun/probe", bytes(MB), 0o600)
+def filled_disk(api: docker.APIClient, job_id: str) -> bool:
+    """Whether the system's many files filled the engine's disk. Raises if something else did."""
+    name = container_name(job_id)
+    # After a forged report, its processes could still hold deleted files open.
+    with suppress(APIError):
+        api.kill(name)
     try:
-        api.put_archive(container_name(job_id), "/", stream_tar([probe]))
+        api.put_archive(name, "/", stream_tar([file_entry("blindrun/probe", bytes(MB), 0o600)]))
     except APIError as error:
-        if "no space left" in str(error.explanation):
+        if "no space left on device" in str(error.explanation):
+            if len(api.diff(name) or []) > SCRATCH_FILES:
+                return True
             raise BackendError("the Docker engine's disk is full") from None
+    return False
 
 
 @contextmanager
 def open_output(api: docker.APIClient, job_id: str, name: str) -> Iterator[IO[bytes]]:
     try:
         chunks, status = api.get_archive(container_name(job_id), f"{Paths().output}/{name}")
+        require_regular(_file_type(status["mode"]))
+        with tarfile.open(fileobj=io.BufferedReader(ChunkReader(chunks)), mode="r|") as download:
+            member = download.next()
+            content = download.extractfile(member) if member and member.isreg() else None
+            if content is None:
+                raise FileNotFoundError(name)
+            yield content
     except NotFound:
         raise FileNotFoundError(name) from None
-    except APIError:
-        # The engine fails on a link that it cannot resolve, such as one to itself.
-        with _as_tar(api.get_archive(container_name(job_id), Paths().output)[0]) as folder:
-            if any(entry.issym() and entry.name.endswith(f"/{name}") for entry in folder):
-                require_regular(stat.S_IFLNK)
-        raise
-    require_regular(_file_type(status["mode"]))
-    with _as_tar(chunks) as download:
-        member = download.next()
-        content = download.extractfile(member) if member and member.isreg() else None
-        if content is None:
-            raise FileNotFoundError(name)
-        yield content
+    except (APIError, tarfile.TarError):
+        # The engine fails on a link to itself, and on a file that changes while it is read.
+        raise UnusableError("not readable: a symbolic link, or still being written") from None
 
 
 def remove(api: docker.APIClient, job_id: str) -> None:
@@ -189,10 +202,6 @@ def _folders(job: Job) -> dict[str, Any]:
     )
     scratch = f"exec,{options(job.limits.disk, SCRATCH_FILES)}"
     return {"mounts": [output], "tmpfs": dict.fromkeys(SCRATCH, scratch)}
-
-
-def _as_tar(chunks: Iterable[bytes]) -> tarfile.TarFile:
-    return tarfile.open(fileobj=io.BufferedReader(ChunkReader(chunks)), mode="r|")
 
 
 def _file_type(go_mode: int) -> int:

@@ -8,6 +8,7 @@ from threading import Event, Thread
 import docker
 from docker.errors import APIError
 from msgspec.structs import replace
+from requests import RequestException
 
 from blindrun.backends.common.disk_space import SLACK
 from blindrun.backends.common.docker_engine import engine
@@ -21,8 +22,6 @@ from blindrun.backends.interface import BackendError, Job, raise_if_stopped
 
 _SECONDS_TO_REPORT = 10
 _SECONDS_BETWEEN_SIZES = 1
-# SIGKILL, SIGTERM, and what the engine records when it finds a container gone after a restart.
-_ENDED_FROM_OUTSIDE = (137, 143, 255)
 
 
 @contextmanager
@@ -71,16 +70,21 @@ def _supervise(
         layer = max(0, container.layer_size(api, job.id) - data_size)
     usage = _usage(job, report, layer, layer_full.is_set())
     if exit_code != 0 and not usage.fatal:
-        container.check_disk(api, job.id)
-    return Exit(exit_code=exit_code, seconds=seconds, timed_out=cut_short, usage=usage)
+        container.raise_if_stopped_from_outside(api, job.id)
+        usage = replace(usage, disk_full=container.filled_disk(api, job.id))
+    mishap = ""
+    if usage.out_of_memory and usage.peak_memory and usage.peak_memory < 0.9 * job.limits.memory:
+        usage = replace(usage, out_of_memory=False)
+        mishap = "its container reported a process killed for memory, below the run's limit"
+    return Exit(
+        exit_code=exit_code, seconds=seconds, timed_out=cut_short, usage=usage, mishap=mishap
+    )
 
 
 def _usage(job: Job, report: UsageReport | None, layer: int, layer_full: bool) -> Usage:
     limits = job.limits
     if report is None:
         return Usage(disk_full=layer_full or layer > limits.disk)
-    if report.out_of_memory and report.peak_memory and report.peak_memory < 0.9 * limits.memory:
-        raise BackendError("the engine's machine ran out of memory; run fewer jobs at once")
     output = report.free_space.get(Paths().output)
     scratch = [report.free_space[path] for path in container.SCRATCH if path in report.free_space]
     in_scratch = sum(free.used(limits.disk) for free in scratch)
@@ -97,17 +101,18 @@ def _usage(job: Job, report: UsageReport | None, layer: int, layer_full: bool) -
 def _died(
     api: docker.APIClient, job: Job, attachment: Attachment, seconds: float, log: CappedLog
 ) -> Exit:
-    """The container ended with no report, which its command alone cannot bring about."""
+    """The streams closed with no report. An image's shell may be broken, or tampered with."""
     name = container.container_name(job.id)
-    api.wait(name, timeout=30)
+    # A shell can close them and run on. If the engine is lost, the next call says so.
+    with suppress(RequestException):
+        api.wait(name, timeout=_SECONDS_TO_REPORT)
     state = api.inspect_container(name)["State"]
     if state["OOMKilled"]:
         return Exit(exit_code=None, seconds=seconds, usage=Usage(out_of_memory=True))
-    # A folder runs under our own shell. An image brings one, which may be broken.
-    if state["ExitCode"] in _ENDED_FROM_OUTSIDE or job.system.kind != "image":
-        raise BackendError("something outside the run stopped its container")
+    container.raise_if_stopped_from_outside(api, job.id)
     log.write(f"blindrun: the container's shell failed: {attachment.complaint}\n".encode())
-    return Exit(exit_code=state["ExitCode"] or None, seconds=seconds)
+    mishap = "the shell that supervises its container ended without a report"
+    return Exit(exit_code=state["ExitCode"] or None, seconds=seconds, mishap=mishap)
 
 
 @contextmanager

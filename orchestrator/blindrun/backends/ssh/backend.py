@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.ssh_connection import Lost, Shell
 from blindrun.backends.common.ssh_job import fetch_output, send, supervise
-from blindrun.backends.common.verdicts import conclude, hard_except
+from blindrun.backends.common.verdicts import Exit, conclude, hard_except
 from blindrun.backends.interface import (
     Backend,
     BackendError,
@@ -94,7 +94,7 @@ class SshBackend(Backend):
             try:
                 self._end_visit(name)
             except BackendError as error:
-                return replace(outcome, alerts=(str(error),))
+                return replace(outcome, alerts=(*outcome.alerts, str(error)))
             return outcome
 
     def clean_up(self, job_id: str, workspace: Path) -> None:
@@ -223,6 +223,15 @@ def _run_on(shell: Shell, job: Job, runtime: str) -> Outcome:
         "mkdir -p output resources home temp; chmod -R a-w input resources"
     )
     send(shell, prepare, folders, {"job.json": json.dumps(description)})
-    ended = supervise(shell, _supervisor("run", job.id), job)
-    fetch = partial(fetch_output, shell, job, paths.output, ended)
+    start = time.monotonic()
+    try:
+        return _conclude(shell, job, supervise(shell, _supervisor("run", job.id), job), runtime)
+    except Lost as error:
+        # A system can end its SSH session, and with enough rights the host too.
+        ended = Exit(exit_code=None, seconds=time.monotonic() - start, mishap=f"the host {error}")
+        return _conclude(shell, job, ended, runtime)
+
+
+def _conclude(shell: Shell, job: Job, ended: Exit, runtime: str) -> Outcome:
+    fetch = partial(fetch_output, shell, job, f"{supervisor.job_folder(job.id)}/output", ended)
     return conclude(job, ended, fetch, _ENFORCED, runtime)

@@ -1,6 +1,7 @@
 """A run's throwaway VM. It has no network device: SSH goes over a serial port, to a socket pair."""
 
 import select
+import signal
 import socket
 import subprocess
 import time
@@ -34,6 +35,8 @@ from blindscore.units import MB, format_seconds
 _MEMORY_FOR_BASE, _MEMORY_FOR_CLOUD = 160 * MB, 320 * MB
 _DISK_FOR_BOOT = 256 * MB
 _DISK_FOR_BOOKKEEPING = 4 * MB
+# Asked to end by a signal that it can catch, QEMU exits with 0.
+_ENDED_FROM_OUTSIDE = (0, signal.SIGKILL, signal.SIGTERM)
 
 
 class DiskFull(Exception):
@@ -71,13 +74,16 @@ class Guest:
             raise Lost("halted, or ended its SSH server")
         self._port_was_open = is_open
 
-    def why_gone(self) -> BackendError:
+    def why_gone(self) -> BackendError | Lost:
         try:
             status = self._process.wait(10)
         except subprocess.TimeoutExpired:
             return BackendError("QEMU does not answer")
-        said = messages(self._folder)
-        return BackendError(f"the VM died: {said or f'QEMU ended with status {status}'}")
+        said = messages(self._folder) or f"QEMU ended with status {status}"
+        # Root in the guest can drive an emulated device into one of QEMU's own errors.
+        if self.monitor and abs(status) % 128 not in _ENDED_FROM_OUTSIDE:
+            return Lost(f"crashed its emulator (status {status})")
+        return BackendError(f"the VM died: {said}")
 
 
 @contextmanager

@@ -3,8 +3,11 @@
 import gzip
 import http.server
 import json
+import re
+import subprocess
 import threading
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -129,3 +132,36 @@ def test_a_reference_is_pulled_from_its_registry(docker_engine, registry, tmp_pa
 def test_a_name_that_no_image_can_have_is_refused(docker_engine, tmp_path, name):
     with pytest.raises(InputError, match="neither a file nor the name of an image"):
         frozen(name, tmp_path / "frozen")
+
+
+FORGED = '{"final": true, "exit_code": %d, "out_of_memory": %s, "peak_memory": 1}'
+
+
+@pytest.mark.parametrize(
+    ("supervisor", "verdict"),
+    [
+        ("exit 137", "crashed"),
+        ("exit 255", "crashed"),
+        (f"echo '{FORGED % (1, 'true')}' >&2; read -r _", "crashed"),
+        (f"echo '{FORGED % (0, 'false')}' >&2", "no_output"),
+    ],
+    ids=["as if killed", "as if restarted", "as if the machine lacked memory", "ends early"],
+)
+def test_an_images_own_shell_cannot_pass_its_failure_off_as_ours(
+    bench, docker_engine, tmp_path, supervisor, verdict
+):
+    programs = {"bin/sh": f"#!/bin/dash\n{supervisor} # {uuid.uuid4()}\n".encode()}
+    (tmp_path / "image.tar").write_bytes(tar_of(saved_files(tar_of(programs | dash()))))
+    bench.system = frozen(tmp_path / "image.tar", tmp_path / "frozen")
+    try:
+        outcome = bench.outcome("true")
+    finally:
+        forget(docker_engine, bench.system)
+    assert outcome.verdict == verdict
+    assert bool(outcome.alerts) == (verdict == "crashed")
+
+
+def dash():
+    """This machine's, with its libraries."""
+    libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", "/bin/dash"], text=True))
+    return {path[1:]: Path(path).read_bytes() for path in ("/bin/dash", *libraries)}

@@ -184,20 +184,31 @@ def test_a_stopped_dev_run_is_cleaned_up(machine, tmp_path):
     assert not site.hosts.get("box").busy
 
 
-def test_a_host_that_goes_down_is_our_fault_and_is_cleaned_when_it_is_back(machine, tmp_path):
+def test_a_host_that_goes_down_in_a_run_is_reported_and_is_cleaned_when_it_is_back(
+    machine, tmp_path
+):
     site = Site(machine, tmp_path)
     job = site.bench.job("sh sleeps.sh JOB", hidden=False)
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(site.backend.run, job, Event())
         until(lambda: "asleep" in log_of(job))
         machine.stop()
-        with pytest.raises(BackendError, match="broke off"):
-            future.result(60)
+        outcome = future.result(60)
+    assert outcome.verdict == "crashed"
+    assert "broke off" in outcome.alerts[0]
     with pytest.raises(BackendError, match="not cleaned up"):
         site.backend.clean_up(job.id, job.workspace)
     machine.start("disk")
     site.backend.clean_up(job.id, job.workspace)
     site.bench.assert_clean(job)
+
+
+def test_a_system_that_ends_its_ssh_server_has_crashed_and_the_host_is_restored(machine, tmp_path):
+    site = Site(machine, tmp_path, "seal", "restore")
+    outcome = site.bench.outcome("test -e /etc/organizer.pub && kill -9 -1")
+    assert outcome.verdict == "crashed"
+    assert "broke off" in outcome.alerts[0]
+    assert machine.history() == ["seal", "restore"]
 
 
 def test_a_host_with_another_key_than_the_pinned_one_gets_nothing(machine, tmp_path):

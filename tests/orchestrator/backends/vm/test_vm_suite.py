@@ -1,8 +1,14 @@
 """The checks that every backend passes, on the base image. Each job boots a VM."""
 
+import signal
+
+import psutil
 import pytest
 
+from blindrun.backends.interface import BackendError
 from blindrun.backends.vm.backend import VmBackend
+from blindrun.backends.vm.guest import guest_folder
+from blindrun.backends.vm.qemu import running_pid
 from blindscore.units import MB
 from support.backend_checks import IsolationChecks, VerdictChecks
 from support.bench import Bench, log_of, output_of
@@ -61,3 +67,21 @@ def test_root_that_leaves_its_cgroup_and_its_folders_still_meets_the_disk_limit(
     escape = "test -e /etc/blindrun-boot && echo $$ >/sys/fs/cgroup/cgroup.procs"
     outcome = bench.outcome(f"{escape} && sh fills.sh /opt", disk=8 * MB)
     assert outcome.verdict == "output_limit"
+
+
+def end_qemu(bench, number):
+    job = bench.job("sh sleeps.sh")
+    with bench.asleep(job) as (future, _):
+        psutil.Process(running_pid(guest_folder(job.workspace))).send_signal(number)
+        return future.result(60)
+
+
+def test_a_qemu_that_aborts_as_a_guest_can_make_it_is_a_crash(bench):
+    outcome = end_qemu(bench, signal.SIGABRT)
+    assert outcome.verdict == "crashed"
+    assert "emulator" in outcome.detail
+
+
+def test_a_qemu_that_is_killed_is_our_fault(bench):
+    with pytest.raises(BackendError, match="the VM died"):
+        end_qemu(bench, signal.SIGKILL)
