@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import platform
 import tarfile
 import uuid
 from contextlib import contextmanager, suppress
@@ -41,7 +42,7 @@ def digest_of(content):
 def saved_files(layer, *, claims=None, tags=(), **config):
     """The files of a `docker save` archive of one layer."""
     description = {
-        "architecture": "amd64",
+        "architecture": "arm64" if platform.machine() in ("aarch64", "arm64") else "amd64",
         "os": "linux",
         "rootfs": {"type": "layers", "diff_ids": [claims or digest_of(layer)]},
         **config,

@@ -24,6 +24,9 @@ def doctor(competition: Path | None, as_json: bool) -> None:
 
     With -C it checks that competition's settings. It fails if the default backend cannot run.
     """
+    from blindrun.storage.file_systems import warn_if_networked
+
+    warn_if_networked(competition or Path.cwd())
     findings = _examine(competition)
     if as_json:
         show_json(findings)

@@ -1,9 +1,13 @@
 """Reaching the Docker engine, and turning its failures into messages."""
 
+import hashlib
+import json
 import os
+import platform
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import docker
@@ -26,8 +30,29 @@ class NoEngineError(BackendError):
 
 
 def current_address() -> dict[str, str]:
+    """The engine that the `docker` command would use, as the variables that name it outright."""
     names = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH")
-    return {name: os.environ.get(name, "") for name in names}
+    address = {name: os.environ.get(name, "") for name in names}
+    folder = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker").absolute()
+    context = os.environ.get("DOCKER_CONTEXT")
+    with suppress(OSError, ValueError):
+        context = context or json.loads((folder / "config.json").read_bytes()).get("currentContext")
+    if address["DOCKER_HOST"] or not context or context == "default":
+        return address
+    # The SDK reads contexts too, but takes the default engine for one that it cannot find.
+    key = hashlib.sha256(os.fsencode(context)).hexdigest()
+    try:
+        described = json.loads((folder / "contexts/meta" / key / "meta.json").read_bytes())
+        endpoint = described["Endpoints"]["docker"]
+        host = endpoint["Host"]
+    except (OSError, ValueError, KeyError):
+        raise NoEngineError(
+            f"the Docker context {context!r} is missing or damaged; see `docker context ls`"
+        ) from None
+    certificates = folder / "contexts/tls" / key / "docker"
+    secure = certificates.is_dir()
+    verify = "1" if secure and not endpoint.get("SkipTLSVerify") else ""
+    return dict(zip(names, (host, verify, str(certificates) if secure else ""), strict=True))
 
 
 @contextmanager
@@ -36,7 +61,7 @@ def engine(address: dict[str, str] | None = None) -> Iterator[docker.APIClient]:
     address = address or current_address()
     where = address["DOCKER_HOST"] or "its usual socket"
     try:
-        client = docker.from_env(timeout=20, environment=address)
+        client = docker.from_env(timeout=20, environment=address | {"DOCKER_CONTEXT": "default"})
     # Over ssh:// the SDK lets paramiko's errors through, and they share no base class with its own.
     except Exception as error:
         raise NoEngineError(
@@ -51,6 +76,14 @@ def engine(address: dict[str, str] | None = None) -> Iterator[docker.APIClient]:
         raise BackendError(f"the Docker engine says: {error.explanation or error}") from None
     except (DockerException, RequestException, HTTPError, ConnectionError) as error:
         raise BackendError(f"lost the Docker engine at {where}: {_first_cause(error)}") from None
+
+
+def engine_architecture() -> str:
+    """In Docker's words. A server that leaves its runs to workers may have no engine to ask."""
+    with suppress(NoEngineError), engine() as api:
+        return str(api.version()["Arch"])
+    machine = platform.machine().lower()
+    return {"x86_64": "amd64", "aarch64": "arm64"}.get(machine, machine)
 
 
 def find_image(api: docker.APIClient, name: str) -> dict[str, Any] | None:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -26,6 +27,10 @@ def search_path() -> str:
 
 def find_program(name: str) -> str:
     if path := shutil.which(name, path=search_path()):
+        return path
+    # RHEL has only this one, which emulates the machine's own architecture.
+    may_be_rhel = name == QEMU and platform.machine() == "x86_64"
+    if may_be_rhel and (path := shutil.which("qemu-kvm", path=f"{search_path()}:/usr/libexec")):
         return path
     raise BackendError(
         f"VMs need the program {name}; on Debian or Ubuntu run "

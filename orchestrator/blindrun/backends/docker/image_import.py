@@ -11,16 +11,19 @@ import io
 import lzma
 import posixpath
 import shutil
+import sys
 import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
+from blindrun.backends.common.docker_engine import engine, engine_architecture, find_or_pull
 from blindrun.backends.docker.download import ChunkReader
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
@@ -31,6 +34,7 @@ CACHE_LABEL = "blindrun.cache"
 
 _MOST_ENTRIES = 10_000
 _MOST_LAYERS = 125  # Docker's own limit
+_MOST_MANIFESTS = 100
 _LARGEST_JSON = 8 * MB
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
@@ -53,6 +57,22 @@ _Word = Annotated[str, Meta(pattern=r"^[a-z0-9._]*\Z", max_length=20)]
 class _Manifest(Struct, rename="pascal"):
     config: str
     layers: Annotated[list[str], Meta(min_length=1, max_length=_MOST_LAYERS)]
+
+
+class _Blob(Struct):
+    digest: str
+
+    @property
+    def file(self) -> str:
+        return f"blobs/{self.digest.replace(':', '/')}"
+
+
+class _OciNode(Struct):
+    """An index, which has `manifests`, or one platform's manifest: see the OCI image-spec."""
+
+    manifests: Annotated[list[_Blob], Meta(max_length=_MOST_MANIFESTS)] = []
+    config: _Blob | None = None
+    layers: Annotated[list[_Blob], Meta(max_length=_MOST_LAYERS)] = []
 
 
 class Startup(Struct, rename="pascal"):
@@ -98,9 +118,6 @@ def layer_file(diff_id: str) -> str:
 
 @contextmanager
 def _saved(reference: str) -> Iterator[IO[bytes]]:
-    # The SDK is imported here, since a file is frozen without it.
-    from blindrun.backends.common.docker_engine import engine, find_or_pull
-
     with engine() as api:
         yield io.BufferedReader(ChunkReader(api.get_image(find_or_pull(api, reference))))
 
@@ -110,7 +127,7 @@ def _freeze(file: IO[bytes], name: str, target: Path, limits: ReadLimits) -> Non
     scratch.mkdir()
     try:
         files = _unpack(file, scratch, _Allowance(limits))
-        config, layers = _read_image(files)
+        config, layers = _read_image(files, engine_architecture())
         allowance = _Allowance(limits)
         for layer, diff_id in zip(layers, config.rootfs.diff_ids, strict=True):
             _keep_layer(layer, diff_id, target, allowance)
@@ -178,29 +195,63 @@ def _unpack(file: IO[bytes], scratch: Path, allowance: _Allowance) -> dict[str, 
     return files | {name: files[to] for name, to in links.items() if to in files}
 
 
-def _read_image(files: dict[str, Path]) -> tuple[ImageConfig, list[Path]]:
-    def part(name: str) -> Path:
-        if path := files.get(posixpath.normpath(name)):
-            return path
-        raise _RefusedError(f"lacks {name[:100]}; make it with `docker save` (not `docker export`)")
+def _part(files: dict[str, Path], name: str) -> Path:
+    if path := files.get(posixpath.normpath(name)):
+        return path
+    raise _RefusedError(f"lacks {name[:100]}; make it with `docker save` (not `docker export`)")
 
-    def decode(name: str, kind: type[_Record]) -> _Record:
-        if part(name).stat().st_size > _LARGEST_JSON:
-            raise _RefusedError(f"has a {name[:100]} of over {format_size(_LARGEST_JSON)}")
-        try:
-            return msgspec.json.decode(part(name).read_bytes(), type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise _RefusedError(f"has a faulty {name[:100]}: {error}") from None
 
-    manifests = decode("manifest.json", list[_Manifest])
+def _decode(files: dict[str, Path], name: str, kind: type[_Record]) -> _Record:
+    path = _part(files, name)
+    if path.stat().st_size > _LARGEST_JSON:
+        raise _RefusedError(f"has a {name[:100]} of over {format_size(_LARGEST_JSON)}")
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise _RefusedError(f"has a faulty {name[:100]}: {error}") from None
+
+
+def _platforms(files: dict[str, Path]) -> Iterator[_Manifest]:
+    """manifest.json names only the platform of the machine that saved it. The index has all."""
+    manifests = _decode(files, "manifest.json", list[_Manifest])
     if len(manifests) != 1:
         raise _RefusedError(f"holds {len(manifests)} images; save exactly one, as NAME:TAG")
-    config = decode(manifests[0].config, ImageConfig)
-    if config.os != "linux":
-        raise _RefusedError(f"is an image for {config.os}, not for Linux")
-    if len(config.rootfs.diff_ids) != len(manifests[0].layers):
-        raise _RefusedError("does not hold the layers that its configuration lists")
-    return config, [part(name) for name in manifests[0].layers]
+    yield manifests[0]
+    waiting = ["index.json"]
+    # An index also lists the platforms that were never pulled.
+    for name in islice(filter(files.__contains__, waiting), _MOST_MANIFESTS):
+        node = _decode(files, name, _OciNode)
+        waiting += [blob.file for blob in node.manifests]
+        if node.config and node.layers and node.config.file in files:
+            yield _Manifest(node.config.file, [blob.file for blob in node.layers])
+
+
+def _read_image(files: dict[str, Path], architecture: str) -> tuple[ImageConfig, list[Path]]:
+    offered = set()
+    for manifest in _platforms(files):
+        config = _decode(files, manifest.config, ImageConfig)
+        if (config.os, config.architecture) == ("linux", architecture):
+            if len(config.rootfs.diff_ids) != len(manifest.layers):
+                raise _RefusedError("does not hold the layers that its configuration lists")
+            return config, [_part(files, name) for name in manifest.layers]
+        offered.add(f"{config.os}/{config.architecture}")
+    # That is the platform of a build's attestations.
+    names = " and ".join(sorted(offered - {"unknown/unknown"})) or "no known platform"
+    raise _RefusedError(
+        f"is an image for {names}, not for Linux on {architecture}, where it would run; "
+        f"build it with `docker build --platform linux/{architecture}`"
+    )
+
+
+def _copy_zstd(file: IO[bytes], path: Path, allowance: _Allowance) -> None:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        import backports.zstd as zstd
+    try:
+        allowance.copy(zstd.ZstdFile(file), path)
+    except (zstd.ZstdError, EOFError):
+        raise _RefusedError("has a zstd layer that is damaged or cut short") from None
 
 
 def _keep_layer(layer: Path, diff_id: str, target: Path, allowance: _Allowance) -> None:
@@ -208,11 +259,11 @@ def _keep_layer(layer: Path, diff_id: str, target: Path, allowance: _Allowance) 
     if path.exists():
         return
     with layer.open("rb") as file:
-        if file.peek(4).startswith(_ZSTD):
-            raise _RefusedError("has layers compressed with zstd; build it with gzip, the default")
-        allowance.copy(
-            gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file, path
-        )
+        start = file.peek(4)
+        if start.startswith(_ZSTD):
+            _copy_zstd(file, path, allowance)
+        else:
+            allowance.copy(gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file, path)
     with path.open("rb") as file:
         if f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}" != diff_id:
             raise _RefusedError("has a layer that does not match its digest")

@@ -20,6 +20,12 @@ SUITE = "bookworm"
 # Debian Policy 5.6.1.
 _PACKAGE_NAME = re.compile(r"[a-z0-9][a-z0-9+.-]+")
 
+_OLD_KEYRING = (
+    "This machine lacks the keys that sign Debian 12, as Ubuntu 22.04 does. Install the package "
+    "debian-archive-keyring of Debian 12 or later, or build the image on another machine and "
+    "copy its cache."
+)
+
 
 def rootfs_name(packages: Iterable[str]) -> str:
     """The same for the same recipe and set of further packages."""
@@ -105,4 +111,6 @@ def _run(command: list[str]) -> None:
     if done.returncode != 0:
         lines = done.stdout.splitlines()
         errors = [line for line in lines if line.startswith("E:")][:3] or lines[-5:]
+        if "NO_PUBKEY" in done.stdout:
+            errors.append(_OLD_KEYRING)
         raise BackendError("\n  ".join([f"{command[0]} could not make the base image:", *errors]))

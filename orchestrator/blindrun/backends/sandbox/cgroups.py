@@ -52,12 +52,16 @@ def find_parents() -> Cgroups:
     with suppress(OSError):
         _delegate(start)
     # Under v2 a cgroup that holds other processes, such as a login's, cannot have limited children.
+    usable = []
     for folder in (start, *start.parents):
         if os.access(folder / "cgroup.procs", os.W_OK) and os.access(folder, os.W_OK):
             enabled = (folder / "cgroup.subtree_control").read_text().split()
             if "memory" in enabled:
-                return Cgroups({name: folder for name in _CONTROLLERS if name in enabled}, True)
-    return Cgroups()
+                usable.append(
+                    Cgroups({key: folder for key in _CONTROLLERS if key in enabled}, True)
+                )
+    # systemd often passes `cpu` less far down than `memory`. Among equals the nearest wins.
+    return max(usable, key=lambda found: len(found.folders), default=Cgroups())
 
 
 def create(cgroups: Cgroups, limits: Limits, process_limit: int) -> None:

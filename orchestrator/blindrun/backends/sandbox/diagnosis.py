@@ -34,7 +34,14 @@ def remedy(root: Path = Path("/")) -> str:
 
 def advice(machine: Machine, method: str) -> tuple[str, ...]:
     lines = []
-    if not {"memory", "cpu"} <= machine.parents.folders.keys():
+    controllers = machine.parents.folders
+    if machine.parents.unified and "cpu" not in controllers:
+        lines.append(
+            "A hard limit on CPUs needs the cpu controller. For a systemd user session, run `sudo "
+            "systemctl edit user@.service`, set `Delegate=cpu memory pids` under [Service], and "
+            "log in again."
+        )
+    elif not {"memory", "cpu"} <= controllers.keys():
         lines.append(
             "Hard limits on memory and CPUs need cgroups: run as root, or with cgroup v2 under "
             "`systemd-run --user --scope -p Delegate=yes blindrun ...`."
@@ -44,8 +51,8 @@ def advice(machine: Machine, method: str) -> tuple[str, ...]:
             "A system's folder may be copied into memory for each run. As root, or from Linux "
             "6.6 on, it is an overlay."
         )
-    if not machine.can_disable_userns:
-        lines.append("bubblewrap 0.8 or later would keep systems from making user namespaces.")
     if system_call_filter() is None:
         lines.append("System calls are filtered only on x86-64 and ARM64.")
+        if not machine.can_disable_userns:
+            lines.append("bubblewrap 0.8 or later would keep systems from making user namespaces.")
     return tuple(lines)

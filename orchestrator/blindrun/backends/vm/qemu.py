@@ -68,7 +68,7 @@ def start_qemu(
                 *_machine_options(hardware),
                 *_confinement(user),
                 *("-chardev", f"socket,id=monitor,fd={listener.fileno()},server=on,wait=off"),
-                *("-mon", "monitor,mode=control", "-pidfile", _PID_FILE),
+                *("-qmp", "chardev:monitor", "-pidfile", _PID_FILE),
             ],
             cwd=folder,
             env={"PATH": search_path(), "LC_ALL": "C"},

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import platform
+import subprocess
 
 import pytest
 
@@ -87,3 +89,54 @@ def test_only_the_variables_and_the_folder_are_kept_of_its_settings(freeze):
 def test_a_faulty_file_is_refused_with_its_cause(freeze, content, message):
     with pytest.raises(InputError, match=f"^image.tar .*({message})"):
         freeze(content, archive_size=2 * MB, archive_files=3)
+
+
+def multi_platform(*architectures):
+    """As the containerd store saves it: manifest.json names only the first platform."""
+    files = {}
+
+    def blob(content):
+        content = content if isinstance(content, bytes) else json.dumps(content).encode()
+        files[name := f"blobs/{digest_of(content).replace(':', '/')}"] = content
+        return {"digest": digest_of(content), "name": name}
+
+    images = []
+    for architecture in architectures:
+        layer = tar_of({"built-for": architecture.encode()})
+        system = "unknown" if architecture == "unknown" else "linux"
+        config = saved_files(layer, architecture=architecture, os=system)["c.json"]
+        images.append({"config": blob(config), "layers": [blob(gzip.compress(layer))]})
+    index = blob({"manifests": [{"digest": digest_of(b"never pulled")}, *map(blob, images)]})
+    first = {"Config": images[0]["config"]["name"], "Layers": [images[0]["layers"][0]["name"]]}
+    listings = {"index.json": {"manifests": [index]}, "manifest.json": [first]}
+    return tar_of(files | {name: json.dumps(one).encode() for name, one in listings.items()})
+
+
+@pytest.mark.parametrize(("machine", "ours"), [("x86_64", "amd64"), ("aarch64", "arm64")])
+def test_a_multi_platform_file_gives_this_machines_platform(freeze, monkeypatch, machine, ours):
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    frozen = freeze(multi_platform("arm64", "unknown", "amd64"))
+    assert json.loads(frozen.pop("config.json"))["architecture"] == ours
+    assert list(frozen.values()) == [tar_of({"built-for": ours.encode()})]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [tar_of(saved_files(LAYER, architecture="arm64")), multi_platform("arm64", "unknown")],
+    ids=["classic store", "containerd store"],
+)
+def test_another_architecture_is_refused_with_the_remedy(freeze, monkeypatch, content):
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    with pytest.raises(InputError, match=r"for linux/arm64, not .*--platform linux/amd64"):
+        freeze(content)
+
+
+@pytest.mark.needs("zstd")
+def test_a_zstd_layer_is_read_within_the_limit(freeze):
+    def saved_with(*frames):
+        packed = b"".join(subprocess.check_output(["zstd"], input=frame) for frame in frames)
+        return tar_of(GOOD | {"a/layer.tar": packed})
+
+    assert freeze(saved_with(LAYER[:600], LAYER[600:])) == freeze(tar_of(GOOD))
+    with pytest.raises(InputError, match="unpacks to over 2 MB"):
+        freeze(saved_with(bytes(3 * MB)), archive_size=2 * MB)

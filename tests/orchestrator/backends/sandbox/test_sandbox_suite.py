@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from blindrun.backends.interface import BackendError
 from blindrun.backends.sandbox import cgroups
@@ -101,6 +102,19 @@ def test_namespaces_and_vsocks_cannot_be_made(bench):
     bench.run(job)
     assert {"1", "7"} <= set(log_of(job).splitlines())
     assert "Address family not supported" in log_of(job)
+
+
+def test_user_namespaces_are_refused_without_bubblewraps_option_for_that(bench):
+    bench.backend._machine = replace(bench.backend._machine, can_disable_userns=False)
+    job = bench.job(
+        "unshare --user true; python3 -c 'import ctypes, os, threading;"
+        " c = ctypes.CDLL(None, use_errno=True); stack = ctypes.create_string_buffer(65536);"
+        " c.clone(c._exit, ctypes.byref(stack, 65536), 0x10000000, None);"
+        " print(os.strerror(ctypes.get_errno())); threading.Thread(target=print, args=[7]).start()'"
+    )
+    bench.run(job)
+    refusal = "Operation not permitted"
+    assert log_of(job).splitlines() == [f"unshare: unshare failed: {refusal}", refusal, "7"]
 
 
 def test_countless_empty_files_meet_the_output_limit(bench):
