@@ -16,6 +16,7 @@ from blindrun.competition.config.settings import (
 from blindrun.competition.config.template import config_text
 from blindrun.competition.records.events import note_settings
 from blindrun.storage.database import Database
+from blindrun.storage.file_systems import warn_if_networked
 from blindrun.storage.folders import remove
 from blindrun.storage.scratch import ScratchSpace
 from blindrun.storage.store import Staged, Store
@@ -122,6 +123,7 @@ def filling(folder: Path) -> Iterator[None]:
     existed = folder.exists()
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not empty; choose a new folder")
+    warn_if_networked(folder)
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     try:

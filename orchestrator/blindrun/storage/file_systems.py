@@ -3,8 +3,6 @@
 import logging
 from pathlib import Path
 
-import psutil
-
 _NETWORKED = {
     *("nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "afpfs", "webdav", "sshfs", "rclone"),
     *("lustre", "gpfs", "beegfs", "ceph", "ceph-fuse", "glusterfs", "panfs", "wekafs"),
@@ -13,6 +11,8 @@ _NETWORKED = {
 
 def network_file_system(path: Path) -> str | None:
     """The kind of network file system that holds `path`, which need not exist yet."""
+    import psutil  # Every command imports this module, and few call it.
+
     kinds = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     path = path.resolve()
     kind = next((kinds[folder] for folder in (path, *path.parents) if folder in kinds), "")

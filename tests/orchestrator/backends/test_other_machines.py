@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from blindrun.backends.common.vm_programs import QEMU, find_program
 from blindrun.backends.sandbox import cgroups
 from blindrun.cli.doctor import doctor
+from blindrun.competition.folder import create_competition
 from blindrun.storage.file_systems import network_file_system
 from support.command import blindrun
 
@@ -71,4 +72,11 @@ def test_doctor_warns_of_a_network_file_system(cluster, monkeypatch, caplog):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{cluster}/no-engine")
     monkeypatch.chdir(cluster / "home")
     CliRunner().invoke(doctor)
+    assert "network file system (nfs4)" in caplog.text
+
+
+def test_making_a_competition_warns_only_on_a_network_file_system(cluster, caplog):
+    create_competition(cluster / "task")
+    assert not caplog.text
+    create_competition(cluster / "home/task")
     assert "network file system (nfs4)" in caplog.text
