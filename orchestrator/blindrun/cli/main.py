@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from blindscore.cli.group import LazyGroup, run_program
+from blindscore.cli.group import run_program
+from blindscore.cli.program import Program
 from blindscore.version import __version__
 
 _COMMANDS = {
@@ -61,7 +62,7 @@ _COMMANDS = {
 }
 
 
-@click.group("blindrun", cls=LazyGroup, sections=_COMMANDS, package=__package__)
+@click.group("blindrun", cls=Program, sections=_COMMANDS, package=__package__)
 @click.option(
     "-C",
     "competition",

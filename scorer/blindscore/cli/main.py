@@ -2,7 +2,8 @@
 
 import click
 
-from blindscore.cli.group import LazyGroup, run_program
+from blindscore.cli.group import run_program
+from blindscore.cli.program import Program
 from blindscore.version import __version__
 
 _COMMANDS = {
@@ -13,7 +14,7 @@ _COMMANDS = {
 }
 
 
-@click.group("blindscore", cls=LazyGroup, sections={"Commands": _COMMANDS}, package=__package__)
+@click.group("blindscore", cls=Program, sections={"Commands": _COMMANDS}, package=__package__)
 @click.version_option(__version__, prog_name="blindscore")
 def cli() -> None:
     """Check, score and compare the outputs of systems for a shared task."""
