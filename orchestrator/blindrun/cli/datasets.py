@@ -6,10 +6,14 @@ from typing import Any
 import click
 
 from blindrun.cli.context import connect, local
+from blindrun.cli.options import ROLE
 from blindrun.competition.data import importing
 from blindrun.competition.data.inputs import export_input
+from blindrun.storage.import_dataset import import_dataset
 from blindscore.cli.options import PATH, format_option, language_option
 from blindscore.cli.output import show_done, show_list, show_warnings, tell
+from blindscore.cli.task_hint import hinting_at_task
+from blindscore.problems import Reading
 
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
 
@@ -26,7 +30,7 @@ def dataset() -> None:
 @language_option
 @click.option(
     "--role",
-    type=click.Choice(["dev", "test", "blind"]),
+    type=ROLE,
     required=True,
     help="dev is open to teams; test is hidden; blind is hidden and ranks.",
 )
@@ -35,7 +39,16 @@ def dataset() -> None:
 @format_option
 def add(name: str, path: Path, as_json: bool, **options: Any) -> None:
     """Import a file, folder, tar.gz or zip, as it was released."""
-    _show_imported(importing.add_dataset(*local(), name, path, **options), as_json)
+    comp, actor = local()
+
+    def read(task: str) -> None:
+        with comp.store.staging.temporary() as scratch:
+            reading = Reading(limits=comp.config.reading)
+            import_dataset(path, scratch, (task,), options["language"], reading)
+
+    with hinting_at_task(path, options["tasks"][0], read):
+        imported = importing.add_dataset(comp, actor, name, path, **options)
+    _show_imported(imported, as_json)
 
 
 @dataset.command()

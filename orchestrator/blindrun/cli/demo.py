@@ -8,6 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from blindrun.cli.connection import LocalConnection
+from blindrun.cli.log_text import LogText
 from blindrun.cli.progress import interruptible, wait_for
 from blindrun.cli.rank import show_standings
 from blindrun.cli.try_system import sandbox_if_possible
@@ -15,7 +16,9 @@ from blindrun.competition.access import Actor, local_organizer
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition, preset_named
+from blindrun.competition.rankings.standings import Standing
 from blindrun.competition.runs.requests import RunRequest
+from blindrun.competition.runs.views import RunFilter
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import EntryRequest, submit
 from blindrun.competition.teams.teams import add_team
@@ -24,6 +27,8 @@ from blindscore.cli.output import show, show_json, tell
 from blindscore.problems import InputError
 from blindscore.registry import get_task
 from blindscore.task import Example
+
+_LOG_LINES = 5
 
 
 @click.command()
@@ -38,8 +43,8 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     """
     from blindrun.report.site import write_report
 
-    folder = folder or Path(tempfile.mkdtemp(prefix="blindrun-demo-"))
     backend, actor = sandbox_if_possible(), local_organizer()
+    folder = folder or Path(tempfile.mkdtemp(prefix="blindrun-demo-"))
     tell(f"Importing made-up, model-labelled data and submitting the examples, in {folder}")
     connection = LocalConnection(_set_up(folder, preset, backend, actor), actor)
     with interruptible():
@@ -47,6 +52,8 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
             _run_all(connection, dataset.name, backend)
     tell(f"Every system ran with the {backend} backend. Look further: blindrun -C {folder} runs")
     standings = connection.rank((), None)
+    for standing in standings:
+        _check_ranked(connection, standing)
     if as_json:
         show_json(standings)
     else:
@@ -62,12 +69,25 @@ def _run_all(connection: LocalConnection, dataset: str, backend: str) -> None:
     plan = connection.request_runs(request)
     if refused := next((planned.refused for planned in plan if planned.refused), None):
         raise InputError(refused)
-    run_ids = {planned.id for planned in plan if planned.id}
-    for view in wait_for(connection, dataset, run_ids, min(4, os.cpu_count() or 1), each=False):
+    for view in wait_for(connection, plan, min(4, os.cpu_count() or 1), each=False):
         if view.blocked or view.verdict == "infrastructure_error":
             raise InputError(
                 f"run {view.id} failed; see blindrun -C {connection.comp.folder} show {view.id}"
             )
+
+
+def _check_ranked(connection: LocalConnection, standing: Standing) -> None:
+    """Baselines alone are enough only if no other example was entered."""
+    if any(row.rank for row in standing.rows) or (standing.rows and not standing.unranked):
+        return
+    lines = [f"nothing ranks on {standing.board}", *standing.notes]
+    for view in connection.runs(RunFilter(board=standing.board, dataset=standing.dataset)):
+        if view.verdict != "ok":
+            log = LogText().feed(connection.log(view.id, 0), final=True).strip().splitlines()
+            problems = connection.show(view.id).problems
+            lines.append(f"run {view.id}, {view.system}: {view.verdict}")
+            lines += (f"    {line}" for line in [*log[-_LOG_LINES:], *problems[:1]])
+    raise InputError("\n".join(lines))
 
 
 def _set_up(folder: Path, preset: str, backend: str, actor: Actor) -> Competition:

@@ -81,5 +81,6 @@ def _show_gap(result: Gap, golds: Sequence[Path]) -> None:
     estimates = zip((result.a, result.b), golds, strict=True)
     show_estimates("Variant", [replace(e, name=f"{e.name} ({gold.name})") for e, gold in estimates])
     verdict = "significant" if result.significant else "not significant"
-    show(f"\nGap {rounded(result.difference):+}, p = {written(result.p, 'p')}: {verdict}")
+    show()
+    show(f"Gap {rounded(result.difference):+}, p = {written(result.p, 'p')}: {verdict}")
     show(describe_test(result))

@@ -6,6 +6,7 @@ from blindscore.cli.options import SIZE, Quantity
 from blindscore.units import parse_seconds
 
 SECONDS = Quantity("seconds", parse_seconds)
+ROLE = click.Choice(["dev", "test", "blind"])
 
 boards_option = click.option(
     "--board", "boards", multiple=True, metavar="BOARD", help="Only this board. Repeatable."

@@ -2,12 +2,13 @@
 
 import signal
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 
 from blindrun.cli.connection import Connection
 from blindrun.competition.records.systems import system_label
+from blindrun.competition.runs.requests import Planned
 from blindrun.competition.runs.views import RunFilter, RunView
 from blindscore.cli.output import printable, tell
 from blindscore.table import figure
@@ -37,19 +38,28 @@ def interruptible() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def views_of(connection: Connection, plan: Sequence[Planned]) -> list[RunView]:
+    run_ids = {planned.id for planned in plan}
+    found = (connection.runs(RunFilter(dataset=dataset)) for dataset in _datasets(plan))
+    return [view for views in found for view in views if view.id in run_ids]
+
+
 def wait_for(
-    connection: Connection, dataset: str, run_ids: Collection[int], jobs: int, *, each: bool = True
+    connection: Connection, plan: Sequence[Planned], jobs: int, *, each: bool = True
 ) -> list[RunView]:
     """Until each run has ended, or can never start here. `each` prints a line for every run."""
-    here = connection.runs_here()
+    here, datasets = connection.runs_here(), _datasets(plan)
+    run_ids = {planned.id for planned in plan if planned.id}
     said: set[str] = set()
-    with _progress(dataset, len(run_ids)) as update, connection.attending(run_ids, jobs) as advance:
+    with (
+        _progress(", ".join(datasets), len(run_ids)) as update,
+        connection.attending(run_ids, jobs) as advance,
+    ):
         while True:
-            views = [
-                view for view in connection.runs(RunFilter(dataset=dataset)) if view.id in run_ids
-            ]
+            views = views_of(connection, plan)
             left = [view for view in views if view.state in UNFINISHED]
-            news = [line for view in views if each and (line := _news(view)) and line not in said]
+            lines = (_news(view, name_dataset=len(datasets) > 1) for view in views if each)
+            news = [line for line in lines if line and line not in said]
             said.update(news)
             update(len(views) - len(left), news)
             if all(view.blocked and here for view in left):
@@ -59,8 +69,13 @@ def wait_for(
                 advance()
 
 
-def _news(view: RunView) -> str | None:
+def _datasets(plan: Sequence[Planned]) -> list[str]:
+    return list(dict.fromkeys(planned.dataset for planned in plan if planned.id))
+
+
+def _news(view: RunView, *, name_dataset: bool) -> str | None:
     what = f"run {view.id}, {system_label(view.team, view.system, view.version)} on {view.board}"
+    what += f" with {view.dataset}" * name_dataset
     if view.blocked:
         return f"{what} waits: {view.waiting}"
     if view.state in UNFINISHED:

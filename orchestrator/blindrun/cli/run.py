@@ -8,12 +8,13 @@ import click
 from blindrun.backends.registry import BACKEND_NAMES
 from blindrun.cli.connection import Connection
 from blindrun.cli.context import connect
-from blindrun.cli.options import boards_option, memory_limit_option, time_limit_option
-from blindrun.cli.progress import UNFINISHED, interruptible, wait_for
+from blindrun.cli.options import ROLE, boards_option, memory_limit_option, time_limit_option
+from blindrun.cli.progress import UNFINISHED, interruptible, views_of, wait_for
+from blindrun.cli.run_requests import checked_requests, request_all
 from blindrun.cli.runs import show_runs
 from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.requests import Planned, RunRequest
-from blindrun.competition.runs.views import RunFilter, RunView
+from blindrun.competition.runs.views import RunView
 from blindscore.cli.options import format_option
 from blindscore.cli.output import show_done, show_list, tell, warn
 from blindscore.problems import InputError
@@ -23,7 +24,8 @@ _CANCEL_WAIT = 20.0
 
 
 @click.command()
-@click.option("--dataset", required=True)
+@click.option("--dataset", "datasets", multiple=True, help="Repeatable.")
+@click.option("--role", type=ROLE, help="Every dataset of this role, in place of --dataset.")
 @boards_option
 @click.option("--team", help="Only this team's entries.")
 @click.option("--system", help="Only this system.")
@@ -36,30 +38,37 @@ _CANCEL_WAIT = 20.0
 @click.option("--no-wait", is_flag=True, help="Only queue them, for a server to run.")
 @click.option("--allow-unisolated", is_flag=True, help="Accept a backend that isolates nothing.")
 @format_option
-def run(jobs: int, no_wait: bool, as_json: bool, **options: Any) -> None:
+def run(
+    datasets: tuple[str, ...],
+    role: str | None,
+    jobs: int,
+    no_wait: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Run the entries that have no result on a dataset yet.
 
     On dev data that is each team's latest entry; on hidden data its final, which this fixes.
     After an interruption, the same command resumes.
     """
-    connection, request = connect(), RunRequest(**options)
-    plan = connection.request_runs(request)
-    faults = _refusals(plan)
-    if early := sum(planned.early for planned in plan):
+    if bool(datasets) == bool(role):
+        raise click.UsageError("give either --dataset or --role")
+    connection, request = connect(), RunRequest(dataset="", **options)
+    plan, faults = request_all(connection, checked_requests(connection, request, datasets, role))
+    faults += _refusals(plan)
+    if early := len({(planned.team, planned.board) for planned in plan if planned.early}):
         does = "would fix" if request.dry_run else "fixes"
         warn(
             f"the deadline is still ahead, and this {does} {counted(early, 'final')}; see `reopen`"
         )
-    run_ids = {planned.id for planned in plan if planned.id}
     if request.dry_run:
         rows = [(system_label(p.team, p.system, p.version), p.board, p.dataset) for p in plan]
         if plan or as_json:
             show_list(as_json, plan, ["system", "board", "dataset"], rows)
-    elif no_wait or not run_ids:
-        views = connection.runs(RunFilter(dataset=request.dataset))
-        show_runs([view for view in views if view.id in run_ids], as_json)
+    elif no_wait or not any(planned.id for planned in plan):
+        show_runs(views_of(connection, plan), as_json)
     else:
-        views = _wait(connection, request.dataset, run_ids, jobs)
+        views = _wait(connection, plan, jobs)
         show_runs(views, as_json)
         faults += _faults(connection, views)
     if not plan:
@@ -85,10 +94,10 @@ def cancel(run_id: int, as_json: bool) -> None:
     show_done(as_json, view, f"Run {run_id} is {state}.")
 
 
-def _wait(connection: Connection, dataset: str, run_ids: set[int], jobs: int) -> list[RunView]:
+def _wait(connection: Connection, plan: list[Planned], jobs: int) -> list[RunView]:
     try:
         with interruptible():
-            return wait_for(connection, dataset, run_ids, jobs)
+            return wait_for(connection, plan, jobs)
     except KeyboardInterrupt:
         rest = (
             "the same command resumes" if connection.runs_here() else "the runs go on; see `cancel`"

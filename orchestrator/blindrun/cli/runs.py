@@ -1,6 +1,5 @@
 """`runs`, `show`, `logs`, `note` and `supersede`."""
 
-import codecs
 import time
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import msgspec
 
 from blindrun.backends.interface import Limits, Outcome
 from blindrun.cli.context import connect, local
+from blindrun.cli.log_text import LogText
 from blindrun.cli.progress import UNFINISHED
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.records.systems import system_label
@@ -49,7 +49,7 @@ def show(run_id: int, save_output: Path | None, as_json: bool) -> None:
         return
     for name, value in _facts(detail):
         if value:
-            output.show(f"{name:<11}{value}")
+            output.show(f"{name:<11}{output.printable(value)}")
     show_problems(detail.problems)
     if detail.scores:
         output.show()
@@ -62,21 +62,19 @@ def show(run_id: int, save_output: Path | None, as_json: bool) -> None:
 @format_option
 def logs(run_id: int, follow: bool, as_json: bool) -> None:
     """Print what a run wrote to stdout and stderr."""
-    connection, offset, text = connect(), 0, ""
-    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    connection, offset, log = connect(), 0, LogText()
     while True:
         going = follow and connection.show(run_id).state in UNFINISHED
         data = connection.log(run_id, offset)
         offset += len(data)
-        piece = decoder.decode(data, final=not going)
-        text += piece
+        piece = log.feed(data, final=not going)
         if not as_json:
-            click.echo(output.printable(piece), nl=False)
+            click.echo(piece, nl=False)
         if not going:
             break
         time.sleep(1)
     if as_json:
-        show_json({"id": run_id, "log": text})
+        show_json({"id": run_id, "log": log.raw})
 
 
 @click.command()

@@ -100,5 +100,5 @@ def delete(name: str, as_json: bool) -> None:
 def _how_to_log_in(machine: "Vm") -> str:
     return (
         f"the team logs in with\n  {machine.ssh_command}\n"
-        f"Its host key has the fingerprint {machine.fingerprint}."
+        f"  Its host key has the fingerprint {machine.fingerprint}."
     )

@@ -25,7 +25,10 @@ from blindscore.task import Blinding
 
 
 class Rehearsal(Struct, frozen=True, kw_only=True):
-    """One of `folder` and `image` is given."""
+    """One of `folder` and `image` is given. The fields after `backend` are a competition's.
+
+    `provided` has its resources by language, for when `resources` is not given.
+    """
 
     dataset: Path
     folder: Path | None
@@ -36,10 +39,13 @@ class Rehearsal(Struct, frozen=True, kw_only=True):
     metric: str | None
     lenient: bool
     resources: Path | None
+    save_output: Path | None
     limits: Limits
     backend: str
     settings: BackendSettings = BackendSettings()
-    save_output: Path | None = None
+    reading: ReadLimits = ReadLimits()
+    inputs: dict[str, bool] = {}
+    provided: dict[str, Path] = {}
 
 
 class Rehearsed(Struct, frozen=True, kw_only=True):
@@ -58,10 +64,10 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
         cleanup.callback(remove, scratch)
         backend = open_backend(plan.backend, plan.settings, scratch / "machines")
         folder, summary = import_dataset(
-            plan.dataset, scratch, (task.name,), plan.language, Reading()
+            plan.dataset, scratch, (task.name,), plan.language, Reading(limits=plan.reading)
         )
         given, workspace = _made(scratch / "input"), _made(scratch / "work")
-        key = task.write_input(folder, given, Blinding())
+        key = task.write_input(folder, given, Blinding(options=plan.inputs))
         normalize_modes(given)
         system = _freeze(plan, _made(scratch / "system"))
         backend.guarantees(system)
@@ -70,7 +76,7 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
             system=system,
             command=plan.command,
             input=given,
-            resources=_resources(plan.resources, scratch),
+            resources=_resources(plan, summary.language, scratch),
             task=task.name,
             language=summary.language,
             output_names=task.output_names,
@@ -86,8 +92,8 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
         output = job.output_folder / outcome.output_name
         if plan.save_output:
             plan.save_output.write_bytes(output.read_bytes())
-        gold = task.load_gold(folder, summary.language, Reading())
-        limits = output_limits(ReadLimits(), plan.limits.output)
+        gold = task.load_gold(folder, summary.language, Reading(limits=plan.reading))
+        limits = output_limits(plan.reading, plan.limits.output)
         reading = Reading(lenient=plan.lenient, limits=limits)
         scored = score_output(task, gold, key, output, outcome.output_name, reading)
     return Rehearsed(
@@ -99,6 +105,13 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
     )
 
 
+def check_dataset(plan: Rehearsal, task: str) -> None:
+    """Raise InputError unless the dataset is one for this task."""
+    with tempfile.TemporaryDirectory(prefix="blindrun-try-") as scratch:
+        reading = Reading(limits=plan.reading)
+        import_dataset(plan.dataset, Path(scratch), (task,), plan.language, reading)
+
+
 def _made(folder: Path) -> Path:
     folder.mkdir()
     return folder
@@ -106,24 +119,25 @@ def _made(folder: Path) -> Path:
 
 def _freeze(plan: Rehearsal, target: Path) -> Payload:
     if plan.folder:
-        target = copy_system(plan.folder, str(plan.folder), plan.command, target, ReadLimits())
+        target = copy_system(plan.folder, str(plan.folder), plan.command, target, plan.reading)
     else:
         from blindrun.backends.docker.image_import import freeze_image
 
         source = Path(plan.image or "")
-        freeze_image(source if source.is_file() else plan.image or "", target, ReadLimits())
+        freeze_image(source if source.is_file() else plan.image or "", target, plan.reading)
     normalize_modes(target)
     return Payload(
         kind="folder" if plan.folder else "image", digest=tree_digest(target), path=target
     )
 
 
-def _resources(source: Path | None, scratch: Path) -> Path | None:
+def _resources(plan: Rehearsal, language: str, scratch: Path) -> Path | None:
+    source = plan.resources or plan.provided.get(language)
     if source is None:
         return None
     if not source.is_dir():
         raise InputError(f"{source} is not a folder; give the one that holds the resources")
-    copy_tree(source, _made(scratch / "resources"), ReadLimits())
+    copy_tree(source, _made(scratch / "resources"), plan.reading)
     normalize_modes(scratch / "resources")
     return scratch / "resources"
 

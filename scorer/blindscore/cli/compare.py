@@ -16,6 +16,7 @@ from blindscore.cli.options import (
     task_option,
 )
 from blindscore.cli.output import show, show_json, show_problems, show_rows, show_table, warn
+from blindscore.cli.task_hint import hinting_at_files
 from blindscore.comparison import Comparison, Estimate, Gap
 from blindscore.counts import rounded
 from blindscore.limits import ReadLimits
@@ -76,7 +77,8 @@ def compare(
     if len(outputs) < 2:
         raise click.UsageError("give at least two outputs to compare")
     reading = Reading(lenient=lenient, limits=limits)
-    scores = api.score_each(gold, outputs, task, language, metric, reading)
+    with hinting_at_files(gold, outputs, task, language, reading):
+        scores = api.score_each(gold, outputs, task, language, metric, reading)
     result = api.compare_scores(scores, shuffles=shuffles, seed=seed)
     show_problems(reading.problems)
     if as_json:
@@ -92,7 +94,9 @@ def _show_comparison(result: Comparison) -> None:
     show()
     pairs = [replace(pair, a=names[pair.a], b=names[pair.b]) for pair in result.pairs]
     show_table(pairs_table(pairs, "verbatim"))
-    show(f"\n{describe_test(result)}\n{result.signature}")
+    show()
+    show(describe_test(result))
+    show(result.signature)
 
 
 def show_estimates(heading: str, estimates: Sequence[Estimate]) -> None:

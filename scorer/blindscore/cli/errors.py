@@ -13,6 +13,7 @@ from blindscore.cli.options import (
     task_option,
 )
 from blindscore.cli.output import show_done, show_problems
+from blindscore.cli.task_hint import hinting_at_files
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
 
@@ -46,7 +47,8 @@ def errors(
             f"{out} exists and is not an HTML file; give --out a name like errors.html"
         )
     reading = Reading(lenient=lenient, limits=limits)
-    scorer, gold, predictions = read_pair(gold_path, output, task, language, reading)
+    with hinting_at_files(gold_path, [output], task, language, reading):
+        scorer, gold, predictions = read_pair(gold_path, output, task, language, reading)
     page = scorer.error_page(gold, predictions, gold_path)
     show_problems(reading.problems)
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -1,16 +1,13 @@
 """Options and value types that several commands share."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from blindscore.cli.output import warn
 from blindscore.limits import ReadLimits
-from blindscore.problems import InputError
 from blindscore.units import format_size, parse_size
 
 
@@ -63,16 +60,3 @@ def read_limit_options(command: Callable[..., None]) -> Callable[..., None]:
     for name, (kind, text) in reversed(_LIMITS.items()):
         decorated = click.option(f"--max-{name.replace('_', '-')}", type=kind, help=text)(decorated)
     return decorated
-
-
-@contextmanager
-def hinting_at_task(gold: Path) -> Iterator[None]:
-    """A file in another task's format gets baffling errors from the default task's reader."""
-    try:
-        yield
-    except InputError:
-        context = click.get_current_context()
-        defaulted = context.get_parameter_source("task") is click.core.ParameterSource.DEFAULT
-        if defaulted and gold.is_file() and gold.suffix not in (".json", ".gz", ".tgz", ".zip"):
-            warn(f"{gold} was read for the task {context.params['task']}; --task names another")
-        raise

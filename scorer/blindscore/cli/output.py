@@ -5,47 +5,50 @@ from collections.abc import Container, Iterable, Sequence
 
 import click
 import msgspec
+from msgspec.structs import replace
 
-from blindscore.problems import InputError, Problem
+from blindscore.problems import InputError, Place, Problem
 from blindscore.table import Cell, Column, Table
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Besides the control characters, those that end a line or turn the direction of what follows.
+_BEYOND_C0 = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069"
+_UNSAFE = re.compile(rf"[\x00-\x08\x0a-\x1f{_BEYOND_C0}]")
+_UNSAFE_IN_JSON = re.compile(f"[{_BEYOND_C0}]")
 
 
 def printable(text: str) -> str:
-    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text.replace("\r\n", "\n"))
+    """Users' text on one line, with whatever could drive a terminal spelled out."""
+    return _UNSAFE.sub(lambda match: "\\n" if match[0] == "\n" else _spelled(match[0]), text)
 
 
 def show(text: str = "") -> None:
-    click.echo(printable(text))
+    click.echo(_hanging(text))
 
 
 def tell(text: str) -> None:
-    click.echo(printable(text), err=True)
+    click.echo(_hanging(text), err=True)
 
 
 def warn(text: str) -> None:
-    click.echo(click.style("warning: ", fg="yellow") + printable(text), err=True)
+    click.echo(click.style("warning: ", fg="yellow") + _hanging(text), err=True)
 
 
 def show_problems(problems: Iterable[Problem]) -> None:
     for problem in problems:
-        if problem.severity == "warning":
-            warn(str(problem))
-        else:
-            _fail(str(problem))
+        places = [Place(printable(str(place))) for place in problem.places]
+        (warn if problem.severity == "warning" else _fail)(str(replace(problem, places=places)))
 
 
 def show_error(error: InputError) -> None:
     if error.problems:
         show_problems(error.problems)
     else:
-        _fail(str(error))
+        _fail(re.sub(r"\r?\n(?:  )?", "\n  ", str(error)))
 
 
 def show_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)))
+    text = msgspec.json.format(msgspec.json.encode(value, enc_hook=str)).decode()
+    click.echo(_UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())
 
 
 def show_done(as_json: bool, result: object, sentence: str) -> None:
@@ -106,11 +109,21 @@ def show_list(
 
 
 def _fail(text: str) -> None:
-    click.echo(click.style("error: ", fg="red") + printable(text), err=True)
+    click.echo(click.style("error: ", fg="red") + _hanging(text), err=True)
+
+
+def _hanging(text: str) -> str:
+    """Only an indented line may follow the first, so that users' text cannot start one of ours."""
+    return "\n  ".join(map(printable, text.split("\n  ")))
+
+
+def _spelled(character: str) -> str:
+    code = ord(character)
+    return f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}"
 
 
 def _one_line(text: str) -> str:
-    return printable(text).replace("\n", " ").replace("\t", " ")
+    return printable(re.sub(r"\r?\n|\t", " ", text))
 
 
 def _width(text: str) -> int:

@@ -1,6 +1,7 @@
 """`validate`, `score` and `tira-eval`, for any task."""
 
 import gc
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,13 @@ from blindscore import api
 from blindscore.cli.options import (
     PATH,
     format_option,
-    hinting_at_task,
     language_option,
     read_limit_options,
     task_option,
 )
 from blindscore.cli.output import show, show_json, show_problems, show_table
 from blindscore.cli.prototext import prototext
+from blindscore.cli.task_hint import hint_at_output, hinting_at_files
 from blindscore.counts import Scores, figures, rounded
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
@@ -55,17 +56,21 @@ def validate(
     """Check that an output can be scored."""
     if strict and lenient:
         raise click.UsageError("give --strict or --lenient, not both")
-    problems = api.validate(
-        output,
-        gold=data,
-        task=task,
-        language=language,
-        strict=strict,
-        lenient=lenient,
-        limits=limits,
-    )
+    reading = Reading(lenient=lenient, limits=limits)
+    with hinting_at_files(data, [], task, language, reading) if data else nullcontext():
+        problems = api.validate(
+            output,
+            gold=data,
+            task=task,
+            language=language,
+            strict=strict,
+            lenient=lenient,
+            limits=limits,
+        )
     errors = sum(problem.count for problem in problems if problem.severity == "error")
     warnings = sum(problem.count for problem in problems) - errors
+    if errors:
+        hint_at_output(data, output, task, language, reading)
     show_problems(problems)
     if as_json:
         show_json({"valid": not errors, "problems": problems})
@@ -129,7 +134,8 @@ def score(
         return
     show_scores(scores)
     if notes := scorer.differences(truth, predictions, scores):
-        show("\n".join(["", *notes]))
+        for line in ("", *notes):
+            show(line)
 
 
 @click.command("tira-eval")
@@ -196,7 +202,7 @@ def _read(
     context = click.get_current_context()
     context.call_on_close(gc.enable)
     context.call_on_close(gc.freeze)
-    with hinting_at_task(gold):
+    with hinting_at_files(gold, [output], task, language, reading):
         read = api.read_pair(gold, output, task, language, reading)
     show_problems(reading.problems)
     return read

@@ -22,6 +22,30 @@ def test_help_loads_no_heavy_library_and_nothing_that_windows_lacks():
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    ["demo", "try . --folder . --command x", "try . --folder . --command x --backend process"],
+)
+def test_on_windows_a_command_that_runs_systems_points_to_wsl(arguments):
+    script = (
+        "import sys; sys.modules.update(fcntl=None, pwd=None, grp=None, resource=None)\n"
+        "from blindrun.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", script, *arguments.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert re.fullmatch(r"error: .* WSL\n", done.stderr)
+
+
+def test_on_windows_variables_in_arguments_stay_as_typed():
+    script = (
+        "import os, types, click.core; from blindrun.cli.main import main\n"
+        "click.core.os = types.SimpleNamespace(**{**vars(os), 'name': 'nt'}); main()"
+    )
+    command = [sys.executable, "-c", script, "example", "$PATH"]
+    assert "no example '$PATH'" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
 def test_every_command_with_a_result_can_print_it_as_json():
     without = {
         " ".join(path)

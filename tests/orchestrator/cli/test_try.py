@@ -2,9 +2,12 @@ import json
 
 import pytest
 
+from blindrun.competition.data.inputs import export_input
+from blindrun.competition.data.resources import add_resource
 from blindrun.competition.folder import preset_named
 from blindscore.registry import get_task
 from support.command import blindrun, blindrun_json
+from support.contest import BOARD, ORGANIZER
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -58,3 +61,30 @@ def test_a_log_cannot_drive_the_terminal(dev):
     )
     assert "\\x1b]0;x" in done.stderr
     assert "\x1b" not in done.stderr
+
+
+def test_a_log_cannot_pass_for_our_own_lines(dev):
+    command = r"printf '1\r\033[31mwarning: forged'"
+    done = blindrun("try", dev, "--folder", PARSER.folder, "--command", command, status=1)
+    assert "| 1\n| warning: forged\n" in done.stderr
+
+
+def test_with_a_competition_its_settings_and_resources_apply(contest):
+    def rehearse(command, *options):
+        system = ("--folder", PARSER.folder, "--command", command)
+        arguments = ("-C", contest.folder, "try", contest.sources["dev"], *system, *options)
+        return blindrun(*arguments, "--format=json", status=None)
+
+    (words := contest.root / "words").write_text("a resource\n")
+    add_resource(contest.comp, ORGANIZER, "words", words, language="en")
+    contest.configure("inputs.conll16-sense", implicit_connectives=True)
+    export_input(contest.comp, ORGANIZER, "dev", "conll16-sense", real := contest.root / "real")
+    look = "cat $resources/words $inputDataset/relations*.json"
+    log = json.loads(rehearse(look, "--task", "conll16-sense").stdout)["log"]
+    assert log == "a resource\n" + "".join(p.read_text() for p in sorted(real.glob("relations*")))
+
+    contest.configure(f"boards.{BOARD}", metric="scorer2016")
+    assert "add --board" in rehearse("true").stderr
+    assert json.loads(rehearse(PARSER.command, "--board", BOARD).stdout)["metric"] == "scorer2016"
+    contest.configure("reading", records=3)
+    assert "records" in rehearse("true", "--board", BOARD).stderr

@@ -1,0 +1,103 @@
+"""Saying which task reads a file, since another task's reader gives baffling errors."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from blindscore.cli.output import warn
+from blindscore.problems import InputError, Reading
+from blindscore.registry import get_task, task_names
+
+ReadAs = Callable[[str], object]
+"""Reads a file for the task of that name, or raises InputError."""
+
+
+@contextmanager
+def hinting_at_task(gold: Path, task: str, read: ReadAs) -> Iterator[None]:
+    """If the block fails and only other tasks read the gold, name them."""
+    try:
+        yield
+    except InputError as error:
+        # Its subclasses are about other things than a file's contents.
+        if type(error) is not InputError or not _is_unreadable(gold, task, read):
+            raise
+        hint = _hint(gold, task, read)
+        if hint and _is_defaulted():
+            raise InputError(hint) from None
+        if hint:
+            warn(hint)
+        elif _is_defaulted() and gold.suffix not in ("", ".json", ".gz", ".tgz", ".zip"):
+            warn(f"{gold} was read for the task {task}; --task names another")
+        raise
+
+
+@contextmanager
+def hinting_at_files(
+    gold: Path, outputs: Sequence[Path], task: str, language: str | None, reading: Reading
+) -> Iterator[None]:
+    """The same for gold that is read in place, and for outputs of a task that shares its gold."""
+    get_task(task)
+
+    def read(name: str) -> object:
+        return get_task(name).load_gold(gold, language, Reading(limits=reading.limits))
+
+    try:
+        with hinting_at_task(gold, task, read):
+            yield
+    except InputError as error:
+        failed = {place.file for problem in error.problems for place in problem.places}
+        for output in outputs:
+            if str(output) in failed:
+                hint_at_output(gold, output, task, language, reading)
+        raise
+
+
+def hint_at_output(
+    gold: Path | None, output: Path, task: str, language: str | None, reading: Reading
+) -> None:
+    """Warn if an output that `task` refused is valid for another task."""
+
+    def read(name: str) -> None:
+        other, again = get_task(name), Reading(lenient=reading.lenient, limits=reading.limits)
+        if gold is None:
+            other.read_output(output, language, None, again)
+        else:
+            truth = other.load_gold(gold, language, again)
+            other.read_output(output, other.language_of(truth), other.outline(truth, {}), again)
+        again.check()
+
+    worth_trying = _is_defaulted() and (gold is None or _can_read_again(gold))
+    if worth_trying and _is_unreadable(output, task, read) and (hint := _hint(output, task, read)):
+        warn(hint)
+
+
+def _hint(path: Path, task: str, read: ReadAs) -> str | None:
+    others = [name for name in task_names() if name != task and _reads(read, name)]
+    advice = "add" if _is_defaulted() else "try"
+    options = " or ".join(f"--task {name}" for name in others)
+    return f"{path} is not for the task {task}: {advice} {options}" if others else None
+
+
+def _is_unreadable(path: Path, task: str, read: ReadAs) -> bool:
+    return _can_read_again(path) and not _reads(read, task)
+
+
+def _can_read_again(path: Path) -> bool:
+    """Opening a pipe a second time would wait for ever."""
+    return path.is_file() or path.is_dir()
+
+
+def _reads(read: ReadAs, task: str) -> bool:
+    try:
+        read(task)
+    except (InputError, OSError):
+        return False
+    return True
+
+
+def _is_defaulted() -> bool:
+    context = click.get_current_context()
+    return ParameterSource.DEFAULT in map(context.get_parameter_source, ("task", "tasks"))
