@@ -93,7 +93,8 @@ def baseline(served, server):
 
     def submit(*arguments, here=False):
         where = ("-C", served.comp.folder) if here else ()
-        options = ("--team", "bo", "--baseline", *ENTRY, *arguments)
+        entry = ("--board", BOARD) if "--command" in arguments else ENTRY
+        options = ("--team", "bo", "--baseline", *entry, *arguments)
         return result(
             *where, "submit", '甲 "b"', *options, env=server.env(served.tokens["organizer"])
         )
