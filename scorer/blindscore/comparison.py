@@ -8,6 +8,8 @@ from msgspec import Struct, to_builtins
 SHUFFLES = 9_999
 SEED = 2016
 ALPHA = Fraction(1, 20)
+METHOD_VERSION = 2
+"""Raise it when the same counts would give other figures or notes: competitions store them."""
 
 
 class Estimate(Struct, frozen=True, kw_only=True):
@@ -31,10 +33,14 @@ class Pair(Struct, frozen=True, kw_only=True):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    """`note` is a caveat: too few units or shuffles to reach significance, or mixed protocols."""
+    """`note` has the caveats: too few units or shuffles, doubtful intervals, or mixed protocols.
+
+    Without `every_pair`, a pair that is not in `pairs` was not tested.
+    """
 
     systems: tuple[Estimate, ...]
     pairs: tuple[Pair, ...]
+    every_pair: bool = True
     unit: str
     units: int
     shuffles: int

@@ -1,14 +1,15 @@
 """Intervals and paired tests on counts per unit. Nothing here matches an output again.
 
-A system's interval depends only on its own counts and the seed, and a pair's raw p only on the
-pair's, so adding a system to a table changes nothing but Holm's correction.
+A system's interval depends only on its own counts, and a pair's raw p only on the pair's and the
+seed, so adding a system to a table changes nothing but Holm's correction.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from hashlib import shake_128
-from itertools import combinations
-from math import ceil
+from itertools import chain, combinations
+from math import ceil, inf, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,15 +18,19 @@ from blindscore.comparison import ALPHA, SEED, SHUFFLES, Comparison, Estimate, P
 from blindscore.counts import Counts, Formula, Tally, value_of
 from blindscore.problems import InputError
 
-RESAMPLES = 9_999
-
 # Counts are held in doubles, which add integers exactly and let BLAS do the sums.
 Numbers = NDArray[np.float64]
-Units = Mapping[str, Tally]
+Score = Callable[[Sequence[Numbers]], Numbers]
+"""From each statistic's sums over the units to scores, element by element, with broadcasting."""
 
-_CELLS = 1 << 20  # The size of any working matrix, which bounds memory however many the units.
 _SHUFFLES_AT_ONCE = 10_000
-_ROUNDING = 1e-7  # Far above the error of a difference of scores. Closer calls use integers.
+_UNITS_AT_ONCE = 100  # With the above, this bounds memory however many the units.
+_ROUNDING = 1e-14  # Differences this close are equal: rounding moves one by about 1e-16.
+
+# Where intervals fall short of 95%: see benchmarks/coverage.py.
+_FEWEST_UNITS = 6
+_NEAR_AN_END = 0.1
+_UNITS_FROM_AN_END = 10
 
 
 def compare_counts(
@@ -34,10 +39,14 @@ def compare_counts(
     unit: str = "item",
     shuffles: int = SHUFFLES,
     seed: int = SEED,
+    pairs: Sequence[tuple[int, int]] | None = None,
+    enough: float = inf,
 ) -> Comparison:
-    """Each system's score and 95% interval, and a test of every pair, in the order given.
+    """Each system's score and 95% interval, and a test of `pairs` (by position) or of every pair.
 
     Units pair by name, and one that a system lacks counts as zeros. `unit` is only for wording.
+    A pair gets no further batch of shuffles once `enough` have reached its difference: more would
+    only refine a p that is far from the smallest (Besag and Clifford 1991).
     """
     if shuffles < 1 or seed < 0:
         raise InputError("the number of shuffles must be at least 1, and the seed at least 0")
@@ -45,21 +54,19 @@ def compare_counts(
     if len(formulas) > 1:
         raise InputError("scores under different metrics cannot be compared")
     formula: Formula = formulas.pop() if formulas else "accuracy"
+    score = partial(_score, formula)
 
     names = list(systems)
-    units = [
-        {name: tally for name, tally in counts.units.items() if any(tally)}
-        for counts in systems.values()
-    ]
+    tested = list(combinations(range(len(names)), 2)) if pairs is None else pairs
+    units, statistics = _statistics(list(systems.values()))
     scores = [value_of(c.totals["all"][c.main], formula) for c in systems.values()]
-    intervals = _intervals(units, formula, seed)
-    raw = _p_values(units, formula, shuffles, seed)
-    unit_count = len(set().union(*units))
-    shortfall = _shortfall(unit_count, unit, len(raw), shuffles)
+    intervals = [_interval(own, score, at) for own, at in zip(statistics, scores, strict=True)]
+    raw = _p_values(statistics, units, score, tested, shuffles, seed, enough)
+    shortfall = _shortfall(len(units), unit, len(raw), shuffles)
     return Comparison(
         systems=tuple(
-            Estimate(name=name, score=score, low=low, high=high)
-            for name, score, (low, high) in zip(names, scores, intervals, strict=True)
+            Estimate(name=name, score=value, low=low, high=high)
+            for name, value, (low, high) in zip(names, scores, intervals, strict=True)
         ),
         pairs=tuple(
             Pair(
@@ -70,15 +77,14 @@ def compare_counts(
                 p_adjusted=float(adjusted),
                 significant=adjusted <= ALPHA and shortfall is None,
             )
-            for (a, b), p, adjusted in zip(
-                combinations(range(len(names)), 2), raw, holm(raw), strict=True
-            )
+            for (a, b), p, adjusted in zip(tested, raw, holm(raw), strict=True)
         ),
+        every_pair=pairs is None,
         unit=unit,
-        units=unit_count,
+        units=len(units),
         shuffles=shuffles,
         seed=seed,
-        note=shortfall,
+        note="; ".join(filter(None, (shortfall, _doubt(scores, len(units), unit)))) or None,
     )
 
 
@@ -110,12 +116,31 @@ def _shortfall(units: int, unit: str, pairs: int, shuffles: int) -> str | None:
     return None
 
 
-def _ratio(tallies: Numbers, formula: Formula) -> tuple[Numbers, Numbers]:
-    """The score as a whole numerator and a positive denominator. Axis 0 is a tally's fields."""
-    correct, predicted, gold = tallies
+def _doubt(scores: Sequence[float], units: int, unit: str) -> str | None:
+    """Which intervals cannot be trusted, if any."""
+    if units < _FEWEST_UNITS:
+        return f"intervals from fewer than {_FEWEST_UNITS} {unit}s are unreliable"
+    margin = min(_NEAR_AN_END, _UNITS_FROM_AN_END / units)
+    if any(min(score, 1 - score) <= margin for score in scores):
+        return f"intervals may be too narrow for scores within {margin:.2g} of 0 or 1"
+    return None
+
+
+def _statistics(systems: Sequence[Counts]) -> tuple[list[str], Numbers]:
+    """The units in which any system has a count, and the counts by system, statistic and unit."""
+    units = sorted({name for one in systems for name, tally in one.units.items() if any(tally)})
+    zeros = Tally(0, 0, 0)
+    flat = chain.from_iterable(one.units.get(name, zeros) for one in systems for name in units)
+    shape = (len(systems), len(units), len(zeros))
+    return units, np.fromiter(flat, np.float64).reshape(shape).swapaxes(1, 2)
+
+
+def _score(formula: Formula, sums: Sequence[Numbers]) -> Numbers:
+    """`value_of`, for many tallies at once."""
+    correct, predicted, gold = sums
     if formula == "accuracy":
         top, bottom = correct, gold
-    elif formula == "f1" or (predicted.all() and gold.all()):
+    elif formula == "f1" or min(predicted.min(), gold.min()) > 0:
         top, bottom = 2 * correct, predicted + gold
     else:
         # In 2016, a precision or recall over nothing is 1, which is correct / correct.
@@ -123,86 +148,82 @@ def _ratio(tallies: Numbers, formula: Formula) -> tuple[Numbers, Numbers]:
         top = np.where(nothing, 1, 2 * correct)
         sides = np.where(predicted, predicted, correct) + np.where(gold, gold, correct)
         bottom = np.where(nothing, 1, sides)
-    if bottom.all():
-        return top, bottom
-    return np.where(bottom, top, 0), np.maximum(bottom, 1)
+    if bottom.min() > 0:
+        return top / bottom
+    return np.where(bottom, top, 0) / np.maximum(bottom, 1)
 
 
-def _matrix(systems: Sequence[Units], names: Sequence[Sequence[str]]) -> Numbers:
-    """Tallies by field, system and unit, each system's in the order of its list of names."""
-    zeros = Tally(0, 0, 0)
-    matrix = np.empty((3, len(systems), len(names[0])))
-    for row, (units, order) in enumerate(zip(systems, names, strict=True)):
-        matrix[:, row] = np.array([units.get(name, zeros) for name in order]).T
-    return matrix
+def _interval(statistics: Numbers, score: Score, value: float) -> tuple[float, float]:
+    """The delete-one jackknife with Student's t, from one system's statistics by unit."""
+    # It takes longer to import than most comparisons take.
+    from scipy.special import stdtrit
+
+    own = statistics[:, statistics.any(axis=0)]
+    units, tail = own.shape[1], float(ALPHA) / 2
+    if not units:
+        return value, value
+    if units == 1:
+        return 0.0, max(1.0, value)
+    error = sqrt(_jackknife_variance(own, score))
+    if error < _ROUNDING:
+        # That no unit differs does not show that none would. This share of them still could
+        # (Clopper and Pearson 1934), and might score anything.
+        unseen = 1 - tail ** (1 / units)
+        return value * (1 - unseen), value + max(0, 1 - value) * unseen
+    reach = float(stdtrit(units - 1, 1 - tail)) * error
+    # The 2016 scorer's F1 can pass 1.
+    return max(0.0, value - reach), min(1.0, value + reach) if value <= 1 else value + reach
 
 
-def _weighted_sums(tallies: Numbers, weights: Numbers) -> Numbers:
-    """From (field, system, unit) and (unit, trial) to (field, system, trial)."""
-    return (tallies.reshape(-1, len(weights)) @ weights).reshape(3, tallies.shape[1], -1)
-
-
-def _intervals(systems: Sequence[Units], formula: Formula, seed: int) -> list[tuple[float, float]]:
-    """Percentile bootstrap. Systems with equally many units share one set of draws."""
-    of_nothing = value_of(Tally(0, 0, 0), formula)
-    intervals = [(of_nothing, of_nothing)] * len(systems)
-    tail = int((RESAMPLES + 1) * ALPHA / 2)
-    for size in {len(units) for units in systems} - {0}:
-        members = [index for index, units in enumerate(systems) if len(units) == size]
-        group = [systems[index] for index in members]
-        tallies = _matrix(group, [sorted(units) for units in group])
-        scores = np.hstack(
-            [
-                np.divide(*_ratio(_weighted_sums(tallies, draws), formula))
-                for draws in _draws(size, seed)
-            ]
-        )
-        scores.sort()
-        for index, row in zip(members, scores, strict=True):
-            intervals[index] = (float(row[tail - 1]), float(row[-tail]))
-    return intervals
-
-
-def _draws(size: int, seed: int) -> Iterator[Numbers]:
-    """How often each unit is drawn, by unit and resample, some resamples at a time."""
-    # numpy keeps a bit generator's raw stream the same in every release, but not its samplers'.
-    stream = np.random.PCG64(seed)
-    step = max(1, min(_CELLS // size, 512))
-    for start in range(0, RESAMPLES, step):
-        count = min(step, RESAMPLES - start)
-        picks = (stream.random_raw((count, size)) >> np.uint64(32)).view(np.int64)
-        picks *= size
-        picks >>= 32
-        picks += np.arange(count)[:, None] * size
-        drawn = np.bincount(picks.ravel(), minlength=count * size)
-        yield drawn.reshape(count, size).astype(np.float64).T
+def _jackknife_variance(statistics: Numbers, score: Score) -> float:
+    without_each = score(list(statistics.sum(axis=1, keepdims=True) - statistics))
+    return float((len(without_each) - 1) * without_each.var())
 
 
 def _p_values(
-    systems: Sequence[Units], formula: Formula, shuffles: int, seed: int
+    statistics: Numbers,
+    units: Sequence[str],
+    score: Score,
+    pairs: Sequence[tuple[int, int]],
+    shuffles: int,
+    seed: int,
+    enough: float,
 ) -> list[Fraction]:
-    """Paired approximate randomization (Noreen 1989) for every pair."""
-    names = sorted(set().union(*systems))
-    pair_count = len(systems) * (len(systems) - 1) // 2
-    if not pair_count or not names:
-        return [Fraction(1)] * pair_count
-    tallies = _matrix(systems, [names] * len(systems))
-    totals = tallies.sum(axis=2, keepdims=True)
-    extreme = np.zeros(pair_count, dtype=np.int64)
+    """Paired approximate randomization (Noreen 1989)."""
+    if not pairs:
+        return []
+    totals = statistics.sum(axis=2, keepdims=True)
+    observed = score(list(totals.swapaxes(0, 1)))[:, 0].tolist()
+    # Swapping cannot move a statistic on which all systems agree, such as the gold's count.
+    moving = np.flatnonzero((statistics != statistics[0]).any(axis=(0, 2))).tolist()
+    extreme, tried = [0] * len(pairs), [0] * len(pairs)
     for start in range(0, shuffles, _SHUFFLES_AT_ONCE):
         count = min(_SHUFFLES_AT_ONCE, shuffles - start)
-        # What each system gives away in a shuffle is the same whoever its partner is.
-        given = np.zeros((3, len(systems), count))
-        step = _CELLS // _SHUFFLES_AT_ONCE
-        for first in range(0, len(names), step):
-            swaps = _swaps(names[first : first + step], f"{seed}/{start}/", count)
-            given += _weighted_sums(tallies[:, :, first : first + step], swaps)
-        kept = totals - given
-        for pair, (a, b) in enumerate(combinations(range(len(systems)), 2)):
-            observed = (*_ratio(totals[:, a], formula), *_ratio(totals[:, b], formula))
-            left, right = kept[:, a] + given[:, b], kept[:, b] + given[:, a]
-            extreme[pair] += _at_least((*_ratio(left, formula), *_ratio(right, formula)), observed)
-    return [Fraction(count + 1, shuffles + 1) for count in extreme.tolist()]
+        given = _given_away(statistics[:, moving], units, f"{seed}/{start}/", count)
+        for number, (a, b) in enumerate(pairs):
+            if extreme[number] >= enough:
+                continue
+            left, right = list(totals[a]), list(totals[b])
+            for row, which in enumerate(moving):
+                gain = given[b, row] - given[a, row]
+                left[which] = left[which] + gain
+                right[which] = np.subtract(right[which], gain, out=gain)
+            least = abs(observed[a] - observed[b]) - _ROUNDING * max(1, observed[a], observed[b])
+            closer = np.abs(score(left) - score(right)) < least
+            extreme[number] += count - int(np.count_nonzero(closer))
+            tried[number] += count
+    return [Fraction(hits + 1, count + 1) for hits, count in zip(extreme, tried, strict=True)]
+
+
+def _given_away(statistics: Numbers, units: Sequence[str], prefix: str, count: int) -> Numbers:
+    """By system, statistic and shuffle. It is the same whoever a system's partner is."""
+    systems, width, _ = statistics.shape
+    rows = statistics.reshape(systems * width, len(units))
+    given = np.zeros((len(rows), count))
+    for first in range(0, len(units), _UNITS_AT_ONCE):
+        some = slice(first, first + _UNITS_AT_ONCE)
+        given += rows[:, some] @ _swaps(units[some], prefix, count)
+    return given.reshape(systems, width, count)
 
 
 def _swaps(names: Sequence[str], prefix: str, count: int) -> Numbers:
@@ -213,24 +234,3 @@ def _swaps(names: Sequence[str], prefix: str, count: int) -> Numbers:
     )
     packed = np.frombuffer(coins, dtype=np.uint8).reshape(len(names), size)
     return np.unpackbits(packed, axis=1, count=count).astype(np.float64)
-
-
-def _at_least(shuffled: Sequence[Numbers], observed: Sequence[Numbers]) -> int:
-    """The shuffles that differ at least as much as the systems do.
-
-    Each argument is two scores: numerator, denominator, and those again.
-    """
-    excess = _distance(*shuffled) - _distance(*observed)
-    close = np.flatnonzero(np.abs(excess) <= _ROUNDING)
-    terms = [term[close] for term in shuffled] + [term.repeat(close.size) for term in observed]
-    whole = np.array(terms, dtype=np.int64)
-    if int(whole.max(initial=0)) ** 4 >= 2**63:
-        whole = whole.astype(object)
-    a, b, c, d, e, f, g, h = whole
-    # |a/b - c/d| >= |e/f - g/h|, multiplied out.
-    reached = abs(a * d - c * b) * f * h >= abs(e * h - g * f) * b * d
-    return int(np.count_nonzero(excess > _ROUNDING) + np.count_nonzero(reached))
-
-
-def _distance(top_a: Numbers, bottom_a: Numbers, top_b: Numbers, bottom_b: Numbers) -> Numbers:
-    return np.abs(top_a / bottom_a - top_b / bottom_b)

@@ -80,7 +80,7 @@ def pairs_table(pairs: Iterable[Pair], names: Kind = "prose") -> Table:
         Column("significant", "Significant"),
     ]
     rows = list(map(asdict, pairs))
-    return Table(name="pairs", title="The test of every pair", columns=columns, rows=rows)
+    return Table(name="pairs", title="The tests of pairs", columns=columns, rows=rows)
 
 
 def written(cell: Cell, kind: Kind = "text") -> str:

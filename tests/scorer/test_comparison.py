@@ -53,5 +53,6 @@ def test_a_gap_needs_the_same_items():
 
 
 def test_a_gap_between_protocols_says_so():
-    gap = measure_gap(scored(GOLD, answers()), scored(GOLD, answers(protocol="generated")))
+    a, b = answers(range(10)), answers(range(10), protocol="generated")
+    gap = measure_gap(scored(GOLD, a), scored(GOLD, b))
     assert gap.note == "the results mix protocols: not stated, generated"

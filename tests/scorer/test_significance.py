@@ -165,27 +165,85 @@ def test_the_seed_decides_the_result():
     first, again, other = (compare_counts(systems, seed=seed) for seed in (1, 1, 2))
     assert first == again
     assert first.pairs != other.pairs
-    assert first.systems != other.systems
+    assert first.systems == other.systems
 
 
-def test_an_accuracy_interval_has_the_binomial_quantiles():
-    (estimate,) = compare_counts({"a": answers([1] * 327 + [0] * 173)}).systems
-    assert estimate.score == 0.654
-    expected = stats.binom.ppf([0.025, 0.975], 500, 0.654) / 500
-    assert [estimate.low, estimate.high] == pytest.approx(expected, abs=0.0021)
+def interval_of(counts):
+    (estimate,) = compare_counts({"a": counts}).systems
+    return [estimate.low, estimate.high]
 
 
-def test_an_f1_interval_agrees_with_scipy():
-    system = random_system(random.Random(4), range(5, 45), "f1")
-    expected = stats.bootstrap(
-        np.array(list(system.units.values())).T,
-        lambda c, p, g, axis: 2 * c.sum(axis) / (p + g).sum(axis),
-        paired=True,
-        method="percentile",
-        random_state=np.random.default_rng(0),
-    ).confidence_interval
-    (estimate,) = compare_counts({"a": system}).systems
-    assert [estimate.low, estimate.high] == pytest.approx(list(expected), abs=0.002)
+def test_an_accuracy_interval_is_student_s_for_a_mean():
+    rights = [1] * 327 + [0] * 173
+    expected = stats.ttest_1samp(rights, 0).confidence_interval()
+    assert interval_of(answers(rights)) == pytest.approx(list(expected))
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_an_interval_follows_from_the_scores_without_each_unit(formula):
+    system = random_system(random.Random(4), range(15, 23), formula)
+    tallies = list(system.units.values())
+    whole = exact_score(tallies, formula)
+    rest = (exact_score(tallies[:n] + tallies[n + 1 :], formula) for n in range(8))
+    error = stats.sem([float(8 * whole - 7 * score) for score in rest])
+    assert interval_of(system) == pytest.approx(stats.t.interval(0.95, 7, float(whole), error))
+
+
+def test_intervals_from_six_documents_cover_the_truth():
+    rng = np.random.default_rng(0)
+    gold = rng.integers(15, 60, (1500, 6))
+    correct = rng.binomial(gold, rng.beta(8, 12, gold.shape))
+    samples = np.stack([correct, gold, gold], axis=2).tolist()
+    intervals = [interval_of(counts_of(sample)) for sample in samples]
+    assert 0.93 <= np.mean([low <= 0.4 <= high for low, high in intervals]) <= 0.97
+
+
+@pytest.mark.parametrize("right", [0, 40])
+def test_all_right_or_all_wrong_gets_the_exact_binomial_interval(right):
+    expected = stats.binomtest(right, 40).proportion_ci()
+    assert interval_of(answers(n < right for n in range(40))) == pytest.approx(list(expected))
+
+
+def test_documents_that_score_alike_do_not_give_a_point():
+    low, high = interval_of(counts_of([(n, 3 * n, 3 * n) for n in range(1, 8)]))
+    assert 0 < low < 0.3 < 0.4 < high < 1
+
+
+@pytest.mark.parametrize("tallies", [[(3, 9, 9)], [(3, 9, 9), (6, 9, 9)]])
+def test_one_or_two_documents_say_nothing_and_the_note_says_so(tallies):
+    assert interval_of(counts_of(tallies)) == [0, 1]
+    note = compare_counts({"a": counts_of(tallies)}, unit="document").note
+    assert note == "intervals from fewer than 6 documents are unreliable"
+
+
+def test_a_2016_score_above_one_lies_inside_its_interval():
+    low, high = interval_of(counts_of([(n, 5, 5) for n in range(6, 12)], "f1-2016"))
+    assert low < 1.7 < high
+
+
+@pytest.mark.parametrize(
+    ("right", "units", "margin"), [(1, 40, 0.1), (30, 40, None), (470, 500, None), (495, 500, 0.02)]
+)
+def test_a_score_near_an_end_gets_a_note(right, units, margin):
+    note = compare_counts({"a": answers(n < right for n in range(units))}).note
+    assert note == (margin and f"intervals may be too narrow for scores within {margin} of 0 or 1")
+
+
+def test_chosen_pairs_keep_their_raw_p_and_are_corrected_among_themselves():
+    rng = random.Random(6)
+    systems = {str(n): random_system(rng, range(5, 25), "f1", 0.4 + n / 20) for n in range(5)}
+    every, some = compare_counts(systems), compare_counts(systems, pairs=[(0, 1), (0, 4)])
+    assert (every.every_pair, some.every_pair) == (True, False)
+    assert [pair.p for pair in some.pairs] == [every.pairs[0].p, every.pairs[3].p]
+    assert some.pairs[1].p_adjusted == 2 * some.pairs[1].p
+
+
+def test_only_a_pair_with_a_small_p_gets_every_batch_of_shuffles():
+    systems = {str(right): answers(n < right for n in range(40)) for right in (35, 32, 5)}
+    stopped = compare_counts(systems, shuffles=29_999, enough=20).pairs
+    assert stopped[0].p == compare_counts(systems, shuffles=10_000).pairs[0].p
+    assert stopped[0].p != compare_counts(systems, shuffles=29_999).pairs[0].p
+    assert stopped[1].p == 1 / 30_000
 
 
 def test_holm_steps_down_and_stays_monotone():
@@ -205,7 +263,7 @@ def test_holm_steps_down_and_stays_monotone():
     ],
 )
 def test_says_when_significance_is_out_of_reach(systems, units, shuffles, note):
-    counts = {str(n): counts_of([(n, 5, 5)] * units) for n in range(systems)}
+    counts = {str(n): counts_of([(n + 1, 5, 5)] * units) for n in range(systems)}
     comparison = compare_counts(counts, unit="document", shuffles=shuffles)
     assert comparison.note is None if note is None else comparison.note.startswith(note)
     assert [pair.significant for pair in comparison.pairs] == [note is None] * len(comparison.pairs)

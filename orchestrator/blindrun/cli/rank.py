@@ -82,7 +82,9 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
         if tables[1:] and all(note in other.notes for other in tables)
     ]
     for standing, table in zip(standings, tables, strict=True):
-        on = f": {standing.metric} on {standing.dataset}" if standing.dataset else ""
+        on = (
+            f": {standing.metric} on {rankings.describe_gold(standing)}" if standing.dataset else ""
+        )
         _heading(f"{standing.board}{on}", first=standing is standings[0])
         _show_table(table)
         for one in standing.unranked:

@@ -11,6 +11,7 @@ from blindrun.competition.rankings.standings import Detailed, Standing, detailed
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, figure_name
 from blindrun.report.gaps import gap_table, measure_gaps
+from blindscore.comparison import SHUFFLES
 from blindscore.table import Cell, Column, Table, pairs_table
 from blindscore.units import counted
 
@@ -104,9 +105,11 @@ def _method(standing: Standing) -> list[str]:
     tested = standing.comparison
     if tested is None:
         return []
+    shuffles = "up to " * (tested.shuffles > SHUFFLES) + f"{tested.shuffles:,} shuffles"
     return [
         f"{rankings.LIKE}: {rankings.LIKE_MEANS} ({counted(tested.units, tested.unit)}, "
-        f"{tested.shuffles:,} shuffles, seed {tested.seed}).",
+        f"{shuffles}, seed {tested.seed}).",
+        f"Scored on {rankings.describe_gold(standing)}.",
         f"Signature: {standing.signature}",
     ]
 

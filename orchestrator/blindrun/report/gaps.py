@@ -88,8 +88,9 @@ def _between(a: Detailed, b: Detailed) -> BoardGaps:
             notes.append(f"No gap: {error}.")
             continue
         systems.append(SystemGap(team=team, system=system, version=version, gap=gap))
-        if gap.note:
-            notes.append(f"{system_label(*key)}: {gap.note}.")
+        # The table shows no intervals.
+        caveats = [one for one in (gap.note or "").split("; ") if not one.startswith("intervals")]
+        notes += [f"{system_label(*key)}: {caveat}." for caveat in caveats if caveat]
     if alone := len(on_a.keys() ^ on_b.keys()):
         notes.append(f"Systems with a score on only one of the boards, and so no gap: {alone}.")
     elif not on_a:

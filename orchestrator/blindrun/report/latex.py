@@ -33,6 +33,7 @@ _ACCENTS = dict(
 # The CJK package's Arphic fonts, each with the character set that it covers.
 _CJK_FONTS = {"gbsn": "gb2312", "bsmi": "big5"}
 _NOT_IN_CJK_FONTS = "\u203e\u223c\u309d\u309e\u30fb\u30fe\uff64"
+_MOST_SCALED = 100  # Rows. More could not be read once shrunk to one page.
 _SHARES = {"prose": 8, "text": 5}
 _LIGATURE = re.compile(r"([-',])(?=\1)")
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{12}(?=[A-Za-z0-9]{4})|[/.@_|-](?=\S)")
@@ -76,7 +77,7 @@ def unset_characters(report: Report) -> set[str]:
 
 
 def to_latex(table: Table) -> str:
-    """A bare tabular, to go in a paper's own float. One with prose is a longtable."""
+    """A bare tabular, to go in a paper's own float. Prose or many rows make it a longtable."""
     columns, long = table.shown, _is_long(table)
     environment = "longtable" if long else "tabular"
     lines = [
@@ -125,7 +126,7 @@ def _included(folder: str, table: Table) -> str:
 
 
 def _is_long(table: Table) -> bool:
-    return any(column.kind == "prose" for column in table.shown)
+    return len(table.rows) > _MOST_SCALED or any(column.kind == "prose" for column in table.shown)
 
 
 def _alignment(table: Table) -> str:

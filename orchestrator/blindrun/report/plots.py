@@ -99,7 +99,10 @@ def draw_plots(section: Section, fonts: list[str]) -> list[Plot]:
     heat = by_name.get("labels") or by_name.get("scopes")
     names = _row_names(section)
     with _style(fonts):
-        plots = [_intervals(section, names), _matrix(section, names)]
+        plots = [_intervals(section, names)]
+        # A matrix of a few pairs would be blank but for its edge and its diagonal.
+        if section.standing.comparison and section.standing.comparison.every_pair:
+            plots.append(_matrix(section, names))
         return [*plots, _heat_map(heat, names)] if heat else plots
 
 

@@ -42,6 +42,12 @@ def describe(standing: Standing) -> str:
     return ", ".join(filter(None, (standing.task, standing.language, standing.variant, track)))
 
 
+def describe_gold(standing: Standing) -> str:
+    """There is no version before the release, or from a server of the first release."""
+    version = f", gold version {standing.gold_version}" if standing.gold_version else ""
+    return f"{standing.dataset}{version}"
+
+
 def mark_signs(standings: Iterable[Standing]) -> dict[str, str]:
     """A footnote's sign for each mark on these boards."""
     marks = dict.fromkeys(mark for one in standings for row in one.rows for mark in row.marks)

@@ -7,15 +7,15 @@ from msgspec import Struct
 
 from blindrun.competition.access import Actor
 from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.significance import EVERY_PAIR_UP_TO
 from blindrun.competition.submissions.finals import scores_released
 from blindrun.report import formats, latex
 from blindrun.report.contents import Report, gather
 from blindrun.report.folder import check_folder, write_folder
 from blindrun.report.fonts import fonts_for
 from blindrun.report.plots import Plot, draw_plots, plotted_text
-from blindrun.report.rankings import describe
+from blindrun.report.rankings import describe, describe_gold
 from blindscore.comparison import ALPHA, SEED
-from blindscore.significance import RESAMPLES
 from blindscore.table import one_line
 from blindscore.version import __version__
 
@@ -78,12 +78,12 @@ def _page(report: Report, plots: dict[str, list[Plot]]) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"one_line": one_line, "describe": describe}
+    environment.filters |= {"one_line": one_line, "describe": describe, "gold": describe_gold}
     return environment.get_template("index.html").render(
         report=report,
         plots=plots,
         level=float(ALPHA),
-        resamples=f"{RESAMPLES:,}",
+        every_pair_up_to=EVERY_PAIR_UP_TO,
         seed=SEED,
         version=__version__,
     )

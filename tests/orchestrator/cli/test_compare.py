@@ -20,8 +20,10 @@ def files(tmp_path):
 
 def test_compare_prints_the_contract_s_json(files):
     result = blindrun_json("compare", *files, "--task", "copa", "--shuffles", 4999, "--seed", 3)
-    assert (result["shuffles"], result["seed"], result["note"]) == (4999, 3, None)
-    assert result["systems"][0] == {"name": str(files[1]), "score": 1, "low": 1, "high": 1}
+    assert (result["shuffles"], result["seed"]) == (4999, 3)
+    assert result["note"] == "intervals may be too narrow for scores within 0.1 of 0 or 1"
+    low = pytest.approx(0.025 ** (1 / 40))
+    assert result["systems"][0] == {"name": str(files[1]), "score": 1, "low": low, "high": 1}
     assert result["systems"][2]["low"] < 0.7 < result["systems"][2]["high"]
     first, second, third = result["pairs"]
     assert (first["a"], first["b"]) == (str(files[1]), str(files[2]))

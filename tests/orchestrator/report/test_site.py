@@ -9,12 +9,15 @@ from markdown_it import MarkdownIt
 from blindrun.competition.access import Forbidden
 from blindrun.competition.data.importing import update_dataset
 from blindrun.competition.data.resources import add_resource
+from blindrun.competition.rankings.release import release
+from blindrun.competition.rankings.rescoring import rescore
 from blindrun.competition.teams import teams
 from blindrun.report.site import write_report
 from support.browser import chromium
 from support.command import blindrun
 from support.contest import ORGANIZER
-from support.reports import Quiz, compile_latex, files_in, pdf_text, read_csv
+from support.reports import ITEMS, Quiz, compile_latex, files_in, pdf_text, read_csv
+from support.two_choice import items, written
 
 NAMES = [
     "=1+1",
@@ -182,3 +185,18 @@ def test_a_team_cannot_write_a_report(quiz, tmp_path):
     with pytest.raises(Forbidden):
         write_report(quiz.comp, teams.as_team(quiz.comp, ORGANIZER, "org"), tmp_path / "site")
     assert not (tmp_path / "site").exists()
+
+
+def test_a_correction_after_the_release_is_stated_wherever_the_ranking_is(tmp_path):
+    quiz = Quiz(tmp_path)
+    quiz.score("a", range(30))
+    release(quiz.comp, ORGANIZER)
+    corrected = written(tmp_path / "corrected.jsonl", items([1] + [0] * (ITEMS - 1)))
+    update_dataset(quiz.comp, ORGANIZER, "blind", corrected)
+    rescore(quiz.comp, ORGANIZER)
+    site = write_report(quiz.comp, ORGANIZER, tmp_path / "site").index.parent
+    files = ["index.html", "tables.tex", *(f"{BOARD}/ranking.{s}" for s in ("json", "md", "tex"))]
+    texts = [(site / name).read_text() for name in files]
+    for text in (*texts, blindrun("-C", quiz.folder, "rank").stdout):
+        assert "blind, gold version 2" in text
+        assert "after the release" in text

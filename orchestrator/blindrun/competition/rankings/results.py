@@ -1,5 +1,6 @@
 """Which run is an entry's result on a dataset."""
 
+from bisect import bisect_right
 from collections import defaultdict
 
 from msgspec import Struct
@@ -73,4 +74,5 @@ def _result(runs: list[Run], input_digest: str | None, sealed: bool) -> Result:
 
 def shared_ranks(scores: list[float]) -> list[int]:
     """Equal scores share a rank: 1, 2, 2, 4. Equal means equal but for floating-point noise."""
-    return [1 + sum(other - score > 1e-12 for other in scores) for score in scores]
+    rising = sorted(scores)
+    return [1 + len(rising) - bisect_right(rising, score + 1e-12) for score in scores]

@@ -1,35 +1,43 @@
-"""The paired tests behind a ranking. They take seconds on a large board, so they are remembered."""
+"""The paired tests behind a ranking. They take seconds on a large board, so they are stored."""
 
-import threading
-from functools import lru_cache
+from contextlib import suppress
+from hashlib import sha256
 from math import ceil, comb
 
+import msgspec
+
 from blindrun.competition.folder import Competition
-from blindrun.competition.records.scores import stored_scores
-from blindscore.comparison import ALPHA, SHUFFLES, Comparison
-from blindscore.registry import get_task
+from blindrun.competition.records.comparisons import find_comparison, store_comparison
+from blindscore.comparison import ALPHA, METHOD_VERSION, SEED, SHUFFLES, Comparison
+from blindscore.counts import Counts
+from blindscore.version import __version__
 
-Rows = tuple[tuple[str, int | None], ...]
-"""Each row's label, and the id of its score."""
+EVERY_PAIR_UP_TO = 100
+"""Systems. Pairs grow with their square, and so do the shuffles that each pair needs."""
 
-_one_at_a_time = threading.Lock()
-
-
-def compare_rows(comp: Competition, task: str, metric: str, rows: Rows) -> Comparison:
-    """A score never changes, and the caller has chosen the rows that its actor may see."""
-    with _one_at_a_time:
-        return _compare(comp, task, metric, rows)
+_ENOUGH = 20
 
 
-@lru_cache(maxsize=64)
-def _compare(comp: Competition, task: str, metric: str, rows: Rows) -> Comparison:
+def compare_rows(
+    comp: Competition, unit: str, counts: dict[str, Counts], rivals: list[tuple[int, int]]
+) -> Comparison:
+    """`counts` go by label. A large board tests only `rivals`, which are pairs of positions."""
+    pairs = rivals if len(counts) > EVERY_PAIR_UP_TO else None
+    shuffles = _shuffles_for(comb(len(counts), 2) if pairs is None else len(pairs))
+    inputs = (METHOD_VERSION, __version__, SEED, shuffles, _ENOUGH, unit, pairs, counts)
+    key = sha256(msgspec.json.encode(inputs)).hexdigest()
+    if stored := find_comparison(comp.db, key):
+        return stored
     from blindscore.significance import compare_counts
 
-    counts = {label: stored_scores(comp.db, score_id)[metric].counts for label, score_id in rows}
-    return compare_counts(counts, unit=get_task(task).unit, shuffles=_shuffles_for(len(rows)))
+    comparison = compare_counts(counts, unit=unit, shuffles=shuffles, pairs=pairs, enough=_ENOUGH)
+    # A full or read-only disk costs only the time to compute it again.
+    with suppress(OSError):
+        store_comparison(comp.db, key, comparison)
+    return comparison
 
 
-def _shuffles_for(systems: int) -> int:
-    """Past 32 systems, Holm's correction would lift the default's smallest p above the level."""
+def _shuffles_for(pairs: int) -> int:
+    """Past 500 pairs, Holm's correction would lift the default's smallest p above the level."""
     step = SHUFFLES + 1
-    return max(1, ceil(comb(systems, 2) / ALPHA / step)) * step - 1
+    return max(1, ceil(pairs / ALPHA / step)) * step - 1

@@ -1,5 +1,6 @@
 """A board's ranking, with its uncertainty and all that a reader should know beside it."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ from blindrun.competition.rankings.notes import (
     mixture_notes,
 )
 from blindrun.competition.rankings.results import Result, results_on, shared_ranks
-from blindrun.competition.rankings.significance import compare_rows
+from blindrun.competition.rankings.significance import EVERY_PAIR_UP_TO, compare_rows
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run
 from blindrun.competition.records.scores import stored_scores
@@ -30,6 +31,7 @@ from blindrun.competition.submissions.finals import finals_by_slot, scores_relea
 from blindscore.comparison import Comparison
 from blindscore.counts import Scores
 from blindscore.problems import InputError
+from blindscore.registry import get_task
 
 
 class RankingRow(Struct, frozen=True, kw_only=True):
@@ -290,36 +292,59 @@ def _unranked(actor: Actor, dataset: Dataset, entry: Entry, result: Result | Non
 def _with_statistics(
     comp: Competition, standing: Standing, runs: list[Run], *, with_facts: bool
 ) -> Detailed:
-    score_ids = [run.score_id for run in runs]
-    scores = [stored_scores(comp.db, score_id) for score_id in score_ids]
+    scores = [stored_scores(comp.db, run.score_id) for run in runs]
     main = [by_metric[standing.metric] for by_metric in scores]
-    labelled = tuple(zip((row.label for row in standing.rows), score_ids, strict=True))
-    comparison = compare_rows(comp, standing.task, standing.metric, labelled)
+    labels = [row.label for row in standing.rows]
+    rivals = _rivals(standing.rows, runs)
+    few = {
+        (min(at, one), max(at, one))
+        for at, own in enumerate(rivals)
+        for tied in own
+        for one in tied[:1]
+    }
+    counts = {label: one.counts for label, one in zip(labels, main, strict=True)}
+    comparison = compare_rows(comp, get_task(standing.task).unit, counts, sorted(few))
     alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
 
-    def like(row: RankingRow, rank: int | None) -> bool | None:
-        # Tied rows are in the order of their names, which must not decide who is like whom.
-        others = [one for one in standing.rows if rank and one.rank == rank and one is not row]
-        return any({row.label, one.label} in alike for one in others) if others else None
+    def like(at: int, others: list[int]) -> bool | None:
+        return any({labels[at], labels[one]} in alike for one in others) if others else None
 
-    rows: list[RankingRow] = []
-    rank_above = None
-    for row, estimate, by_metric in zip(standing.rows, comparison.systems, scores, strict=True):
-        rows.append(
-            replace(
-                row,
-                low=estimate.low,
-                high=estimate.high,
-                like_leader=like(row, 1),
-                like_above=like(row, rank_above),
-                other_metrics={m: s.value for m, s in by_metric.items() if m != standing.metric},
-                facts=by_metric[standing.metric].counts.facts if with_facts else {},
-            )
+    rows = [
+        replace(
+            standing.rows[at],
+            low=comparison.systems[at].low,
+            high=comparison.systems[at].high,
+            like_leader=like(at, leaders),
+            like_above=like(at, above),
+            other_metrics={m: s.value for m, s in scores[at].items() if m != standing.metric},
+            facts=main[at].counts.facts if with_facts else {},
         )
-        rank_above = row.rank or rank_above
+        for at, (leaders, above) in enumerate(rivals)
+    ]
     notes = [*standing.notes, *mixture_notes(main)]
+    if not comparison.every_pair:
+        notes.append(
+            f"This board has more than {EVERY_PAIR_UP_TO} systems, so each is tested only against "
+            "the leader and the ranked system above it. Holm's correction covers those "
+            f"{len(comparison.pairs):,} pairs, and so is less strict than over every pair."
+        )
     if comparison.note:
         notes.append(f"{comparison.note[0].upper()}{comparison.note[1:]}.")
     signature = main[0].signature
     standing = replace(standing, signature=signature, rows=rows, notes=notes, comparison=comparison)
     return Detailed(standing, main)
+
+
+def _rivals(rows: list[RankingRow], runs: list[Run]) -> list[tuple[list[int], list[int]]]:
+    """For each row, the positions of the others in first place, and in the place above it."""
+    # Tied rows are in the order of their names, which must not decide who is tested against whom.
+    tied: dict[int | None, list[int]] = defaultdict(list)
+    for at in sorted(range(len(rows)), key=lambda at: runs[at].id):
+        if rows[at].rank:
+            tied[rows[at].rank].append(at)
+    rivals, rank_above = [], None
+    for at, row in enumerate(rows):
+        leaders, above = ([one for one in tied[rank] if one != at] for rank in (1, rank_above))
+        rivals.append((leaders, above))
+        rank_above = row.rank or rank_above
+    return rivals

@@ -53,7 +53,7 @@ def test_a_board_of_40_teams_gets_enough_shuffles_to_tell_them_apart(quiz):
         quiz.score(f"team{number}", range(ITEMS - number))
     standing = quiz.standing()
     assert standing.comparison.shuffles == 19_999
-    assert standing.notes == []
+    assert standing.notes == ["Intervals may be too narrow for scores within 0.1 of 0 or 1."]
     assert (standing.rows[1].like_leader, standing.rows[-1].like_leader) == (True, False)
 
 
