@@ -134,7 +134,9 @@ async def rank(
     statistics: bool = False,
 ) -> Response:
     """Each board on its blind set, or on `dataset`. `statistics` adds intervals and tests."""
-    call = partial(standings, comp, actor, tuple(board or ()), dataset, statistics=statistics)
-    # Tests are made one at a time. Those who wait for them must not take up every thread.
-    threads = request.app.state.testing if statistics else None
+    boards = tuple(board or ())
+    call = partial(standings, comp, actor, boards, dataset, statistics=statistics)
+    threads = (
+        request.app.state.ranking_threads.limiter(actor, boards, dataset) if statistics else None
+    )
     return JsonResponse(await to_thread.run_sync(call, limiter=threads))

@@ -2,7 +2,6 @@
 
 from functools import cache
 
-from anyio import CapacityLimiter
 from fastapi import Depends, FastAPI, Response
 
 from blindrun.client.protocol import API
@@ -15,10 +14,9 @@ from blindrun.server.middleware import Guard
 from blindrun.server.openapi import describe
 from blindrun.server.pages.routing import install_pages
 from blindrun.server.parameters import check_address
+from blindrun.server.ranking_threads import RankingThreads
 from blindrun.server.submissions import Intake
 from blindscore.version import __version__
-
-_WAITING_FOR_TESTS = 64
 
 
 def create_app(comp: Competition) -> FastAPI:
@@ -30,7 +28,7 @@ def create_app(comp: Competition) -> FastAPI:
         dependencies=[Depends(check_address)],
     )
     app.state.comp, app.state.throttle, app.state.intake = comp, Throttle(), Intake()
-    app.state.testing = CapacityLimiter(_WAITING_FOR_TESTS)
+    app.state.ranking_threads = RankingThreads()
     app.add_middleware(Guard)
     handle_errors(app)
     app.include_router(api.router)

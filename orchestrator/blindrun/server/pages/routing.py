@@ -14,7 +14,7 @@ from blindrun.competition.teams.teams import as_team, team_by_id
 from blindrun.server.auth import Member, Organizer
 from blindrun.server.errors import explain, set_error_page
 from blindrun.server.forms import Fields, FormFields
-from blindrun.server.pages import login, systems
+from blindrun.server.pages import login, rankings, systems
 from blindrun.server.pages.context import PageContext
 from blindrun.server.pages.urls import FORMS, ORGANIZERS, PAGES, Handler
 from blindrun.server.submissions import submit_form
@@ -50,17 +50,26 @@ def _visit(request: Request, actor: Actor, page: str, typed: FormFields) -> Page
     return PageContext(request=request, actor=actor, page=page, typed=typed)
 
 
-def _page_route(page: Handler) -> Callable[..., Response]:
-    def route(request: Request, actor: Member) -> Response:
-        return page(_visit(request, actor, request.scope["path"], request.query_params))
+async def _show(page: Handler, context: PageContext) -> Response:
+    threads = None
+    if page is rankings.results:
+        boards = (context.named("board"),)
+        threads = context.request.app.state.ranking_threads.limiter(context.actor, boards)
+    return await to_thread.run_sync(page, context, limiter=threads)
+
+
+def _page_route(page: Handler) -> Callable[..., Awaitable[Response]]:
+    async def route(request: Request, actor: Member) -> Response:
+        context = _visit(request, actor, request.scope["path"], request.query_params)
+        return await _show(page, context)
 
     return route
 
 
-def _viewing_route(page: Handler) -> Callable[..., Response]:
+def _viewing_route(page: Handler) -> Callable[..., Awaitable[Response]]:
     """No form has such a route, which is what makes viewing read-only."""
 
-    def route(request: Request, actor: Organizer) -> Response:
+    def as_viewer(request: Request, actor: Actor) -> PageContext:
         context = _visit(request, actor, request.scope["path"], request.query_params)
         team = team_by_id(context.comp, actor, context.id("team_id"))
         prefix = f"/as/{context.named('team_id')}"
@@ -68,7 +77,10 @@ def _viewing_route(page: Handler) -> Callable[..., Response]:
         request.state.actor = viewer = as_team(context.comp, actor, team.name)
         request.state.prefix = prefix
         path = context.page.removeprefix(prefix)
-        return page(replace(context, actor=viewer, page=path, prefix=prefix))
+        return replace(context, actor=viewer, page=path, prefix=prefix)
+
+    async def route(request: Request, actor: Organizer) -> Response:
+        return await _show(page, await to_thread.run_sync(as_viewer, request, actor))
 
     return route
 
