@@ -1,11 +1,16 @@
 """Finding a dataset in a folder as it was published, packed and unpacked."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from blindscore.problems import InputError
 
 _DEEPEST_WRAPPING = 4
+_DATA_FILE = re.compile(r".*\.(xml|jsonl?|csv|tsv|eval)(\.gz)?", re.IGNORECASE)
+_UNREAD_FILE = re.compile(r".*\.(parquet|arrow|feather|xlsx?|ods|pkl|pickle)", re.IGNORECASE)
+# What Hugging Face's datasets, lm-evaluation-harness and Inspect write beside their data.
+_METADATA = re.compile(r"(dataset_(infos?|dict)|state|results_\d.*|logs|listing|eval-set)\.json")
 
 
 def is_litter(name: str) -> bool:
@@ -17,6 +22,22 @@ def find_file(folder: Path, names: Iterable[str]) -> Path | None:
     """The first of these files that the folder holds, plain or packed with gzip."""
     paths = (folder / (name + suffix) for name in names for suffix in ("", ".gz"))
     return next((path for path in paths if path.is_file()), None)
+
+
+def data_files(top: Path) -> list[Path]:
+    """The files of records in or near `top`. If it has none, those that reading will explain."""
+    files = sorted(
+        file
+        for pattern in ("*", "*/*", "*/*/*")
+        for file in top.glob(pattern)
+        if not any(map(is_litter, file.relative_to(top).parts)) and file.is_file()
+    )
+    data = [file for file in files if not _METADATA.fullmatch(file.name)]
+    return (
+        [file for file in data if _DATA_FILE.fullmatch(file.name)]
+        or [file for file in data if _UNREAD_FILE.fullmatch(file.name)]
+        or [file for file in files if file.match("results_*.json")][:1]
+    )
 
 
 def find_folder(top: Path, names: Sequence[str]) -> Path | None:

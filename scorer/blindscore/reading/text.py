@@ -27,6 +27,28 @@ _OTHER_FORMATS = {
     b"%PDF-": "a PDF",
     b"{\\rtf": "rich text",
 }
+_EXPORT = 'pandas.read_{}(FILE).to_json("data.jsonl", orient="records", lines=True)'
+_SAVE = "save the sheet as CSV"
+_TABLE_FORMATS = {
+    rb"PAR1": ("Parquet", f"convert it with {_EXPORT.format('parquet')}"),
+    rb"ARROW1|FEA1": ("Arrow (Feather)", f"convert it with {_EXPORT.format('feather')}"),
+    rb"\xff{4}..\0\0": (
+        "an Arrow stream",
+        'convert it with datasets.Dataset.from_file(FILE).to_json("data.jsonl")',
+    ),
+    rb"\x80[\x02-\x05]": (
+        "a Python pickle",
+        "if you trust it, load it and write its records as JSON Lines",
+    ),
+    rb"\x93NUMPY": ("a NumPy array", "write it with numpy.savetxt, an id and a label in each row"),
+    rb"SQLite format 3\0": ("an SQLite database", "export the table with sqlite3 -header -csv"),
+    rb"PK\x03\x04.*(xl/(workbook|worksheets)|opendocument\.spreadsheet)": (
+        "a spreadsheet (xlsx or ods)",
+        _SAVE,
+    ),
+    rb"\xd0\xcf\x11\xe0": ("an office document, such as an xls spreadsheet", _SAVE),
+    rb"version https://git-lfs": ("a Git LFS pointer", "fetch the data with git lfs pull"),
+}
 # In order of preference. The last two are UTF-16 without a byte order mark.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
 # A character in UTF-8, but not what Windows-1252 text has by chance: É or ß before a closing
@@ -116,6 +138,9 @@ def read_bytes(path: Path, limits: ReadLimits) -> bytes:
     buffer = BytesIO()  # Unlike bytes.join, this never holds the file twice.
     buffer.writelines(read_chunks(path, limits))
     data = buffer.getvalue()
+    for pattern, (kind, remedy) in _TABLE_FORMATS.items():
+        if re.match(pattern, data, re.DOTALL):
+            raise InputError(f"{path}: is {kind}, which is not read; {remedy}")
     for magic, kind in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise InputError(f"{path}: is {kind}; give a plain text file, or one packed with gzip")

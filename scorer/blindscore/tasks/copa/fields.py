@@ -13,7 +13,7 @@ from blindscore.tasks.copa.formats import Records
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]{1,20})?(e[+-]?[0-9]{1,2})?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([ ,][0-9]{3})+")
 _LABELS = "A label is 0 for the first alternative and 1 for the second."
-_FEWEST_TO_DOUBT = 10
+FEWEST_TO_DOUBT = 10
 _UNDECIDED: dict[object, str] = {
     (1, 1): "chooses both alternatives",
     (0, 0): "chooses neither alternative",
@@ -70,16 +70,19 @@ class Fields:
         self.lines[item_id] = line
         return item_id
 
-    def label(self, line: int, fields: dict[str, Any], key: str) -> int | None:
-        """The chosen alternative as 0 or 1, however the format writes it."""
+    def label(self, line: int, fields: dict[str, Any], key: str, first: int = 0) -> int | None:
+        """The chosen alternative as 0 or 1, in any format. Written labels start at `first`."""
         if "marks" in fields:
-            return self._marked(line, fields["marks"])
-        if "alternative" in fields:
+            marks = fields["marks"]
+            return self._marked(line, list(map(str, marks)) if isinstance(marks, list) else [])
+        if "alternative" in fields and fields.keys().isdisjoint((key, "answer")):
             return self._numbered(line, fields["alternative"])
         if key not in fields and "answer" in fields:
             key = "answer"
         value = fields.get(key)
         label = whole_number(value)
+        if label is not None:
+            label -= first
         # Either key may be the gold's, copied into the output, which would then score 1.
         other = whole_number(fields.get("answer"))
         if key == "label" and not self._gold and other not in (None, label):
@@ -92,7 +95,7 @@ class Fields:
         if label == 2:
             self._twos.append(self.place("is 2", line, key))
         elif label in (0, 1):
-            if self._typed and isinstance(value, str):
+            if self._typed and not self._gold and isinstance(value, str):
                 place = self.place(f"{shown(value)} is text, and is read as {label}", line, key)
                 self.reading.warn("label as text", place, "Write the label as a number.")
             return label
@@ -126,9 +129,12 @@ class Fields:
             return
         for place in self._twos:
             self.no_choice("bad label", place, _LABELS)
-        if not zeros and ones >= _FEWEST_TO_DOUBT:
+        if not zeros and ones >= FEWEST_TO_DOUBT:
             place = self.place("every label is 1, the second alternative; are they 1-based?")
             self.reading.warn("only ones", place, _LABELS)
+        if self._gold and not ones and zeros >= FEWEST_TO_DOUBT:
+            place = self.place("every label is 0; are they placeholders in an unlabelled split?")
+            self.reading.warn("only zeros", place)
 
     def _marked(self, line: int, marks: list[str]) -> int | None:
         numbers = list(map(whole_number, marks))
@@ -142,7 +148,7 @@ class Fields:
         )
         return None
 
-    def _numbered(self, line: int, value: str) -> int | None:
+    def _numbered(self, line: int, value: object) -> int | None:
         number = whole_number(value)
         if number in (1, 2):
             return number - 1

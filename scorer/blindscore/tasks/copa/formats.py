@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading import csv_tables
@@ -28,14 +29,26 @@ COLUMNS: csv_tables.Columns = {
     "idx": ("id", "item id"),
     "label": (),
     "answer": ("choice",),
-    "prediction": ("pred", "predicted", "predicted label", "pred label", "y pred"),
+    "alternative": ("most-plausible-alternative",),
+    "prediction": (
+        "pred",
+        "predicted",
+        "predicted label",
+        "pred label",
+        "y pred",
+        "predictions",
+        "preds",
+    ),
     "protocol": (),
-    "premise": (),
-    "question": ("asks-for",),
-    "choice1": (),
-    "choice2": (),
+    # The other names are those of COPA's XML, KoBEST, AlGhafa and e-CARE.
+    "premise": ("p", "query"),
+    "question": ("asks-for", "ask-for"),
+    "choice1": ("a1", "alternative 1", "sol1", "hypothesis1"),
+    "choice2": ("a2", "alternative 2", "sol2", "hypothesis2"),
     **dict.fromkeys(CATEGORIES, ()),
 }
+ANSWER_KEYS = ("prediction", "label", "answer", "alternative")
+"""The first of these that an output has is its answer."""
 _CHOICE_LINE = re.compile(r"\s*\d+\s+\d\s+\d\s*")
 _NUMBERS = re.compile(r'[\s"]*\d[\d.e+]*(?:[\s,;"]+\d[\d.e+]*){1,2}[\s,;"]*')
 _CELL = re.compile(r'[^\s,;"\x1a\ufeff]+')
@@ -47,8 +60,7 @@ Numbered = tuple[int, dict[str, Any]]
 class Records(Struct, frozen=True):
     """A file's records with their lines. Only in JSON can a value be anything but text.
 
-    Keys are those of COLUMNS, and: "alternative" (XML's 1 or 2), "marks" (a choice file's two
-    digits), and "responses" (a harness log's).
+    Keys are as written, except for "marks", a choice file's two digits.
     """
 
     file: str
@@ -59,11 +71,15 @@ class Records(Struct, frozen=True):
 def open_records(source: Source, reading: Reading) -> Records:
     path, file = path_of(source), source_name(source)
     if path is None:
-        return Records(file, "json", _renamed(read_objects(source, reading)))
+        return Records(file, "json", read_objects(source, reading))
+    if path.suffix == ".eval" and path.is_file():
+        from blindscore.tasks.copa.eval_archive import read_eval
+
+        return Records(file, "json", read_eval(path, reading.limits))
     utf8 = read_utf8(path, reading)
     if utf8.lstrip().startswith((b"{", b"[")):
         objects = decode_objects(records_in(utf8, file, reading.limits), file, reading)
-        return Records(file, "json", _renamed(objects))
+        return Records(file, "json", objects)
     text = checked_lines(utf8, file, reading.limits)
     start = text.lstrip()[:1]
     if start == "<":
@@ -77,32 +93,31 @@ def open_records(source: Source, reading: Reading) -> Records:
             f"{file}: is in no known format. Give JSON Lines such as "
             '{"idx": 7, "label": 0}, CSV with the columns idx and label, or lines such as "7 1 0"'
         )
-    header = csv_tables.require_header(text, file, COLUMNS, ["idx"])
-    if not {"label", "answer", "prediction"} & set(header.positions):
+    header = csv_tables.find_header(text, COLUMNS)
+    has_text = header is not None and "choice1" in header.positions
+    header = csv_tables.require_header(text, file, COLUMNS, [] if has_text else ["idx"])
+    if header.positions.keys().isdisjoint(ANSWER_KEYS):
         csv_tables.require_header(text, file, COLUMNS, ["label"])
-    rows = csv_tables.rows_under(header, text, file, reading)
+    every = {heading: at for at, heading in enumerate(header.headings) if heading.strip()}
+    rows = csv_tables.rows_under(replace(header, positions=every), text, file, reading)
     return Records(file, "table", ((row.line, row.cells) for row in rows))
 
 
-def _renamed(objects: Iterable[Numbered]) -> Iterator[Numbered]:
-    for line, value in objects:
-        if isinstance(value.get("doc"), dict) and "filtered_resps" in value:
-            # A harness log. Its label is the gold's, and its doc_id a row number.
-            fields = _known(value["doc"])
-            kept = {key: fields.get(key) for key in ("idx", "premise", "choice1", "choice2")}
-            yield line, {**kept, "responses": value["filtered_resps"]}
-        else:
-            yield line, _known(value)
-
-
-def _known(value: Mapping[str, Any]) -> dict[str, Any]:
-    values = list(value.values())
-    return {name: values[at] for name, at in _positions(tuple(value)).items()}
+def known_fields(record: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that COLUMNS knows, under its names."""
+    return {name: record[key] for name, key in known_keys(tuple(record)).items()}
 
 
 @lru_cache(maxsize=16)
-def _positions(keys: tuple[str, ...]) -> dict[str, int]:
-    return csv_tables.match_headings(keys, COLUMNS)
+def known_keys(keys: tuple[str, ...]) -> dict[str, str]:
+    """Which key stands for each name of COLUMNS."""
+    positions = csv_tables.match_headings(keys, COLUMNS)
+    known = {name: keys[at] for name, at in positions.items()}
+    if keys == ("idx", "marks"):
+        known["marks"] = "marks"
+    if "choice1" not in known and known.get("premise", "").strip().lower() in ("p", "query"):
+        del known["premise"]  # Alone, these are a probability and a prompt.
+    return known
 
 
 def _content(text: str) -> Iterator[tuple[int, str]]:

@@ -1,22 +1,22 @@
 """Reading gold from a file, a folder or records, and storing it in one clean form."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from blindscore.problems import InputError, Reading, did_you_mean
-from blindscore.reading.folders import is_litter
+from blindscore.reading.csv_tables import plain_heading
+from blindscore.reading.folders import data_files
 from blindscore.reading.json_records import shown
 from blindscore.task import Source
-from blindscore.tasks.copa.fields import Fields, is_blank, whole_number
-from blindscore.tasks.copa.formats import open_records
+from blindscore.tasks.copa.fields import FEWEST_TO_DOUBT, Fields, is_blank, whole_number
+from blindscore.tasks.copa.formats import ANSWER_KEYS, known_fields, known_keys, open_records
 from blindscore.tasks.copa.items import QUESTIONS, Item, Text, id_as_json, id_order
+from blindscore.tasks.copa.logs import is_log
 
-_DATA_FILE = re.compile(r".*\.(xml|jsonl?|csv|tsv)(\.gz)?", re.IGNORECASE)
+_KOBEST_QUESTIONS = {"원인": "cause", "결과": "effect"}
 _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
-_ANSWER_KEYS = {"label", "answer", "prediction"}
 
 
 def find_gold(path: Path, stored_name: str) -> Path:
@@ -25,14 +25,7 @@ def find_gold(path: Path, stored_name: str) -> Path:
         return path
     if (path / stored_name).is_file():
         return path / stored_name
-    found = sorted(
-        str(file.relative_to(path))
-        for pattern in ("*", "*/*", "*/*/*")
-        for file in path.glob(pattern)
-        if _DATA_FILE.fullmatch(file.name)
-        and not any(map(is_litter, file.relative_to(path).parts))
-        and file.is_file()
-    )
+    found = [str(file.relative_to(path)) for file in data_files(path)]
     if not found:
         raise InputError(f"{path}: holds no XML, JSON Lines or CSV file; give the gold file itself")
     if len(found) > 1:
@@ -45,8 +38,11 @@ def find_gold(path: Path, stored_name: str) -> Path:
 
 def read_items(
     source: Source, categories: tuple[str, ...], reading: Reading, *, whole: bool = False
-) -> tuple[Item, ...]:
-    """The items in the order of their ids. `whole` asks for all that a system needs as well."""
+) -> tuple[tuple[Item, ...], frozenset[str]]:
+    """The items in the order of their ids, and the plain headings of other columns.
+
+    `whole` asks for all that a system needs as well.
+    """
     records = open_records(source, reading)
     if whole and records.format == "choices":
         raise InputError(
@@ -54,16 +50,28 @@ def read_items(
             "give the XML, JSON Lines or CSV file"
         )
     fields = Fields(records, reading, gold=True)
-    items, unasked = [], []
-    for line, record in records.records:
-        if "responses" in record or _ANSWER_KEYS & record.keys() == {"prediction"}:
+    rows, keys = [], set[str]()
+    for line, written in records.records:
+        record = known_fields(written)
+        if is_log(written) or record.keys() & ANSWER_KEYS == {"prediction"}:
             raise InputError(
                 f"{records.file}: holds a system's answers, not gold. Give the gold first."
             )
-        if record.keys() == {"protocol"}:
-            continue
+        if record.keys() != {"protocol"}:
+            rows.append((line, record))
+            keys.update(written.keys() - known_keys(tuple(written)).values())
+    if rows and all("idx" not in record and "choice1" in record for _, record in rows):
+        reading.warn("no ids", fields.place("has no ids, so its items are numbered from 0"))
+        rows = [(line, {**record, "idx": number}) for number, (line, record) in enumerate(rows)]
+    labels = {whole_number(record.get("label", record.get("answer"))) for _, record in rows}
+    first = int(2 in labels and labels <= {1, 2})
+    if first:
+        place = fields.place("has labels 1 and 2, which are read as choice1 and choice2")
+        reading.warn("1-based gold", place, "An output's labels are still 0 and 1.")
+    items, unasked = [], []
+    for line, record in rows:
         item_id = fields.new_id(line, record)
-        label = fields.label(line, record, "label")
+        label = fields.label(line, record, "label", first)
         text = _text(line, record, fields, whole)
         flagged = tuple(name for name in categories if _flag(line, record, name, fields))
         if item_id is not None and label is not None:
@@ -75,10 +83,15 @@ def read_items(
         for line in unasked:
             place = fields.place("is missing", line, "question")
             reading.warn("no question", place, "The item counts under neither cause nor effect.")
+    questions = {item.text.question for item in items}
+    if len(items) >= FEWEST_TO_DOUBT and len(questions) == 1 and "" not in questions:
+        place = fields.place(f"all {len(items):,} items ask for the {min(questions)}")
+        reading.warn("one question", place, "Check the column question: COPA has half of each.")
     reading.check()
     if not items:
         raise InputError(f"{records.file}: holds no items")
-    return tuple(sorted(items, key=lambda item: id_order(item.id)))
+    columns = frozenset(map(plain_heading, keys))
+    return tuple(sorted(items, key=lambda item: id_order(item.id))), columns
 
 
 def write_items(items: tuple[Item, ...], target: Path) -> None:
@@ -110,7 +123,7 @@ def _text(line: int, record: dict[str, Any], fields: Fields, whole: bool) -> Tex
                 "not text", fields.place(f"{shown(value)} is not text", line, name)
             )
     if question := texts.get("question"):
-        texts["question"] = question.strip().lower()
+        texts["question"] = _KOBEST_QUESTIONS.get(question.strip(), question.strip().lower())
         if texts["question"] not in QUESTIONS:
             message = f"{shown(question)} is not cause or effect{did_you_mean(question, QUESTIONS)}"
             fields.reading.error("unknown question", fields.place(message, line, "question"))

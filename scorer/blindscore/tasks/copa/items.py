@@ -19,6 +19,10 @@ class Text(Struct, frozen=True):
     choice2: str = ""
 
     @property
+    def alternatives(self) -> tuple[str, str]:
+        return letters_of(self.choice1), letters_of(self.choice2)
+
+    @property
     def wording(self) -> str:
         return "|".join(map(letters_of, (self.premise, self.choice1, self.choice2)))
 
@@ -33,17 +37,19 @@ class Item(Struct, frozen=True, kw_only=True):
 
 
 class Gold(Struct, frozen=True, kw_only=True):
-    """Items are in the order of their ids."""
+    """Items are in the order of their ids. `columns` are the unread ones, by plain heading."""
 
     language: str
     items: tuple[Item, ...]
+    columns: frozenset[str] = frozenset()
 
 
 class Asked(Struct, frozen=True):
     """An item as reading an output may know it: the gold's id, and what a system was shown."""
 
     id: str
-    premise: str
+    text: Text
+    hidden: bool = False
 
 
 Outline = dict[str, Asked]
@@ -51,10 +57,16 @@ Outline = dict[str, Asked]
 
 
 class Answers(Struct, frozen=True, kw_only=True):
-    """Labels by the gold's id. None, which only a lenient reading gives, is always wrong."""
+    """Labels by the gold's id. None, which only a lenient reading gives, is always wrong.
+
+    `rivals` head the columns that may hold the real answers, if the labels are the gold's.
+    """
 
     labels: dict[str, int | None]
     protocol: str = NOT_STATED
+    subset: bool = False
+    filter: str | None = None
+    rivals: tuple[str, ...] = ()
 
 
 def is_number(item_id: str) -> bool:

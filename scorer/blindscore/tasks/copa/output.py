@@ -1,16 +1,24 @@
 """Reading a system's answers, and storing them under the gold's ids."""
 
-from math import isnan, nan
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from blindscore.problems import InputError, Reading, did_you_mean
-from blindscore.reading.json_records import shown
+from blindscore.reading.folders import data_files
+from blindscore.reading.json_records import path_of, shown
 from blindscore.task import Source
-from blindscore.tasks.copa.fields import Fields, is_blank, named
-from blindscore.tasks.copa.formats import open_records
+from blindscore.tasks.copa.fields import Fields, is_blank, named, whole_number
+from blindscore.tasks.copa.formats import (
+    ANSWER_KEYS,
+    Numbered,
+    known_fields,
+    known_keys,
+    open_records,
+)
 from blindscore.tasks.copa.items import (
     NOT_STATED,
     PROTOCOLS,
@@ -21,12 +29,18 @@ from blindscore.tasks.copa.items import (
     is_number,
     letters_of,
 )
+from blindscore.tasks.copa.logs import is_log, logged_answers
+from blindscore.tasks.copa.matching import identify, is_exchanged
 
 _PROTOCOLS = {letters_of(name): name for name in (*PROTOCOLS, NOT_STATED)}
+NAME_IT = 'Name the system\'s own column "prediction", or leave the other out.'
+_DATASET_FIELDS = {"changed", "mirrored"}  # Of XCOPA and Balanced COPA.
 _UNSTATED = f"The result's protocol is {NOT_STATED!r}."
 
 
 def read_answers(source: Source, outline: Outline | None, reading: Reading) -> Answers:
+    if (folder := path_of(source)) and folder.is_dir():
+        source = _find_output(folder, outline, reading)
     records = open_records(source, reading)
     if records.format == "xml" and not reading.lenient:
         raise InputError(
@@ -36,7 +50,16 @@ def read_answers(source: Source, outline: Outline | None, reading: Reading) -> A
     fields = Fields(records, reading, gold=False)
     labels: dict[str, int | None] = {}
     protocols: dict[str, int] = {}
-    for line, record in records.records:
+    written = list(records.records)
+    log = [(line, record) for line, record in written if is_log(record)]
+    plain = [(line, record) for line, record in written if not is_log(record)]
+    logged = list(logged_answers(log, fields)) if log else []
+    identify(logged, outline or {}, fields)
+    if reading.filter and not log:
+        raise InputError(f"{records.file}: is not a log, so it has no filter to choose")
+    # Nobody can have copied a hidden set's labels.
+    rivals = () if outline and any(a.hidden for a in outline.values()) else _rivals(plain, fields)
+    for line, record in [*logged, *((line, known_fields(record)) for line, record in plain)]:
         if protocol := _protocol(line, record, fields):
             protocols.setdefault(protocol, line)
         if record.keys() == {"protocol"}:
@@ -44,12 +67,12 @@ def read_answers(source: Source, outline: Outline | None, reading: Reading) -> A
         item_id = fields.new_id(line, record)
         label = _choice(line, record, fields)
         if item_id is not None:
-            labels[item_id] = label
-            if outline and item_id in outline:
-                _check_premise(line, record, outline[item_id].premise, fields)
+            asked = (outline or {}).get(item_id)
+            exchanged = asked is not None and is_exchanged(line, record, asked.text, fields)
+            labels[item_id] = 1 - label if exchanged and label is not None else label
     fields.finish()
     if outline is not None:
-        _check_ids(outline, fields)
+        _check_ids(outline, fields, bool(log))
     if len(protocols) > 1:
         message = f"mixes {' and '.join(protocols)}"
         place = fields.place(message, max(protocols.values()), "protocol")
@@ -59,7 +82,13 @@ def read_answers(source: Source, outline: Outline | None, reading: Reading) -> A
         raise InputError(f"{records.file}: holds no answers")
     if outline is not None:
         labels = {outline[item_id].id: label for item_id, label in labels.items()}
-    return Answers(labels=labels, protocol=min(protocols) if len(protocols) == 1 else NOT_STATED)
+    return Answers(
+        labels=labels,
+        protocol=min(protocols) if len(protocols) == 1 else NOT_STATED,
+        subset=outline is not None and len(labels) < len(outline),
+        filter=reading.filter,
+        rivals=rivals,
+    )
 
 
 def write_answers(answers: Answers, target: Path) -> None:
@@ -71,9 +100,58 @@ def write_answers(answers: Answers, target: Path) -> None:
     target.write_bytes(msgspec.json.Encoder().encode_lines(lines))
 
 
+def _find_output(folder: Path, outline: Outline | None, reading: Reading) -> Path:
+    """The folder's one output, or the one of several that answers these items."""
+    files = data_files(folder)
+    fitting = []
+    for file in files if len(files) > 1 and outline else ():
+        trial = Reading(lenient=True, subset=True, limits=reading.limits)
+        with suppress(InputError):
+            read_answers(file, outline, trial)
+        if not {"other premise", "other alternatives", "unknown id"} & {
+            p.kind for p in trial.problems
+        }:
+            fitting.append(file)
+    found = fitting or files
+    if not found:
+        raise InputError(f"{folder}: is a folder with no log or other output; give the file itself")
+    if len(found) > 1:
+        listed = ", ".join(str(file.relative_to(folder)) for file in found[:12])
+        raise InputError(f"{folder}: holds several outputs ({listed}); give one of them")
+    return found[0]
+
+
+def _rivals(records: list[Numbered], fields: Fields) -> tuple[str, ...]:
+    """The other columns of a table that has labels but no prediction, unless they repeat those."""
+    columns: dict[str, list[tuple[object, object]]] = defaultdict(list)
+    for _, record in records:
+        known = known_keys(tuple(record))
+        answer = next((name for name in ANSWER_KEYS if name in known), "prediction")
+        if answer != "prediction":
+            read = {key for name, key in known.items() if name == answer or name not in ANSWER_KEYS}
+            for key in record.keys() - read - _DATASET_FIELDS:
+                columns[key].append((record[key], record[known[answer]]))
+    rivals = []
+    for key, pairs in sorted(columns.items()):
+        numbers = [whole_number(value) for value, _ in pairs]
+        is_index = len(numbers) > 2 and None not in numbers and len(set(numbers)) == len(numbers)
+        if (
+            is_index
+            or all(is_blank(v) for v, _ in pairs)
+            or numbers == [whole_number(label) for _, label in pairs]
+        ):
+            continue
+        rivals.append(key)
+        if {0, 1} <= set(numbers) <= {0, 1, None}:
+            place = fields.place(f"the label is scored, not {shown(key)}, which also has 0s and 1s")
+            fields.reading.warn("two answers", place, NAME_IT)
+    return tuple(rivals)
+
+
 def _choice(line: int, record: dict[str, Any], fields: Fields) -> int | None:
-    if "responses" in record:
-        return _logged_choice(line, record, fields)
+    if "chosen" in record:
+        chosen: int | None = record["chosen"]
+        return chosen
     if "prediction" in record and "label" in record:
         place = fields.place(
             "has both a label and a prediction, and the prediction is scored", line
@@ -82,44 +160,7 @@ def _choice(line: int, record: dict[str, Any], fields: Fields) -> int | None:
     return fields.label(line, record, "prediction" if "prediction" in record else "label")
 
 
-def _generated_text(record: dict[str, Any]) -> str | None:
-    match record["responses"]:
-        case [str(text)] | [[str(text)]]:
-            return text
-    return None
-
-
-def _logged_choice(line: int, record: dict[str, Any], fields: Fields) -> int | None:
-    """The choice in a record of lm-evaluation-harness, which states none itself."""
-    responses = record["responses"]
-    if (text := _generated_text(record)) is not None:
-        alternatives = [letters_of(str(record[key] or "")) for key in ("choice1", "choice2")]
-        if letters_of(text) and alternatives.count(letters_of(text)) == 1:
-            return alternatives.index(letters_of(text))
-        message = f"the generated text {shown(text)} is neither alternative"
-        remedy = 'Only you know what your prompt\'s answers mean: write {"idx": 7, "label": 0}.'
-    else:
-        scores = list(map(_log_likelihood, responses)) if isinstance(responses, list) else []
-        if len(scores) == 2 and not any(map(isnan, scores)):
-            return int(scores[1] > scores[0])
-        message = f"{shown(responses)} is not two log-likelihoods"
-        remedy = "Give the --log_samples file of a multiple-choice task."
-    fields.no_choice("bad response", fields.place(message, line, "filtered_resps"), remedy)
-    return None
-
-
-def _log_likelihood(response: object) -> float:
-    """The first of [log-likelihood, whether it is greedy], both usually written as text."""
-    value = response[0] if isinstance(response, list) and response else response
-    try:
-        return float(str(value))
-    except ValueError:
-        return nan
-
-
 def _protocol(line: int, record: dict[str, Any], fields: Fields) -> str | None:
-    if "responses" in record:
-        return "log-likelihood" if _generated_text(record) is None else "generated"
     value = record.get("protocol")
     if is_blank(value):
         return None
@@ -131,27 +172,22 @@ def _protocol(line: int, record: dict[str, Any], fields: Fields) -> str | None:
     return protocol or NOT_STATED
 
 
-def _check_premise(line: int, record: dict[str, Any], expected: str, fields: Fields) -> None:
-    """Splits, variants and translations share ids, so only their text tells them apart."""
-    premise = record.get("premise")
-    if expected and isinstance(premise, str) and letters_of(premise) != letters_of(expected):
-        fields.reading.warn(
-            "other premise",
-            fields.place(f"{shown(premise)} is not this item's premise", line, "premise"),
-            "Are these the answers to another split, variant or language?",
-        )
-
-
-def _check_ids(outline: Outline, fields: Fields) -> None:
+def _check_ids(outline: Outline, fields: Fields, is_logged: bool) -> None:
     lines, reading = fields.lines, fields.reading
     unknown = [item_id for item_id in lines if item_id not in outline]
     cause = _why_ids_differ(list(lines), list(outline)) if unknown else ""
     for item_id in unknown:
         place = fields.place(f"the id {named(item_id)} is unknown", lines[item_id], "idx")
         reading.error("unknown id", place, cause or "Use the ids of the data that is scored.")
+    if reading.subset:
+        return
+    remedy = "Every item needs an answer."
+    if lines and not unknown:
+        cause = ": was --limit used? `score --subset` scores only those" if is_logged else ""
+        remedy += f" This answers {len(lines):,} of {len(outline):,} items{cause}."
     for item_id in sorted(outline.keys() - lines.keys(), key=id_order):
         place = fields.place(f"the answer to the id {named(item_id)} is missing")
-        reading.error("missing id", place, "Every item needs an answer.")
+        reading.error("missing id", place, remedy)
 
 
 def _why_ids_differ(given: list[str], expected: list[str]) -> str:

@@ -2,7 +2,9 @@
 
 from math import sqrt
 
-from blindscore.tasks.copa.items import Item
+from msgspec.structs import replace
+
+from blindscore.tasks.copa.items import Item, letters_of
 from blindscore.units import counted
 
 # Each threshold makes a coincidence between unrelated sets unlikely.
@@ -21,14 +23,31 @@ def describe_overlap(hidden: tuple[Item, ...], dev: tuple[Item, ...]) -> str | N
     if twins or agreeing > max(by_chance, 0.9 * len(shared)):
         return f"have the same ids and the same labels on {agreeing:,} items, {_LIKELY}"
 
-    dev_texts = {item.text.wording for item in dev if item.text.premise}
-    if repeated := sum(item.text.wording in dev_texts for item in hidden):
+    if len(shared) - agreeing > max(by_chance, 0.9 * len(shared)):
+        opposite = len(shared) - agreeing
+        return f"have the same ids and opposite labels on {opposite:,} items, {_LIKELY}"
+
+    dev_texts = {_text(item) for item in dev if item.text.premise}
+    if repeated := sum(_text(item) in dev_texts for item in hidden):
         return f"share the text of {counted(repeated, 'item')}"
+
+    # Balanced COPA gives each pair of alternatives a second premise, which makes the other right.
+    dev_pairs = {pair for _, pair in dev_texts}
+    if mirrored := sum(_text(item)[1] in dev_pairs for item in hidden):
+        return f"share the alternatives of {counted(mirrored, 'item')}, under other premises"
 
     short, long = sorted((hidden, dev), key=len)
     if len(short) >= _FEWEST_IN_A_RUN and _is_run_of(short, long):
         return f"have the same {len(short):,} labels in the same order, {_LIKELY}"
+    exchanged = tuple(replace(item, label=1 - item.label) for item in short)
+    if len(short) >= _FEWEST_IN_A_RUN and _is_run_of(exchanged, long):
+        return f"have {len(short):,} opposite labels in the same order, {_LIKELY}"
     return None
+
+
+def _text(item: Item) -> tuple[str, frozenset[str]]:
+    """The same in either order of the alternatives."""
+    return letters_of(item.text.premise), frozenset(item.text.alternatives)
 
 
 def _is_run_of(short: tuple[Item, ...], long: tuple[Item, ...]) -> bool:

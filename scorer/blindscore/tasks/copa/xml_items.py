@@ -8,8 +8,7 @@ from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place
 from blindscore.reading.text import over_limit
 
-_TEXTS = {"p": "premise", "a1": "choice1", "a2": "choice2"}
-_ATTRIBUTES = {"id": "idx", "asks-for": "question", "most-plausible-alternative": "alternative"}
+_TEXTS = ("p", "a1", "a2")
 # Under an unread DTD, expat drops an unknown entity from an attribute without a word.
 _ENTITY = re.compile(
     r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|&(?!(?:amp|lt|gt|quot|apos);)([\w:.-]+);", re.S
@@ -17,7 +16,7 @@ _ENTITY = re.compile(
 
 
 def read_items(text: str, file: str, limits: ReadLimits) -> list[tuple[int, dict[str, Any]]]:
-    """Each <item> with its line. "alternative" is the answer as written: 1 or 2."""
+    """Each <item> with its line, its attributes, and its text by tag."""
     skipped = text.count("\n", 0, len(text) - len(text.lstrip()))
     parser = expat.ParserCreate()
     parser.SetParamEntityParsing(expat.XML_PARAM_ENTITY_PARSING_NEVER)
@@ -36,11 +35,10 @@ def read_items(text: str, file: str, limits: ReadLimits) -> list[tuple[int, dict
         if tag == "item":
             if len(items) == limits.records:
                 raise over_limit(Place(f"holds more than {len(items):,} items", file), "records")
-            fields = {_ATTRIBUTES[k]: v for k, v in attributes.items() if k in _ATTRIBUTES}
-            items.append((parser.CurrentLineNumber + skipped, fields))
+            items.append((parser.CurrentLineNumber + skipped, attributes))
 
     def characters(data: str) -> None:
-        name = next((_TEXTS[tag] for tag in path if tag in _TEXTS), None)
+        name = next((tag for tag in path if tag in _TEXTS), None)
         if name and "item" in path:
             fields = items[-1][1]
             fields[name] = fields.get(name, "") + data

@@ -202,7 +202,7 @@ def test_the_protocol_is_recorded_and_survives_storing(tmp_path, output, protoco
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (items([1, 2, 2, 1], first_id=7), "the labels look 1-based"),
+        (items([1, 2, 2, 0], first_id=7), "the labels look 1-based"),
         (items([-1] * 4, first_id=7), "unlabelled split"),
         ([{**item, "question": "efect"} for item in GOLD], "did you mean 'effect'"),
         ([{**item, "Culture": 3} for item in GOLD], "culture: 3 is not 0 or 1"),
