@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ _UNSTATED = f"The result's protocol is {NOT_STATED!r}."
 
 def read_answers(source: Source, outline: Outline | None, reading: Reading) -> Answers:
     if (folder := path_of(source)) and folder.is_dir():
-        source = _find_output(folder, outline, reading)
+        source = _find_log(folder, outline, reading)
     records = open_records(source, reading)
     if records.format == "xml" and not reading.lenient:
         raise InputError(
@@ -100,9 +101,12 @@ def write_answers(answers: Answers, target: Path) -> None:
     target.write_bytes(msgspec.json.Encoder().encode_lines(lines))
 
 
-def _find_output(folder: Path, outline: Outline | None, reading: Reading) -> Path:
-    """The folder's one output, or the one of several that answers these items."""
-    files = data_files(folder)
+def _find_log(folder: Path, outline: Outline | None, reading: Reading) -> Path:
+    """The folder's one log, or the one of several that answers these items.
+
+    No other file is taken for an output, since it could be the gold.
+    """
+    files = [file for file in data_files(folder) if _holds_log(file, reading)]
     fitting = []
     for file in files if len(files) > 1 and outline else ():
         trial = Reading(lenient=True, subset=True, limits=reading.limits)
@@ -114,11 +118,20 @@ def _find_output(folder: Path, outline: Outline | None, reading: Reading) -> Pat
             fitting.append(file)
     found = fitting or files
     if not found:
-        raise InputError(f"{folder}: is a folder with no log or other output; give the file itself")
+        raise InputError(f"{folder}: is a folder with no log; give the output file itself")
     if len(found) > 1:
         listed = ", ".join(str(file.relative_to(folder)) for file in found[:12])
-        raise InputError(f"{folder}: holds several outputs ({listed}); give one of them")
+        raise InputError(f"{folder}: holds several logs ({listed}); give one of them")
     return found[0]
+
+
+def _holds_log(file: Path, reading: Reading) -> bool:
+    if file.suffix == ".eval" or file.name.startswith("samples_"):
+        return True  # Even if it is damaged, which reading it will explain.
+    with suppress(InputError):
+        records = open_records(file, Reading(limits=reading.limits)).records
+        return any(is_log(record) for _, record in islice(records, 1))
+    return False
 
 
 def _rivals(records: list[Numbered], fields: Fields) -> tuple[str, ...]:

@@ -140,8 +140,16 @@ def test_the_gold_s_log_is_found_in_an_output_folder(tmp_path):
     written(model / "samples_xcopa_it_1.jsonl", harness())
     assert right_items(tmp_path, strict=True) == RIGHT
     written(model / "samples_xcopa_it_2.jsonl", harness())
-    with pytest.raises(InputError, match="several outputs"):
+    with pytest.raises(InputError, match="several logs"):
         right_items(tmp_path)
+
+
+def test_gold_in_a_folder_is_not_taken_for_its_output(tmp_path):
+    written(tmp_path / "gold.jsonl", GOLD)
+    with pytest.raises(InputError, match="a folder with no log"):
+        right_items(tmp_path)
+    written(tmp_path / "run.json", [inspect()])
+    assert right_items(tmp_path) == RIGHT
 
 
 def test_an_inspect_log_is_matched_by_its_text(tmp_path):
