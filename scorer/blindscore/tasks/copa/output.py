@@ -195,7 +195,7 @@ def _check_ids(outline: Outline, fields: Fields, is_logged: bool) -> None:
     if reading.subset:
         return
     remedy = "Every item needs an answer."
-    if lines and not unknown:
+    if lines and all(problem.severity == "warning" for problem in reading.problems):
         cause = ": was --limit used? `score --subset` scores only those" if is_logged else ""
         remedy += f" This answers {len(lines):,} of {len(outline):,} items{cause}."
     for item_id in sorted(outline.keys() - lines.keys(), key=id_order):

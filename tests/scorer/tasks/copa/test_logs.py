@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from blindscore import InputError, Reading, score
-from support.two_choice import items, scored, tallies, written
+from support.two_choice import items, json_lines, scored, tallies, written
 
 GOLD = items([0, 1, 1, 0])
 CHOSEN = [0, 1, 1, 1]
@@ -123,6 +123,13 @@ def test_a_subset_is_scored_only_on_request_and_is_marked():
     assert scores.counts.facts["subset"] == "partial, 2 of 4 items"
     assert scores.signature.endswith("|subset:2/4")
     assert score(GOLD, harness(), task="copa", subset=True) == score(GOLD, harness(), task="copa")
+
+
+def test_a_broken_line_is_not_blamed_on_a_limit(tmp_path):
+    log = written(tmp_path / "log", json_lines(harness())[:-4])
+    with pytest.raises(InputError, match="broken JSON") as raised:
+        right_items(log)
+    assert "--limit" not in str(raised.value)
 
 
 def test_a_task_that_cannot_score_a_subset_refuses_the_request(shared):
