@@ -51,4 +51,4 @@ pins:
 		--no-header --no-annotate $(UPGRADE) --output-file constraints.txt
 
 schemas: .venv/installed
-	$(BIN)/python -m blindrun.competition.config.schema > schemas/competition.schema.json
+	$(BIN)/python -m blindrun.competition.config.schema schemas

@@ -51,12 +51,34 @@ class Payload(Struct, frozen=True, kw_only=True):
     path: Path
 
 
+class Mount(Struct, frozen=True, kw_only=True):
+    """A stored folder that a run may read, at /blindrun/`name`. `variable` is set to that path.
+
+    The name "env" is the system's environment, and "hub/..." one of its models.
+    """
+
+    name: str
+    digest: str
+    variable: str | None = None
+
+
+class Gpu(Struct, frozen=True, kw_only=True):
+    """`minor` is the number of its device file, which need not be its index."""
+
+    uuid: str
+    minor: int
+
+
 class Job(Struct, frozen=True, kw_only=True):
     """One attempt to run one system on one input.
 
     `id` is 32 random hex digits, fit to name a container or a cgroup. `workspace` is an empty,
     private folder that the caller makes and later deletes. The backend appends to `log_file`
-    while the system runs, and leaves the output file in `output_folder`.
+    while the system runs, and leaves the output file in `output_folder`. With no `output_names`,
+    it leaves there all the files and folders of the system's output folder.
+
+    `mounts` gives each one's folder on this machine. `variables` are set beside the usual ones,
+    and `output_variable` names the output folder too. `gpus` are this job's alone.
     """
 
     id: str
@@ -70,6 +92,10 @@ class Job(Struct, frozen=True, kw_only=True):
     limits: Limits
     hidden: bool
     workspace: Path
+    mounts: Mapping[Mount, Path] = {}
+    variables: Mapping[str, str] = {}
+    output_variable: str = "outputDir"
+    gpus: tuple[Gpu, ...] = ()
 
     @property
     def log_file(self) -> Path:

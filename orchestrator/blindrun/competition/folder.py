@@ -29,7 +29,9 @@ MIGRATIONS = sorted((Path(__file__).parent / "records" / "migrations").glob("*.s
 
 _REFERENCES = """
     SELECT digest FROM dataset_versions UNION SELECT digest FROM inputs
-    UNION SELECT digest FROM systems UNION SELECT digest FROM resource_folders
+    UNION SELECT digest FROM systems WHERE withdrawn IS NULL UNION SELECT digest FROM layers
+    UNION SELECT digest FROM builds WHERE state IN ('queued', 'running')
+    UNION SELECT log_digest FROM builds UNION SELECT digest FROM resource_folders
     UNION SELECT output_digest FROM attempts UNION SELECT log_digest FROM attempts
     UNION SELECT answers_digest FROM judgements
 """

@@ -13,6 +13,7 @@ from blindrun.backends.interface import (
     Guarantees,
     Job,
     Limits,
+    Mount,
     Outcome,
     Payload,
     Stopped,
@@ -40,6 +41,9 @@ class Assignment(Struct, frozen=True, kw_only=True):
     limits: Limits
     hidden: bool
     must_isolate: bool
+    mounts: tuple[Mount, ...] = ()
+    variables: dict[str, str] = {}
+    output_variable: str = "outputDir"
 
     def job(self, locate: Callable[[str], Path], workspace: Path) -> Job:
         return Job(
@@ -54,6 +58,9 @@ class Assignment(Struct, frozen=True, kw_only=True):
             limits=self.limits,
             hidden=self.hidden,
             workspace=workspace,
+            mounts={mount: locate(mount.digest) for mount in self.mounts},
+            variables=self.variables,
+            output_variable=self.output_variable,
         )
 
 

@@ -8,14 +8,16 @@ from typing import Any, TypeVar
 import msgspec
 
 from blindrun.competition.config.json_schema import FORMATS, faults, schema_of
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading.text import read_text
+from blindscore.units import MB
 
 Settings = TypeVar("Settings")
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    reading = Reading()
+def read_toml(path: Path, largest: int = 16 * MB) -> dict[str, Any]:
+    reading = Reading(limits=ReadLimits(file_size=largest))
     text = read_text(path, reading)
     # Nobody would see a warning here, and Windows-1252 is only a guess.
     if reading.problems:

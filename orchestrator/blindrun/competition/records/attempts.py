@@ -4,7 +4,7 @@ import time
 
 from msgspec import Struct, field
 
-from blindrun.backends.interface import Outcome
+from blindrun.backends.interface import Mount, Outcome
 from blindrun.jobs.assignment import AttemptStatus
 from blindrun.storage.database import Database
 
@@ -27,6 +27,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     input_id: int
     input_digest: str
     resources_digest: str | None
+    mounts: tuple[Mount, ...]
     isolated: bool
     cancelling: bool
     started: float

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct, field, json
 
-from blindrun.backends.interface import SystemKind
+from blindrun.backends.interface import Mount, SystemKind
+from blindrun.jobs.system_file import SystemFile
 from blindrun.storage.database import Database
 from blindrun.storage.folders import BLOCK
 
@@ -53,6 +54,8 @@ class System(Struct, frozen=True, kw_only=True):
     frozen: bool
     source: Path | None
     declaration: Declaration
+    description: SystemFile
+    mounts: tuple[Mount, ...]
     created: datetime
 
     @property
@@ -97,6 +100,12 @@ def system_label(team: str, name: str, version: int) -> str:
 
 def find_systems(db: Database, **equal: object) -> list[System]:
     return db.select(System, _SYSTEMS, "folded, name, version", **equal)
+
+
+def mounts_of_entry(db: Database, entry_id: int) -> tuple[Mount, ...]:
+    """The environment and models of its system."""
+    system_id = db.value("SELECT system_id FROM entries WHERE id = ?", entry_id)
+    return db.select(System, _SYSTEMS, "id", id=system_id)[0].mounts
 
 
 def find_entries(db: Database, **equal: object) -> list[Entry]:

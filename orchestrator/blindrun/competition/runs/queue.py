@@ -23,7 +23,7 @@ from blindrun.competition.records.runs import (
     find_runs,
     unfinished_runs,
 )
-from blindrun.competition.records.systems import system_label
+from blindrun.competition.records.systems import mounts_of_entry, system_label
 from blindrun.competition.runs.backend_checks import must_isolate
 from blindrun.competition.runs.basis import advance_basis
 from blindrun.competition.runs.scoring import current_terms, record_score, score_run
@@ -72,6 +72,8 @@ def check_objects(comp: Competition, run: Run) -> None:
     comp.store.checked(
         run.system_digest, f"the system {system_label(run.team, run.system, run.version)}"
     )
+    for mount in mounts_of_entry(comp.db, run.entry_id):
+        comp.store.checked(mount.digest, f"the layer {mount.name} of run {run.id}")
     gold_folder(comp, dataset)
     input_folder(comp, dataset, run.task)
     if resources := resources_digest(comp.db, dataset.language):
@@ -85,6 +87,7 @@ def claim(
     dataset = dataset_by_id(comp, run.dataset_id)
     given = current_input(comp, dataset, run.task)
     resources = resources_digest(comp.db, dataset.language)
+    mounts = mounts_of_entry(comp.db, run.entry_id)
     with comp.db.transaction():
         now = find_runs(comp.db, id=run.id, state="queued", backend=run.backend)
         if not now or now[0].limits != run.limits or host_is_busy(comp, run):
@@ -97,6 +100,7 @@ def claim(
             worker_id=worker_id,
             input_id=given.id,
             resources_digest=resources,
+            mounts=mounts,
             isolated=isolated,
         )
     return Assignment(
@@ -114,6 +118,7 @@ def claim(
         limits=run.limits,
         hidden=dataset.hidden,
         must_isolate=must_isolate(comp, run.allow_unisolated),
+        mounts=mounts,
     )
 
 

@@ -1,0 +1,45 @@
+"""What a system says of itself, in its blindrun.toml or in the options of `try` and `submit`."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+SYSTEM_FILE = "blindrun.toml"
+
+_ALWAYS_IGNORED = (
+    *(".git", ".hg/", ".venv", ".env", ".DS_Store"),
+    *("__pycache__/", ".*_cache/", ".cache/", ".ipynb_checkpoints/", ".tox/", ".nox/"),
+)
+
+
+class SystemFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """`environment` names a file in the folder. `ignore` has patterns as in .gitignore."""
+
+    command: str | None = None
+    environment: str | None = None
+    python: str | None = None
+    models: tuple[str, ...] = ()
+    train: str | None = None
+    ignore: tuple[str, ...] = ()
+
+    @property
+    def needs_build(self) -> bool:
+        return bool(self.environment or self.python or self.models)
+
+    def ignores(self) -> Callable[[str], bool]:
+        """Takes a path within the folder, with a / at the end if it is a folder's."""
+        if not self.ignore:
+            return lambda _path: False
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(self.ignore).match_file
+
+
+def combined(file: SystemFile | None, options: SystemFile) -> SystemFile:
+    """An option wins over its key. A folder with no blindrun.toml loses only what is asked."""
+    given = {key: value for key, value in asdict(options).items() if value}
+    if file is None:
+        return options
+    merged = replace(file, **given)
+    return replace(merged, ignore=(*_ALWAYS_IGNORED, *merged.ignore))
