@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from blindscore.checked_counts import TaskError, checked_counts
 from blindscore.counts import Counts, Scores
 from blindscore.problems import InputError, Reading, did_you_mean
 from blindscore.version import __version__
@@ -91,6 +94,12 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
     input_options: tuple[str, ...] = ()
     """Switches that an organizer may set in competition.toml, passed in `Blinding.options`."""
     has_partial_match: bool = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Counts are checked even if a task has a `score` of its own."""
+        super().__init_subclass__(**options)
+        if cls.score is not Task.score:
+            cls.score = _checking(cls.score)  # type: ignore[method-assign]
 
     @abstractmethod
     def import_dataset(
@@ -190,10 +199,21 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
             f"|match:{'exact' if cutoff is None else f'partial-{cutoff}'}"
             f"|lenient:{'yes' if lenient else 'no'}|version:{__version__}"
         )
-        counts = self.count(gold, predictions, metric, cutoff)
+        counts = checked_counts(self.count(gold, predictions, metric, cutoff), self.name)
         return Scores(
             task=self.name, language=language, metric=metric, signature=signature, counts=counts
         )
 
 
 AnyTask = Task[Any, Any, Any]
+
+
+def _checking(score: Callable[..., Scores]) -> Callable[..., Scores]:
+    @wraps(score)
+    def checked(task: AnyTask, /, *arguments: Any, **options: Any) -> Scores:
+        scores = score(task, *arguments, **options)
+        if not isinstance(scores, Scores):
+            raise TaskError(f"the task {task.name} has a fault: its `score` does not give Scores")
+        return replace(scores, counts=checked_counts(scores.counts, task.name))
+
+    return checked

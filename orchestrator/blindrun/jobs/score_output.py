@@ -1,5 +1,6 @@
 """Reading a system's untrusted output and scoring it under every metric of its task."""
 
+import errno
 from pathlib import Path
 from typing import Any
 
@@ -33,21 +34,25 @@ def score_output(
     reading: Reading,
     answers: Path | None = None,
 ) -> ScoredOutput:
-    """Messages call the file `name`. `answers` gets the predictions under the gold's own ids."""
+    """Messages call the file `name`. `answers` gets the predictions under the gold's own ids.
+
+    Only what the file holds can make it invalid. Any other failure is ours, and is raised.
+    """
+    outline, language = task.outline(gold, key), task.language_of(gold)
+    output.open("rb").close()  # A reader would report a missing file as a fault of the output.
     scores = {}
     try:
-        outline = task.outline(gold, key)
-        predictions = task.read_output(output, task.language_of(gold), outline, reading)
-        scores = {
-            metric: task.score(gold, predictions, metric, lenient=reading.lenient)
-            for metric in task.metrics
-        }
-        if answers:
-            task.write_answers(predictions, answers)
+        predictions = task.read_output(output, language, outline, reading)
     except InputError as error:
-        scores = {}
+        if failure := _our_failure(error):
+            raise failure from None
         if not error.problems:
             reading.error("unreadable", Place(str(error)))
+    else:
+        for metric in task.metrics:
+            scores[metric] = task.score(gold, predictions, metric, lenient=reading.lenient)
+        if answers:
+            task.write_answers(predictions, answers)
 
     def renamed(text: str) -> str:
         # JSON can spell half a surrogate pair, which could be neither stored nor shown.
@@ -65,3 +70,11 @@ def score_output(
         for problem in reading.problems
     ]
     return ScoredOutput(problems, scores)
+
+
+def _our_failure(error: BaseException | None) -> OSError | None:
+    """The system call's failure that a reader turned into `error`, if there is one."""
+    # Bad gzip data is an OSError with no number, and a bad zip can ask for an invalid seek.
+    while error and not (isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)):
+        error = error.__context__
+    return error if isinstance(error, OSError) else None
