@@ -3,10 +3,11 @@
 Usage: python3 adjacent.py LANGUAGE INPUT_FOLDER OUTPUT_FOLDER
 """
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,8 @@ def main(language: str, input_folder: str, output_folder: str) -> None:
     parses = json.loads(Path(input_folder, "parses.json").read_bytes())
     with Path(output_folder, "output.json").open("w", encoding="utf-8") as output:
         for name, document in parses.items():
-            for first, second in pairwise(sentence_spans(document)):
+            spans = list(sentence_spans(document))
+            for first, second in zip(spans, spans[1:]):
                 relation = {
                     "DocID": name,
                     "Type": "Implicit",

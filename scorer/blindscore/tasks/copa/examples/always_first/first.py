@@ -6,10 +6,8 @@ from pathlib import Path
 
 
 def main(input_dir: str, output_dir: str) -> None:
-    with (
-        Path(input_dir, "questions.jsonl").open(encoding="utf-8") as questions,
-        Path(output_dir, "output.json").open("w", encoding="utf-8") as output,
-    ):
+    questions = Path(input_dir, "questions.jsonl").read_bytes().splitlines()
+    with Path(output_dir, "output.json").open("w", encoding="utf-8") as output:
         for line in questions:
             print(json.dumps({"idx": json.loads(line)["idx"], "label": 0}), file=output)
 

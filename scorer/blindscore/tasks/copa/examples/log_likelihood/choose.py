@@ -3,6 +3,8 @@
 Usage: choose.py LANGUAGE INPUT_DIR OUTPUT_DIR. Run prepare.py once first.
 """
 
+from __future__ import annotations
+
 import json
 import sys
 from importlib import import_module
@@ -24,7 +26,7 @@ class Model:
         texts = [self.tokenizer.encode(context + ending).tokens for context, ending in requests]
         results = self.generator.score_batch(texts, max_batch_size=16)
         # The first token gets no score, so the continuation's scores start one place early.
-        return [sum(text.log_probs[n - 1 :]) for n, text in zip(known, results, strict=True)]
+        return [sum(text.log_probs[n - 1 :]) for n, text in zip(known, results)]
 
 
 def main(language: str, input_dir: str, output_dir: str) -> None:
@@ -46,9 +48,9 @@ def main(language: str, input_dir: str, output_dir: str) -> None:
         ]
     )
     with Path(output_dir, "output.json").open("w", encoding="utf-8") as output:
-        for item, first, second in zip(items, scores[::2], scores[1::2], strict=True):
+        for item, first, second in zip(items, scores[::2], scores[1::2]):
             answer = {"idx": item["idx"], "label": int(second > first)}
-            print(json.dumps(answer | {"protocol": "log-likelihood"}), file=output)
+            print(json.dumps({**answer, "protocol": "log-likelihood"}), file=output)
 
 
 if __name__ == "__main__":

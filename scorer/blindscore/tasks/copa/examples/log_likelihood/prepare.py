@@ -1,7 +1,10 @@
 """Put the libraries and a Hugging Face model into this folder, so that it runs with no network.
 
-Run it once, on Linux, with the version of Python that the organizer's runs have.
+Run it once, on Linux, with the version of Python that the organizer's runs have. The
+libraries need Python 3.9 or later.
 """
+
+from __future__ import annotations
 
 import argparse
 import os

@@ -7,6 +7,8 @@ learn from, and the score stays near chance.
 Usage: associate.py INPUT_DIR OUTPUT_DIR
 """
 
+from __future__ import annotations
+
 import json
 import re
 import sys

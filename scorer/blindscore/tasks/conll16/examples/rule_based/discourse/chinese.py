@@ -1,7 +1,8 @@
 """Chinese relations: between neighbouring clauses, which commas divide, and between sentences."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from itertools import pairwise
 
 from .connectives import FOLLOWERS, OPENERS, PARTNERS
 from .documents import Document, Link, Sentence
@@ -20,7 +21,8 @@ def find_links(document: Document) -> Iterator[Link]:
             continue
         if previous:
             yield from link(document, previous, sentence.tokens, opener=[])
-        for first, second in pairwise(clauses(document, sentence)):
+        parts = list(clauses(document, sentence))
+        for first, second in zip(parts, parts[1:]):
             opener = [token for token in first[:REACH] if opens(document, token, first)]
             yield from link(document, first, second, opener[:1])
         previous = sentence.tokens

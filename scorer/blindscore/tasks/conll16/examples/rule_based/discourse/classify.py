@@ -1,5 +1,7 @@
 """The sense task. Usage: python3 -m discourse.classify LANGUAGE INPUT_FOLDER OUTPUT_FOLDER"""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Iterator

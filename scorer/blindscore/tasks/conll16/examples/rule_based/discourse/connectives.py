@@ -1,5 +1,7 @@
 """Connectives by their usual sense, grouped by how they attach to their arguments."""
 
+from __future__ import annotations
+
 
 def by_word(groups: dict[str, str]) -> dict[str, str]:
     return {word: sense for sense, words in groups.items() for word in words.split(", ")}
@@ -75,4 +77,4 @@ FOLLOWERS = by_word(
 # After the second clause's subject. These count only as the partner of an opener.
 PARTNERS = {"就", "才", "都", "也", "还", "却", "便", "则", "再"}
 
-SENSES = {"en": COORDINATORS | SUBORDINATORS | ADVERBIALS, "zh": OPENERS | FOLLOWERS}
+SENSES = {"en": {**COORDINATORS, **SUBORDINATORS, **ADVERBIALS}, "zh": {**OPENERS, **FOLLOWERS}}

@@ -1,5 +1,7 @@
 """The input's documents, and the relations found in them. A token is its index in the document."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -16,16 +18,16 @@ class Node:
     """A phrase or, with no children, a word."""
 
     label: str
-    parent: "Node | None" = None
-    children: list["Node"] = field(default_factory=list)
+    parent: Node | None = None
+    children: list[Node] = field(default_factory=list)
     tokens: range = range(0)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def ancestors(self) -> Iterator["Node"]:
+    def ancestors(self) -> Iterator[Node]:
         if self.parent:
             yield self.parent
             yield from self.parent.ancestors()

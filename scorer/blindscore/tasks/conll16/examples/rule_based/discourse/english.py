@@ -1,6 +1,9 @@
 """English relations: explicit ones from the tree, implicit ones between the other sentences."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from .connectives import ADVERBIALS, COORDINATORS, SENSES, SUBORDINATORS
 from .documents import Document, Link, Node, Sentence
@@ -9,7 +12,8 @@ CLAUSES = {"S", "SINV", "SQ"}
 CONJUNCTS = CLAUSES | {"VP", "SBAR"}
 LONGEST_CONNECTIVE = max(len(connective.split()) for connective in SENSES["en"])
 
-Arguments = tuple[Iterable[int], Iterable[int]]
+if TYPE_CHECKING:
+    Arguments = tuple[Iterable[int], Iterable[int]]
 
 
 def find_links(document: Document) -> Iterator[Link]:

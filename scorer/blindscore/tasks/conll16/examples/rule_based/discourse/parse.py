@@ -1,5 +1,7 @@
 """The main task. Usage: python3 -m discourse.parse LANGUAGE INPUT_FOLDER OUTPUT_FOLDER"""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator
 from typing import Any

@@ -1,5 +1,7 @@
 """A relation's sense: its connective's usual one, else a guess from cue words."""
 
+from __future__ import annotations
+
 from .connectives import SENSES
 from .documents import Document, Link
 
