@@ -10,7 +10,13 @@ RELATIONS_PER_DOCUMENT = 19
 _CONNECTIVES = ["but", "and", "because", "However", "as a result", "two weeks after", "even if"]
 
 
-def write_corpus(folder: Path, relations: int, systems: int = 1) -> tuple[Path, list[Path]]:
+def write_corpus(
+    folder: Path,
+    relations: int,
+    systems: int = 1,
+    prefix: str = "wsj",
+    per_document: float = RELATIONS_PER_DOCUMENT,
+) -> tuple[Path, list[Path]]:
     """The gold file and each system's output. A later system makes more mistakes."""
     folder.mkdir(parents=True)
     gold_path = folder / "relations.json"
@@ -19,9 +25,9 @@ def write_corpus(folder: Path, relations: int, systems: int = 1) -> tuple[Path, 
     random, start = Random(relations), 0
     with gold_path.open("w") as gold:
         for number in range(relations):
-            document, position = divmod(number, RELATIONS_PER_DOCUMENT)
-            start = start if position else 0
-            relation, start = _relation(random, f"wsj_{document:05}", number, start)
+            document, position = divmod(number, per_document)
+            start = start if position >= 1 else 0
+            relation, start = _relation(random, f"{prefix}_{document:05.0f}", number, start)
             print(json.dumps(_as_gold(relation)), file=gold)
             for system, output in enumerate(outputs):
                 print(

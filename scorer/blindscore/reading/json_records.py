@@ -38,7 +38,7 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _OPEN, _CLOSE, _OPEN_ARRAY, _CLOSE_ARRAY = b"{}[]"
 _USUAL_LINE = 32_768
 
-_UNCLOSED_ARRAY = b"["
+_UNCLOSED_ARRAY = b""
 """Stands for a last record when an array never ends."""
 
 
@@ -60,16 +60,20 @@ def read_objects(source: Source, reading: Reading) -> Iterator[tuple[int, dict[s
 def read_records(source: Source, reading: Reading) -> Iterable[tuple[int, bytes]]:
     """Each record's line number and undecoded JSON. Input past a limit raises InputError."""
     if not isinstance(source, str | PathLike):
-        return _within_limits(_encoded(source, reading), _IN_MEMORY, reading.limits)
+        return _encoded(source, reading)
     path = Path(source)
     if path.is_file():
         _check_line_count(path, reading.limits)
     return records_in(read_utf8(path, reading), str(path), reading.limits)
 
 
-def records_in(utf8: bytes, file: str, limits: ReadLimits) -> list[tuple[int, bytes]]:
-    """A list, so that every limit is checked before any record is parsed."""
-    return list(_within_limits(_split_records(utf8, limits), file, limits))
+def records_in(utf8: bytes, file: str, limits: ReadLimits) -> Iterator[tuple[int, bytes]]:
+    """Every limit is checked first. Only places are kept from that, not a copy of the file."""
+    places = []
+    for count, (line, start, end) in enumerate(_split_records(utf8, limits)):
+        _check_record(utf8[start:end], count, file, line, limits)
+        places.append((line, start, end))
+    return ((line, utf8[start:end]) for line, start, end in places)
 
 
 def decode_objects(
@@ -82,7 +86,7 @@ def decode_objects(
 
 def decode_object(record: bytes, file: str, line: int, reading: Reading) -> dict[str, Any] | None:
     """One record as a dict, or None once its fault is noted in `reading`."""
-    if record is _UNCLOSED_ARRAY:
+    if record == _UNCLOSED_ARRAY:
         place = Place("the array has no closing ]", file, line)
         reading.error("unclosed array", place, "The file may be cut short; write it again.")
         return None
@@ -157,18 +161,8 @@ def too_many_records(file: str, limits: ReadLimits) -> InputError:
     return over_limit(Place(f"holds more than {limits.records:,} records", file), "records")
 
 
-def _within_limits(
-    records: Iterable[tuple[int, bytes]], file: str, limits: ReadLimits
-) -> Iterator[tuple[int, bytes]]:
-    for count, (line, record) in enumerate(records):
-        if count == limits.records:
-            raise too_many_records(file, limits)
-        _check_record(record, file, line, limits)
-        yield line, record
-
-
-def _split_records(buffer: bytes, limits: ReadLimits) -> Iterator[tuple[int, bytes]]:
-    """Each record with its first line's number: one a line, pretty-printed, or in an array.
+def _split_records(buffer: bytes, limits: ReadLimits) -> Iterator[tuple[int, int, int]]:
+    """Each record's first line, start and end: one a line, pretty-printed, or in an array.
 
     Nothing is parsed here, so that one fault spoils one record.
     """
@@ -182,7 +176,7 @@ def _split_records(buffer: bytes, limits: ReadLimits) -> Iterator[tuple[int, byt
             and buffer[start] == _OPEN
             and not _JOINT.search(buffer, start, end)
         ):
-            yield line, buffer[start:end]
+            yield line, start, end
             start, line = end + 1, line + 1
             continue
         end = _skip(_GAP, buffer, start, len(buffer))
@@ -193,16 +187,18 @@ def _split_records(buffer: bytes, limits: ReadLimits) -> Iterator[tuple[int, byt
             start, in_array = start + 1, not in_array
             continue
         end = _record_end(buffer, start, limits)
-        yield line, buffer[start:end]
+        yield line, start, end
         start, line = end, line + buffer.count(b"\n", start, end)
         if buffer.startswith(b"\n{", start):
             start, line = start + 1, line + 1
     if in_array:
-        yield line, _UNCLOSED_ARRAY
+        yield line, start, start
 
 
-def _check_record(record: bytes, file: str, line: int, limits: ReadLimits) -> None:
-    """Refuse a record that is too long or too deep."""
+def _check_record(record: bytes, earlier: int, file: str, line: int, limits: ReadLimits) -> None:
+    """Refuse a record that is one too many, too long or too deep."""
+    if earlier >= limits.records:
+        raise too_many_records(file, limits)
     if len(record) > limits.line_length:
         message = f"the line or record is longer than {format_size(limits.line_length)}"
         raise over_limit(Place(message, file, line), "line_length")
@@ -244,9 +240,12 @@ def _encoded(records: object, reading: Reading) -> Iterator[tuple[int, bytes]]:
     encode = msgspec.json.Encoder(enc_hook=_plain).encode
     for number, record in enumerate(records, 1):
         try:
-            yield number, encode(record)
+            encoded = encode(record)
         except (TypeError, ValueError, OverflowError, RecursionError) as error:
             reading.error("not JSON", Place(f"has no JSON form: {error}", _IN_MEMORY, number))
+        else:
+            _check_record(encoded, number - 1, _IN_MEMORY, number, reading.limits)
+            yield number, encoded
 
 
 def _plain(value: Any) -> object:

@@ -22,13 +22,14 @@ from blindscore.tasks.conll16.io import sense_output
 from blindscore.tasks.conll16.io.dataset import (
     PARSES,
     RELATIONS,
+    as_line,
     load_gold,
     read_dataset,
     write_dataset,
 )
 from blindscore.tasks.conll16.io.gold import check_ids, read_clean_records
 from blindscore.tasks.conll16.io.output import read_relations, write_relations
-from blindscore.tasks.conll16.io.parses import read_parses
+from blindscore.tasks.conll16.io.parses import Parses
 from blindscore.tasks.conll16.io.sense_output import Answers, SenseOutline, as_relations
 from blindscore.tasks.conll16.io.warnings import DocumentSizes
 from blindscore.tasks.conll16.metrics import rules, scorer2016
@@ -83,7 +84,7 @@ class _DiscourseTask(Task[Gold, Outline, Read]):
     def write_input(self, dataset: Path, target: Path, blinding: Blinding) -> IdKey:
         from blindscore.tasks.conll16.io.input import write_text_and_parses
 
-        parses = read_parses(dataset / PARSES[0], Reading(limits=_IMPORTED))
+        parses = Parses(dataset / PARSES[0], Reading(limits=_IMPORTED))
         write_text_and_parses(parses, dataset, target)
         return {}
 
@@ -159,14 +160,14 @@ class SenseTask(_DiscourseTask[SenseOutline, Answers]):
     """The supplementary task: name the sense of each given relation."""
 
     name = "conll16-sense"
-    input_options = ("implicit_connectives",)
+    input_options = ("implicit_connectives", "altlex_connectives")
 
     def write_input(self, dataset: Path, target: Path, blinding: Blinding) -> IdKey:
         from blindscore.tasks.conll16.io.input import write_relations_without_senses
 
         super().write_input(dataset, target, blinding)
         reading = Reading(limits=_IMPORTED)
-        records = [r for _, r in read_clean_records(dataset / RELATIONS[0], reading)]
+        records = [as_line(r) for _, r in read_clean_records(dataset / RELATIONS[0], reading)]
         reading.check()
         return write_relations_without_senses(records, target, blinding)
 

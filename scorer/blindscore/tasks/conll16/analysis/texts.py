@@ -12,7 +12,7 @@ from blindscore.problems import Reading
 from blindscore.reading.folders import find_file
 from blindscore.tasks.conll16.io.dataset import PARSES, find_relations
 from blindscore.tasks.conll16.io.gold import read_clean_records
-from blindscore.tasks.conll16.io.parses import read_parses
+from blindscore.tasks.conll16.io.parses import Parses
 
 # How the Penn Treebank's tokenizer spells what brackets and quotes stand in the text.
 _UNESCAPED = {
@@ -72,7 +72,7 @@ def stretches(text: Text) -> list[tuple[int, list[str]]]:
 
 def _parsed(path: Path, reading: Reading) -> dict[str, Text]:
     texts = {}
-    for name, document in read_parses(path, reading).items():
+    for name, document in Parses(path, reading).items():
         tokens = (
             Token(_UNESCAPED.get(text, text), word.begin, word.end, number)
             for number, sentence in enumerate(document.sentences)

@@ -1,44 +1,47 @@
 """A dataset folder as published: finding its files, checking them, and writing a clean copy."""
 
 import json
-from collections.abc import Iterable, Mapping
-from itertools import filterfalse
+from collections.abc import Iterable
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
-from blindscore.problems import InputError, Place, Reading, did_you_mean
+from blindscore.problems import EXAMPLES_PER_KIND, InputError, Place, Reading, did_you_mean
 from blindscore.reading.folders import find_file, find_folder
 from blindscore.reading.json_records import path_of, shown
 from blindscore.reading.text import decode, read_bytes
 from blindscore.task import Source
 from blindscore.tasks.conll16.io.gold import (
+    SPANS,
     checked_gold,
     read_clean_records,
     read_gold,
     relation_of,
 )
-from blindscore.tasks.conll16.io.parses import Document, parses_bytes, read_parses, read_sizes
+from blindscore.tasks.conll16.io.language import language_shown
+from blindscore.tasks.conll16.io.parses import Document, Parses, write_parses
 from blindscore.tasks.conll16.relations import Documents, Gold
-from blindscore.tasks.conll16.senses import INVENTORY, LANGUAGE_NAMES, likely_language
+from blindscore.tasks.conll16.senses import INVENTORY, LANGUAGE_NAMES
 
-# The name of 2016, then that of 2015.
-RELATIONS = ("relations.json", "pdtb-data.json")
-PARSES = ("parses.json", "pdtb-parses.json")
+# The name of 2016, that of 2015, and that of 2015's trial data.
+RELATIONS = ("relations.json", "pdtb-data.json", "pdtb_trial_data.json")
+PARSES = ("parses.json", "pdtb-parses.json", "pdtb_trial_parses.json")
 
 _SAME_DATASET = "Take the relations and the parses from the same dataset and split."
 _LONGEST_NAME = 240
 
 
 class Dataset(Struct, frozen=True):
-    """A checked dataset. `records` are the gold lines in their clean form."""
+    """A checked dataset. `records` are the clean gold lines, as JSON to save memory."""
 
     gold: Gold
     file: str
-    records: list[dict[str, Any]]
-    parses: dict[str, Document]
-    raw: dict[str, bytes]
+    records: list[bytes]
+    parses: Parses
+    raw: dict[str, bytes | None]
 
 
 def find_relations(top: Path) -> Path:
@@ -56,7 +59,7 @@ def load_gold(source: Source, language: str | None, reading: Reading) -> Gold:
         return read_gold(source, language, reading)
     relations = find_relations(path)
     gold, parses = read_gold(relations, language, reading), find_file(relations.parent, PARSES)
-    sizes = read_sizes(parses, reading) if parses else {}
+    sizes = Parses(parses, reading).sizes() if parses else {}
     return Gold(gold.language, {doc: [] for doc in sizes} | gold.documents, sizes)
 
 
@@ -67,39 +70,52 @@ def read_dataset(source: Path, language: str | None, reading: Reading) -> Datase
     relations = find_relations(source)
     if (parses_file := find_file(relations.parent, PARSES)) is None:
         raise InputError(f"{relations.parent}: holds no {PARSES[0]} (or {PARSES[1]})")
-    parses = read_parses(parses_file, reading)
+    parses = Parses(parses_file, reading)
     for doc in filterfalse(is_file_name, parses):
         place = Place(f"the DocID {shown(doc)} cannot be a file's name", str(parses_file))
         reading.error("bad DocID", place, "Rename the document, with no slash in its name.")
     file = str(relations)
-    lines = list(read_clean_records(relations, reading))
-    _check_against_parses(lines, parses, file, reading)
     documents: Documents = {}
-    for line, record in lines:
-        documents.setdefault(record["DocID"], []).append(relation_of(record, line))
-    likely = likely_language(record["Sense"][0] for _, record in lines)
-    gold = checked_gold(documents, file, language, reading)
-    if likely not in (None, gold.language):
+    records: list[bytes] = []
+    lines: dict[str, list[tuple[int, bytes]]] = {}
+    sample = [form for document in islice(parses.values(), 1) for form, _ in document.words()[:99]]
+    for line, record in read_clean_records(relations, reading):
+        documents.setdefault(record["DocID"], []).append(relation_of(record, line, sample))
+        records.append(as_line(record))
+        lines.setdefault(record["DocID"], []).append((line, records[-1]))
+    _check_documents(documents, parses, file, reading)
+    raw = {}
+    for doc, document in parses.items():
+        _check_tokens(lines.get(doc, []), doc, document, file, reading)
+        if is_file_name(doc):
+            raw[doc] = _read_text(relations.parent / "raw", doc, document, reading)
+    gold = checked_gold(documents, sample, file, language, reading)
+    senses = [relation.senses[0] for group in documents.values() for relation in group]
+    if (likely := language_shown(senses)) not in (None, gold.language):
         raise InputError(
             f"{file}: the senses are {LANGUAGE_NAMES[likely]}; give --language {likely}"
         )
-    if not any(record["Sense"][0] in INVENTORY[gold.language] for _, record in lines):
+    if INVENTORY[gold.language].isdisjoint(senses):
         raise InputError(f"{file}: no relation has one of the task's senses, so none can be scored")
-    raw = _read_texts(relations.parent, parses, reading)
-    return Dataset(gold, file, [record for _, record in lines], parses, raw)
+    return Dataset(gold, file, records, parses, raw)
 
 
 def write_dataset(dataset: Dataset, target: Path) -> None:
     (target / "raw").mkdir(parents=True, exist_ok=True)
-    (target / PARSES[0]).write_bytes(parses_bytes(dataset.parses))
+    write_parses(((doc, dataset.parses[doc]) for doc in sorted(dataset.parses)), target / PARSES[0])
     write_lines(dataset.records, target / RELATIONS[0])
     for doc, text in dataset.raw.items():
-        (target / "raw" / doc).write_bytes(text)
+        if text is not None:
+            (target / "raw" / doc).write_bytes(text)
 
 
-def write_lines(records: Iterable[Mapping[str, Any]], target: Path) -> None:
+def as_line(record: dict[str, Any]) -> bytes:
+    return json.dumps(record).encode() + b"\n"
+
+
+def write_lines(lines: Iterable[bytes], target: Path) -> None:
     with target.open("wb") as file:
-        file.writelines(json.dumps(record).encode() + b"\n" for record in records)
+        file.writelines(lines)
 
 
 def is_file_name(doc: str) -> bool:
@@ -129,42 +145,35 @@ def _read_raw(path: Path, document: Document, reading: Reading) -> tuple[int, by
     return words_found(text), text.encode("cp1252" if match.encoding == "cp1252" else "utf-8")
 
 
-def _read_texts(folder: Path, parses: dict[str, Document], reading: Reading) -> dict[str, bytes]:
-    texts = {}
-    for doc, document in parses.items():
-        path = find_file(folder / "raw", [doc, f"{doc}.txt"])
-        if path is None:
-            place = Place(f"has no file for {shown(doc)}", str(folder / "raw"))
-            reading.warn("no raw text", place, "Systems will get only the parses of these.")
-            continue
-        found, texts[doc] = _read_raw(path, document, reading)
-        if 2 * found < len(document.words()):
-            message = f"the text of {shown(doc)} does not have the parses' words at their offsets"
-            remedy = "Systems see this file: check that it holds the text and nothing else."
-            reading.warn("raw text differs", Place(message, str(folder / "raw")), remedy)
-    return texts
+def _read_text(folder: Path, doc: str, document: Document, reading: Reading) -> bytes | None:
+    path = find_file(folder, [doc, f"{doc}.txt"])
+    if path is None:
+        place = Place(f"has no file for {shown(doc)}", str(folder))
+        reading.warn("no raw text", place, "Systems will get only the parses of these.")
+        return None
+    found, text = _read_raw(path, document, reading)
+    if 2 * found < len(document.words()):
+        message = f"the text of {shown(doc)} does not have the parses' words at their offsets"
+        remedy = "Systems see this file: check that it holds the text and nothing else."
+        reading.warn("raw text differs", Place(message, str(folder)), remedy)
+    return text
 
 
-def _check_against_parses(
-    lines: list[tuple[int, dict[str, Any]]],
-    parses: dict[str, Document],
-    file: str,
-    reading: Reading,
+def _check_documents(documents: Documents, parses: Parses, file: str, reading: Reading) -> None:
+    for count, doc in enumerate(doc for doc in documents if doc not in parses):
+        hint = did_you_mean(doc, parses) if count < EXAMPLES_PER_KIND else ""
+        for relation in documents[doc]:
+            place = Place(f"{shown(doc)} is not in the parses{hint}", file, relation.line, "DocID")
+            reading.error("no parse", place, _SAME_DATASET)
+
+
+def _check_tokens(
+    lines: list[tuple[int, bytes]], doc: str, document: Document, file: str, reading: Reading
 ) -> None:
-    addresses: dict[str, list[list[int]]] = {}
-    hints: dict[str, str] = {}
-    for line, record in lines:
-        doc = record["DocID"]
-        if doc not in parses:
-            if doc not in hints and len(hints) < 5:
-                hints[doc] = did_you_mean(doc, parses)
-            message = f"{shown(doc)} is not in the parses{hints.get(doc, '')}"
-            reading.error("no parse", Place(message, file, line, "DocID"), _SAME_DATASET)
-            continue
-        if doc not in addresses:
-            addresses = {doc: _addresses(parses[doc])}
-        known = addresses[doc]
-        for key in ("Arg1", "Arg2", "Connective"):
+    known = _addresses(document)
+    for line, encoded in lines:
+        record = msgspec.json.decode(encoded)
+        for key in SPANS:
             tokens = record[key]["TokenList"]
             if outside := [token for token in tokens if token[2] >= len(known)]:
                 message = f"token {outside[0][2]} is outside the {len(known):,} of {shown(doc)}"

@@ -1,7 +1,7 @@
 """Reading gold relations."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from operator import attrgetter
 from sys import intern
@@ -13,18 +13,19 @@ from msgspec import Meta, Struct
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading.json_records import (
     DECODING_ERRORS,
-    decode_object,
-    read_objects,
-    read_records,
     shown,
     source_name,
 )
 from blindscore.task import Source
 from blindscore.tasks.conll16.io.fields import MISSING, Fields, spelled
+from blindscore.tasks.conll16.io.language import settled_language
+from blindscore.tasks.conll16.io.lines import read_lines
 from blindscore.tasks.conll16.relations import Documents, Gold, Relation, new_relation
-from blindscore.tasks.conll16.senses import LANGUAGE_NAMES, checked_language, likely_language
+from blindscore.tasks.conll16.senses import checked_language
 
 _MOST_TOKENS = 2**31
+_SAMPLE = 1_000  # Relations, whose text shows the language.
+SPANS = ("Arg1", "Arg2", "Connective")
 _SWAPPED = "If this is a system's output, the files are in the wrong order: the gold comes first."
 _TOKEN_FORM = "A gold token is [char begin, char end, index in document, sentence, index in it]."
 
@@ -41,9 +42,11 @@ class _Token(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
 
 class _Argument(Struct, gc=False):
     TokenList: list[_Token]
+    RawText: Any = ""
 
 
-class _Connective(_Argument):
+class _Connective(Struct, gc=False):
+    TokenList: list[_Token]
     RawText: str
 
 
@@ -63,52 +66,46 @@ _index = attrgetter("index")
 
 def read_gold(source: Source, language: str | None, reading: Reading) -> Gold:
     """Gold from a file or from records."""
-    file = source_name(source)
     documents: Documents = {}
-    for line, record in read_records(source, reading):
-        relation = _read_exact(record, line)
-        if relation is None:
-            value = decode_object(record, file, line, reading)
-            clean = None if value is None else _clean(Fields(value, file, line, reading))
-            if clean is None:
-                continue
-            relation = relation_of(clean, line)
+    sample: list[str] = []
+
+    def tolerant(fields: Fields) -> Relation | None:
+        clean = _clean(fields)
+        return None if clean is None else relation_of(clean, fields.line, sample)
+
+    for relation in read_lines(source, reading, tolerant, partial(_read_exact, sample)):
         documents.setdefault(relation.doc, []).append(relation)
-    return checked_gold(documents, file, language, reading)
+    return checked_gold(documents, sample, source_name(source), language, reading)
 
 
 def read_clean_records(source: Source, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line in the published form, with the known keys only, in a fixed order."""
-    file = source_name(source)
-    for line, record in read_objects(source, reading):
-        if clean := _clean(Fields(record, file, line, reading)):
-            yield line, clean
+    for fields in read_lines(source, reading, lambda fields: fields):
+        if clean := _clean(fields):
+            yield fields.line, clean
 
 
-def relation_of(clean: dict[str, Any], line: int) -> Relation:
-    arg1, arg2, connective = (
-        [token[2] for token in clean[key]["TokenList"]] for key in ("Arg1", "Arg2", "Connective")
-    )
+def relation_of(clean: dict[str, Any], line: int, sample: list[str]) -> Relation:
+    """Also adds the relation's text to `sample`, until that is full."""
+    if len(sample) < _SAMPLE:
+        sample.append("".join(clean[key]["RawText"] for key in SPANS))
+    arg1, arg2, connective = ([token[2] for token in clean[key]["TokenList"]] for key in SPANS)
     doc, senses, text = clean["DocID"], tuple(clean["Sense"]), clean["Connective"]["RawText"]
     return new_relation(
         doc, line, clean.get("ID"), clean["Type"], senses, arg1, arg2, connective, text
     )
 
 
-def checked_gold(documents: Documents, file: str, language: str | None, reading: Reading) -> Gold:
+def checked_gold(
+    documents: Documents, sample: list[str], file: str, language: str | None, reading: Reading
+) -> Gold:
     """Settle the language, once every line is known to be sound."""
     language = checked_language(language)
     reading.check()
     if not documents:
         raise InputError(f"{file}: holds no relations, so it cannot be the gold. {_SWAPPED}")
-    likely = likely_language(r.senses[0] for group in documents.values() for r in group)
-    if language and likely and language != likely:
-        message = f"most senses are {LANGUAGE_NAMES[likely]}, but the language given is {language}"
-        reading.warn("other language", Place(message, file), f"Give --language {likely}.")
-    language = language or likely
-    if language is None:
-        raise InputError(f"{file}: the senses do not show the language; give --language en or zh")
-    return Gold(language, documents)
+    senses = [r.senses[0] for group in documents.values() for r in group]
+    return Gold(settled_language(language, senses, "".join(sample), file, reading), documents)
 
 
 def check_ids(gold: Gold, file: str, reading: Reading) -> None:
@@ -126,7 +123,7 @@ def check_ids(gold: Gold, file: str, reading: Reading) -> None:
             lines[relation.id] = relation.line
 
 
-def _read_exact(record: bytes, line: int) -> Relation | None:
+def _read_exact(sample: list[str], record: bytes, line: int) -> Relation | None:
     try:
         read = decode_gold_line(record)
     except DECODING_ERRORS:
@@ -134,6 +131,9 @@ def _read_exact(record: bytes, line: int) -> Relation | None:
     senses = _if_well_spelled(read.Sense)
     if senses is None:
         return None
+    if len(sample) < _SAMPLE:
+        texts = (read.Arg1.RawText, read.Arg2.RawText, read.Connective.RawText)
+        sample.append("".join(text for text in texts if isinstance(text, str)))
     return new_relation(
         intern(read.DocID),
         line,
@@ -154,8 +154,12 @@ def _if_well_spelled(senses: tuple[str, ...]) -> tuple[str, ...] | None:
 
 def _clean(fields: Fields) -> dict[str, Any] | None:
     record = fields.record
-    if record.get("Type") == "" and record.get("Sense") == []:
+    if record.get("Sense") == [] and record.get("Type") != "NoRel":
         remedy = "This looks like relations-no-senses.json; the gold is relations.json."
+        if record.get("Type"):  # The sense task's input of 2015 kept the Type.
+            remedy = (
+                "Gold needs a sense on every line. This may be a system's input, which has none."
+            )
         fields.error("no labels", "Sense", "names no sense", remedy)
         return None
     if fields.get("Arg1") is MISSING and fields.get("Arg2") is MISSING:
@@ -170,6 +174,9 @@ def _clean(fields: Fields) -> dict[str, Any] | None:
     clean |= {"Type": kind, "Sense": list(fields.senses())}
     for key in ("Arg1", "Arg2"):
         clean[key] = _clean_span(fields, key, fields.require(key))
+    given = record.get("Connective")
+    if kind != "Explicit" and isinstance(given, dict) and "tokenlist" not in map(str.lower, given):
+        record["Connective"] = given | {"TokenList": []}  # As released in 2015.
     clean["Connective"] = connective = _clean_span(fields, "Connective", fields.connective(kind))
     if kind == "Explicit" and connective["TokenList"] and not connective["RawText"]:
         remedy = "Add the connective's text, by which its head is looked up."
@@ -183,7 +190,8 @@ def _clean(fields: Fields) -> dict[str, Any] | None:
 def _clean_span(fields: Fields, key: str, span: object) -> dict[str, Any]:
     tokens, field = fields.token_list(key, span), f"{key}.TokenList"
     if tokens and not any(isinstance(token, list) for token in tokens):
-        fields.error("output as gold", field, "has plain indices, not gold tokens", _SWAPPED)
+        remedy = f"{_SWAPPED} {_TOKEN_FORM}"
+        fields.error("output as gold", field, "has plain indices, not gold tokens", remedy)
         tokens = []
     for position, token in enumerate(tokens):
         if isinstance(token, list) and len(token) == 5:

@@ -5,28 +5,36 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 from shutil import copyfile
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from blindscore.problems import InputError
 from blindscore.task import Blinding, IdKey
-from blindscore.tasks.conll16.io.dataset import PARSES, is_file_name, write_lines
-from blindscore.tasks.conll16.io.parses import Document, parses_bytes
+from blindscore.tasks.conll16.io.dataset import PARSES, as_line, is_file_name, write_lines
+from blindscore.tasks.conll16.io.parses import Document, Parses, write_parses
 
 NO_SENSES = "relations-no-senses.json"
-IMPLICIT_CONNECTIVES = "implicit_connectives"
 
 _NO_SPAN: dict[str, Any] = {"CharacterSpanList": [], "RawText": "", "TokenList": []}
 
 
-def write_text_and_parses(parses: dict[str, Document], dataset: Path, target: Path) -> None:
+class _Position(NamedTuple):
+    """A sort key. Only between lines that look the same does the ID count, and then by lot."""
+
+    doc: str
+    start: int
+    arg1: list[int]
+    arg2: list[int]
+    line: str
+    lot: bytes
+
+
+def write_text_and_parses(parses: Parses, dataset: Path, target: Path) -> None:
     """The main task's input. No relation is read for it."""
-    unlinked = parses_bytes({doc: _without_linkers(document) for doc, document in parses.items()})
     for folder in ("raw", "conll_format"):
         (target / folder).mkdir(parents=True, exist_ok=True)
-    for name in PARSES:
-        (target / name).write_bytes(unlinked)
     for doc, document in parses.items():
         if not is_file_name(doc):
             raise InputError(f"{dataset}: the DocID {doc!r} cannot be a file's name")
@@ -34,43 +42,52 @@ def write_text_and_parses(parses: dict[str, Document], dataset: Path, target: Pa
             copyfile(dataset / "raw" / doc, target / "raw" / doc)
         columns = "".join(_token_columns(document))
         (target / "conll_format" / f"{doc}.conll").write_bytes(columns.encode())
+    write_parses(((d, _without_linkers(parses[d])) for d in sorted(parses)), target / PARSES[0])
+    copyfile(target / PARSES[0], target / PARSES[1])
 
 
-def write_relations_without_senses(
-    records: list[dict[str, Any]], target: Path, blinding: Blinding
-) -> IdKey:
-    """The supplementary task's relations, from the gold's clean records."""
-    all_connectives = blinding.options.get(IMPLICIT_CONNECTIVES, False)
-    punctuated = any("Punctuation" in record for record in records)
-    lines = [(_visible(r, all_connectives, punctuated), r.get("ID")) for r in records]
+def write_relations_without_senses(records: list[bytes], target: Path, blinding: Blinding) -> IdKey:
+    """The supplementary task's relations, from the gold's clean lines."""
+    decode = msgspec.json.decode
+    punctuated = any("Punctuation" in decode(record) for record in records)
+    lines = ((_visible(r, blinding, punctuated), r.get("ID")) for r in map(decode, records))
     key = {}
     if blinding.hidden:
-        lines.sort(key=lambda line: _position(line[0], line[1], blinding.secret))
-        key = {str(number): str(gold_id) for number, (_, gold_id) in enumerate(lines)}
-        lines = [(visible, number) for number, (visible, _) in enumerate(lines)]
-    write_lines(({**visible, "ID": number} for visible, number in lines), target / NO_SENSES)
+        ordered = sorted((_position(v, old, blinding.secret), old) for v, old in lines)
+        key = {str(number): str(gold_id) for number, (_, gold_id) in enumerate(ordered)}
+        lines = ((decode(position.line), number) for number, (position, _) in enumerate(ordered))
+    write_lines((as_line(visible | {"ID": n}) for visible, n in lines), target / NO_SENSES)
     return key
 
 
-def _visible(record: dict[str, Any], all_connectives: bool, punctuated: bool) -> dict[str, Any]:
+def _shows_connective(record: dict[str, Any], blinding: Blinding) -> bool:
+    if record["Type"] == "Explicit" or blinding.options.get("implicit_connectives"):
+        return True
+    # An AltLex connective with no place in the text is the annotator's wording.
+    in_text = record["Connective"]["TokenList"] or record["Connective"]["CharacterSpanList"]
+    return bool(
+        record["Type"] == "AltLex" and in_text and blinding.options.get("altlex_connectives")
+    )
+
+
+def _visible(record: dict[str, Any], blinding: Blinding, punctuated: bool) -> dict[str, Any]:
     # A clean record's spans have no PunctuationType, which marks the CDTB's Implicit relations.
-    shows_connective = all_connectives or record["Type"] == "Explicit"
     return {
         "DocID": record["DocID"],
         "Arg1": record["Arg1"],
         "Arg2": record["Arg2"],
-        "Connective": record["Connective"] if shows_connective else _NO_SPAN,
+        "Connective": record["Connective"] if _shows_connective(record, blinding) else _NO_SPAN,
         **({"Punctuation": record.get("Punctuation", _NO_SPAN)} if punctuated else {}),
         "Sense": [],
         "Type": "",
     }
 
 
-def _position(visible: dict[str, Any], gold_id: object, secret: bytes) -> tuple[object, ...]:
-    """A sort key. Only between lines that look the same does the ID count, and then by lot."""
+def _position(visible: dict[str, Any], gold_id: object, secret: bytes) -> _Position:
     arg1, arg2 = ([token[2] for token in visible[key]["TokenList"]] for key in ("Arg1", "Arg2"))
     lot = hmac.digest(secret, str(gold_id).encode(), "sha256")
-    return visible["DocID"], min(arg1 + arg2, default=0), arg1, arg2, json.dumps(visible), lot
+    start = min(arg1 + arg2, default=0)
+    return _Position(visible["DocID"], start, arg1, arg2, json.dumps(visible), lot)
 
 
 def _without_linkers(document: Document) -> Document:

@@ -1,6 +1,7 @@
 """Reading and writing a system's output for the main task."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from sys import intern
 from typing import Annotated, Literal
@@ -11,13 +12,12 @@ from msgspec import Meta, Struct
 from blindscore.problems import EXAMPLES_PER_KIND, Place, Reading
 from blindscore.reading.json_records import (
     DECODING_ERRORS,
-    decode_object,
-    read_records,
     shown,
     source_name,
 )
 from blindscore.task import Source
 from blindscore.tasks.conll16.io.fields import Fields, suggestion
+from blindscore.tasks.conll16.io.lines import read_lines
 from blindscore.tasks.conll16.io.warnings import DocumentSizes, OutputWarnings
 from blindscore.tasks.conll16.relations import Documents, Predictions, Relation, new_relation
 from blindscore.tasks.conll16.senses import (
@@ -57,14 +57,9 @@ def read_relations(
     file = source_name(source)
     documents: Documents = {}
     senses: list[SenseAt] = []
-    for line, record in read_records(source, reading):
-        relation = _read_exact(record, line)
-        if relation is not None:
-            senses.append((line, relation.senses[0]))
-        elif (value := decode_object(record, file, line, reading)) is not None:
-            relation = _read_tolerantly(Fields(value, file, line, reading), senses)
-        if relation is not None:
-            documents.setdefault(relation.doc, []).append(relation)
+    tolerant, exact = partial(_read_tolerantly, senses), partial(_read_exact, senses)
+    for relation in read_lines(source, reading, tolerant, exact):
+        documents.setdefault(relation.doc, []).append(relation)
     check_senses(senses, language, file, reading)
     warnings, hedged = OutputWarnings(sizes, file, reading), 0
     for doc, relations in documents.items():
@@ -127,21 +122,20 @@ def _nearest_sense(sense: str, choices: tuple[str, ...]) -> str:
     return suggestion(whole[0] if whole else sense, choices)
 
 
-def _read_exact(record: bytes, line: int) -> Relation | None:
+def _read_exact(senses: list[SenseAt], record: bytes, line: int) -> Relation | None:
     try:
         read = decode_output_line(record)
     except DECODING_ERRORS:
         return None
-    senses = _ALONE.get(read.Sense[0])
-    if senses is None:
+    alone = _ALONE.get(read.Sense[0])
+    if alone is None:
         return None
+    senses.append((line, alone[0]))
     arg1, arg2, connective = read.Arg1.TokenList, read.Arg2.TokenList, read.Connective.TokenList
-    return new_relation(
-        intern(read.DocID), line, read.ID, read.Type, senses, arg1, arg2, connective
-    )
+    return new_relation(intern(read.DocID), line, read.ID, read.Type, alone, arg1, arg2, connective)
 
 
-def _read_tolerantly(fields: Fields, senses: list[SenseAt]) -> Relation | None:
+def _read_tolerantly(senses: list[SenseAt], fields: Fields) -> Relation | None:
     kind = fields.kind()
     if kind == "NoRel":
         return None

@@ -1,6 +1,7 @@
 """parses.json. Reading it into these records drops every key that they do not name."""
 
 import json
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,10 +9,10 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from blindscore.problems import InputError, Reading
-from blindscore.reading.json_records import DECODING_ERRORS, decode_json
+from blindscore.reading.json_records import DECODING_ERRORS, decode_json, shown
 from blindscore.reading.text import read_utf8
 
-_Document = TypeVar("_Document")
+_Form = TypeVar("_Form")
 
 
 class Word(Struct, frozen=True, kw_only=True, gc=False):
@@ -43,33 +44,50 @@ class _UnreadDocument(Struct):
     sentences: list[_UnreadSentence]
 
 
-def read_parses(path: Path, reading: Reading) -> dict[str, Document]:
-    return _read(path, dict[str, Document], reading)
+class Parses(Mapping[str, Document]):
+    """Decodes a document each time it is asked for: decoded, all take several times the file."""
+
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self._path = path
+        self._documents = self._decoded(read_utf8(path, reading), dict[str, Raw])
+
+    def __getitem__(self, doc: str) -> Document:
+        return self._decoded(self._documents[doc], Document, doc)
+
+    def __contains__(self, doc: object) -> bool:
+        return doc in self._documents
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._documents)
+
+    def __len__(self) -> int:
+        return len(self._documents)
+
+    def sizes(self) -> dict[str, int]:
+        """Each document's number of tokens, at a fraction of the cost of reading them."""
+        return {
+            doc: sum(len(s.words) for s in self._decoded(data, _UnreadDocument, doc).sentences)
+            for doc, data in self._documents.items()
+        }
+
+    def _decoded(self, data: bytes | Raw, form: type[_Form], doc: str | None = None) -> _Form:
+        try:
+            return msgspec.json.decode(data, type=form, strict=False)
+        except DECODING_ERRORS:
+            value = decode_json(bytes(data), str(self._path), 1)
+        try:
+            return msgspec.json.decode(msgspec.json.encode(value), type=form, strict=False)
+        except DECODING_ERRORS as error:
+            expected = 'one object from each DocID to {"sentences": [...]}'
+            where = "" if doc is None else f"in {shown(doc)}, "
+            raise InputError(f"{self._path}: is not {expected}: {where}{error}") from None
 
 
-def read_sizes(path: Path, reading: Reading) -> dict[str, int]:
-    """Each document's number of tokens, at a fraction of the cost of reading them."""
-    documents = _read(path, dict[str, _UnreadDocument], reading)
-    return {doc: sum(len(s.words) for s in read.sentences) for doc, read in documents.items()}
-
-
-def parses_bytes(parses: dict[str, Document]) -> bytes:
+def write_parses(documents: Iterable[tuple[str, Document]], target: Path) -> None:
     """ASCII, like the published files, so that a system reads it whatever its default encoding."""
-    entries = (
-        f"{json.dumps(doc)}: {json.dumps(msgspec.to_builtins(parses[doc]))}"
-        for doc in sorted(parses)
-    )
-    return f"{{{', '.join(entries)}}}\n".encode()
-
-
-def _read(path: Path, form: type[dict[str, _Document]], reading: Reading) -> dict[str, _Document]:
-    data = read_utf8(path, reading)
-    try:
-        return msgspec.json.decode(data, type=form, strict=False)
-    except DECODING_ERRORS:
-        value = decode_json(data, str(path), 1)
-    try:
-        return msgspec.json.decode(msgspec.json.encode(value), type=form, strict=False)
-    except DECODING_ERRORS as error:
-        expected = 'one object from each DocID to {"sentences": [...]}'
-        raise InputError(f"{path}: is not {expected}: {error}") from None
+    with target.open("w", encoding="ascii", newline="") as file:
+        file.write("{")
+        for number, (doc, document) in enumerate(documents):
+            comma = ", " if number else ""
+            file.write(f"{comma}{json.dumps(doc)}: {json.dumps(msgspec.to_builtins(document))}")
+        file.write("}\n")

@@ -7,9 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from blindscore.problems import Place, Reading
-from blindscore.reading.json_records import read_objects, source_name
+from blindscore.reading.json_records import source_name
 from blindscore.task import Source
 from blindscore.tasks.conll16.io.fields import MISSING, Fields
+from blindscore.tasks.conll16.io.lines import read_lines
 from blindscore.tasks.conll16.io.output import SenseAt, check_senses, one_sense
 from blindscore.tasks.conll16.io.warnings import DocumentSizes, OutputWarnings
 from blindscore.tasks.conll16.relations import Documents, Gold, Predictions, new_relation
@@ -45,9 +46,8 @@ def read_answers(
     warnings = OutputWarnings(sizes, file, reading)
     answers: Answers = {}
     senses: list[SenseAt] = []
-    for line, record in read_objects(source, reading):
-        fields = Fields(record, file, line, reading)
-        number, sense = fields.id(required=True), one_sense(fields)
+    for fields in read_lines(source, reading, lambda fields: fields):
+        line, number, sense = fields.line, fields.id(required=True), one_sense(fields)
         senses.append((line, sense))
         doc = None if fields.get("DocID") is MISSING else fields.doc()
         answer = Answer(line, sense, doc, _given_spans(fields))

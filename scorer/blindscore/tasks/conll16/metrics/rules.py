@@ -13,7 +13,7 @@ from blindscore.tasks.conll16.metrics.connective_heads import (
     head_of,
 )
 from blindscore.tasks.conll16.metrics.matching import mask_of, maximum_matching
-from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents
+from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents, unknown_labels
 from blindscore.tasks.conll16.relations import (
     Gold,
     Predictions,
@@ -51,7 +51,9 @@ def count(gold: Gold, predictions: Predictions, cutoff: float | None) -> Counts:
         _count_connectives(tallies, golds, predicted)
         _count_alignment(tallies, alignment)
         tallies.close_unit(unit)
-    return tallies.counts("f1", {"hedged_lines": predictions.hedged})
+    return tallies.counts(
+        "f1", {"hedged_lines": predictions.hedged, **unknown_labels(gold, predictions)}
+    )
 
 
 def accuracy(gold: Gold, predictions: Predictions) -> Counts:
@@ -69,7 +71,7 @@ def accuracy(gold: Gold, predictions: Predictions) -> Counts:
                 tallies.add_sense(scope, sense, right, 1, 0)
                 tallies.add_sense(scope, sense if right else relation.senses[0], 0, 0, 1)
         tallies.close_unit(doc)
-    return tallies.counts("accuracy", {})
+    return tallies.counts("accuracy", {**unknown_labels(gold, predictions)})
 
 
 def align(gold: list[Relation], predicted: list[Relation], language: str) -> Alignment:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from blindscore.counts import Counts
 from blindscore.tasks.conll16.metrics.connective_heads import ConnectiveIndex, head_in_2016
-from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents
+from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents, unknown_labels
 from blindscore.tasks.conll16.relations import (
     SCOPES,
     Gold,
@@ -31,7 +31,9 @@ def count(gold: Gold, predictions: Predictions) -> Counts:
             for outcome in parser_outcomes(golds, predicted, seen[scope], inventory):
                 _count_outcome(tallies, scope, outcome)
         tallies.close_unit(unit)
-    return tallies.counts("f1-2016", {"hedged_lines": predictions.hedged})
+    return tallies.counts(
+        "f1-2016", {"hedged_lines": predictions.hedged, **unknown_labels(gold, predictions)}
+    )
 
 
 def senses_seen(gold: Gold) -> dict[str, set[str]]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from blindscore.counts import Counts
-from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents
+from blindscore.tasks.conll16.metrics.tallies import Tallies, paired_documents, unknown_labels
 from blindscore.tasks.conll16.metrics.token_overlap import shared_tokens, sizes_of
 from blindscore.tasks.conll16.relations import Gold, Predictions, Relation, Span, in_canonical_order
 from blindscore.tasks.conll16.senses import INVENTORY, SENSES
@@ -27,7 +27,9 @@ def count(gold: Gold, predictions: Predictions, cutoff: float) -> Counts:
         golds, predicted = in_canonical_order(golds), in_canonical_order(predicted)
         _count_document(tallies, golds, predicted, gold.language, cutoff)
         tallies.close_unit(unit)
-    return tallies.counts("f1-2016", {"hedged_lines": predictions.hedged})
+    return tallies.counts(
+        "f1-2016", {"hedged_lines": predictions.hedged, **unknown_labels(gold, predictions)}
+    )
 
 
 def _count_document(

@@ -34,6 +34,13 @@ def paired_documents(
         yield UNKNOWN_DOCUMENTS, [], strays
 
 
+def unknown_labels(gold: Gold, predictions: Predictions) -> dict[str, int]:
+    """The fact that a lenient reading let senses outside the inventory through, if it did."""
+    known = INVENTORY[gold.language]
+    count = sum(r.senses[0] not in known for lines in predictions.documents.values() for r in lines)
+    return {"unknown_labels": count} if count else {}
+
+
 class Tallies:
     """Running tallies by scope and component, by unit, and by sense."""
 
