@@ -4,6 +4,7 @@ import ast
 import os
 import shutil
 import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,17 @@ from support.example_runs import run_example
 SOURCES = sorted(Path(blindscore.__file__).parent.glob("tasks/*/examples/**/*.py"))
 # What ruff's target version does not catch.
 NEWER_NAMES = {"pairwise", "batched", "cache", "removeprefix", "removesuffix", "strict", "slots"}
-OLD_PYTHON = shutil.which("python3.8") or shutil.which("python3.9")
+
+
+@pytest.fixture(scope="module")
+def old_python():
+    """The interpreter itself: a version manager's shim may fail, or go by the name it is given."""
+    for folder, name in product(os.get_exec_path(), ("python3.8", "python3.9")):
+        if program := shutil.which(name, path=folder):
+            ask = [program, "-c", "import sys; print(sys.executable)"]
+            if found := subprocess.run(ask, capture_output=True, text=True).stdout.strip():
+                return found
+    pytest.skip("needs python3.8 or python3.9 on the PATH")
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
@@ -29,11 +40,10 @@ def test_an_example_uses_nothing_newer(source):
         assert "annotations" in names
 
 
-@pytest.mark.skipif(not OLD_PYTHON, reason="needs python3.8 or python3.9 on the PATH")
 @pytest.mark.parametrize("preset", ["conll16", "copa"])
-def test_the_examples_write_the_same_on_an_old_python(preset, tmp_path):
+def test_the_examples_write_the_same_on_an_old_python(preset, old_python, tmp_path):
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/python3").symlink_to(OLD_PYTHON)
+    (tmp_path / "bin/python3").symlink_to(old_python)
     paths = {"old": f"{tmp_path / 'bin'}{os.pathsep}{os.defpath}", "new": os.environ["PATH"]}
     (tmp_path / "samples").mkdir()
     samples = get_task(preset).preset().write_samples(tmp_path / "samples")
@@ -55,4 +65,4 @@ def test_the_examples_write_the_same_on_an_old_python(preset, tmp_path):
             assert len(outputs) == 1
     for source in (s for s in SOURCES if s.parent.name == "log_likelihood"):
         load = f"import runpy; runpy.run_path({str(source)!r})"
-        subprocess.run([OLD_PYTHON, "-B", "-c", load], check=True)
+        subprocess.run([old_python, "-B", "-c", load], check=True)

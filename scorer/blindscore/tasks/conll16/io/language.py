@@ -1,6 +1,5 @@
 """The gold's language, from what the user says, from its senses and from its text."""
 
-import re
 from collections.abc import Sequence
 
 from blindscore.problems import InputError, Place, Reading
@@ -9,8 +8,7 @@ from blindscore.units import counted
 
 # English gold has these too: the PDTB falls back on a bare class where annotators disagreed.
 _IN_BOTH = {"EntRel", "Expansion", "Temporal"}
-_HAN = re.compile("[\u3400-\u9fff]")
-_LATIN = re.compile("[A-Za-z]")
+_CHARACTERS_LOOKED_AT = 2_000
 
 
 def settled_language(
@@ -43,8 +41,8 @@ def language_shown(senses: Sequence[str]) -> str | None:
 
 def _could_be(text: str, language: str) -> bool:
     """Only the script is looked at. A Chinese character stands for about five Latin letters."""
-    letters = sum(map(str.isalpha, text))
-    han = len(_HAN.findall(text))
+    letters = [c for c in text[:: len(text) // _CHARACTERS_LOOKED_AT + 1] if c.isalpha()]
+    han = sum("\u3400" <= letter <= "\u9fff" for letter in letters)
     if language == "zh":
-        return 5 * han >= letters - han
-    return 2 * len(_LATIN.findall(text)) >= letters + 4 * han
+        return 5 * han >= len(letters) - han
+    return 2 * sum(map(str.isascii, letters)) >= len(letters) + 4 * han
