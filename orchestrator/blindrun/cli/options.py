@@ -1,7 +1,12 @@
 """Options that several of a competition's commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
 import click
 
+from blindrun.jobs.system_file import SystemFile
 from blindscore.cli.options import SIZE, Quantity
 from blindscore.units import parse_seconds
 
@@ -14,3 +19,35 @@ boards_option = click.option(
 time_limit_option = click.option("--time-limit", type=SECONDS, help='Such as 600 or "10 min".')
 memory_limit_option = click.option("--memory-limit", type=SIZE, help='Such as "4 GB".')
 reason_option = click.option("--reason", required=True, help="It goes on record.")
+
+_SYSTEM_OPTIONS = (
+    click.option("--command", help="Run by sh; put it in single quotes."),
+    click.option(
+        "--env",
+        "environment",
+        metavar="FILE",
+        help="In the folder: requirements.txt, environment.yml, pyproject.toml or uv.lock.",
+    ),
+    click.option("--python", metavar="VERSION", help="Such as 3.12 or 2.7."),
+    click.option(
+        "--model", "models", multiple=True, metavar="NAME[@REV]", help="A hub model. Repeatable."
+    ),
+    click.option("--train", metavar="COMMAND", help="Trains a model into $modelDir."),
+    click.option(
+        "--ignore", multiple=True, metavar="PATTERN", help="As in .gitignore. Repeatable."
+    ),
+)
+
+
+def system_options(handler: Callable[..., None]) -> Callable[..., None]:
+    """An option for each key of blindrun.toml. The handler gets them all as `described`."""
+
+    @wraps(handler)
+    def gathered(*arguments: Any, **options: Any) -> None:
+        keys = {key: options.pop(key) for key in SystemFile.__struct_fields__}
+        handler(*arguments, described=SystemFile(**keys), **options)
+
+    command: Callable[..., None] = gathered
+    for option in reversed(_SYSTEM_OPTIONS):
+        command = option(command)
+    return command
