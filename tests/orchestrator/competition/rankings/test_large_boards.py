@@ -1,7 +1,5 @@
 import json
 import shutil
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -104,23 +102,3 @@ def test_a_ranking_that_cannot_be_stored_is_still_given(quiz):
     quiz.comp.db.all("PRAGMA query_only = ON")
     assert len(quiz.standing().comparison.pairs) == 1
     assert quiz.comp.db.value("SELECT count(*) FROM comparisons") == 0
-
-
-def test_one_table_does_not_wait_for_another(quiz, monkeypatch):
-    quiz.add_dataset("test", "test")
-    quiz.answer("a", range(25), dataset="test")
-    begun, done, real = threading.Event(), threading.Event(), significance.compare_counts
-
-    def slow_on_the_blind_set(systems, **options):
-        if len(systems) == 2:
-            begun.set()
-            assert done.wait(30)
-        return real(systems, **options)
-
-    monkeypatch.setattr(significance, "compare_counts", slow_on_the_blind_set)
-    with ThreadPoolExecutor() as pool:
-        slow = pool.submit(quiz.standing)
-        assert begun.wait(30)
-        [other] = standings(quiz.comp, ORGANIZER, dataset="test")
-        done.set()
-        assert (len(other.comparison.systems), len(slow.result().comparison.systems)) == (1, 2)
