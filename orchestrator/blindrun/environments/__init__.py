@@ -1,0 +1,1 @@
+"""Locking and building what a system needs beside its folder: packages and hub models."""
