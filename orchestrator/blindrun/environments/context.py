@@ -5,9 +5,9 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from threading import Event, Thread
 from typing import TypeVar
@@ -16,10 +16,9 @@ import psutil
 from msgspec import Struct
 
 from blindrun.backends.common.processes import family, kill_all, memory_of, threads_of
-from blindrun.backends.interface import raise_if_stopped
+from blindrun.backends.interface import BackendError, raise_if_stopped
 from blindrun.environments.origins import redacted
 from blindrun.environments.settings import BuildSettings
-from blindrun.storage.folders import remove
 from blindrun.storage.scratch import ScratchSpace
 from blindscore.problems import InputError
 from blindscore.units import GB, KB, MB, format_seconds, format_size
@@ -28,7 +27,7 @@ Result = TypeVar("Result")
 
 _TICK = 0.05
 _MEMORY, _THREADS, _OUTPUT = 4 * GB, 1024, 16 * MB
-_LEAST_SIZE_OF_A_FILE = 4 * KB
+LEAST_SIZE_OF_A_FILE = 4 * KB
 
 
 class BuildFailed(InputError):
@@ -60,13 +59,8 @@ class BuildContext(Struct, frozen=True):
             )
 
 
-@contextmanager
-def scratch(context: BuildContext) -> Iterator[Path]:
-    space = ScratchSpace(context.cache.absolute() / "scratch")
-    for left in space.abandoned():
-        left.delete()
-    with space.temporary() as folder:
-        yield folder
+def scratch(context: BuildContext) -> AbstractContextManager[Path]:
+    return ScratchSpace(context.cache.absolute() / "scratch").temporary()
 
 
 def waited(context: BuildContext, call: Callable[[], Result]) -> Result:
@@ -118,6 +112,8 @@ def run(
                 raise
         output.seek(max(0, os.fstat(output.fileno()).st_size - 8 * KB))
         said = output.read(8 * KB).decode(errors="replace").strip()
+    if process.returncode and "No space left on device" in said:
+        raise BackendError("the build machine's disk is full")
     return process.returncode, redacted(said, context.settings)
 
 
@@ -152,21 +148,21 @@ def _watch(
 
 
 def check_folder(folder: Path, context: BuildContext) -> None:
-    """Hold a folder to the size limit. It may change meanwhile."""
-    size = 0
+    """Hold a folder to the size limit while it changes. Hard links count once."""
+    sizes: dict[int, int] = {}
     waiting = [str(folder)]
     while waiting:
         context.check()
-        with suppress(FileNotFoundError, NotADirectoryError):
-            try:
-                entries = list(os.scandir(waiting.pop()))
-            except OSError as error:
-                if error.errno not in (errno.EACCES, errno.ENAMETOOLONG):
-                    raise
-                raise BuildFailed("a package made a folder that cannot be read") from None
-            for entry in entries:
-                with suppress(OSError):
-                    size += max(entry.stat(follow_symlinks=False).st_size, _LEAST_SIZE_OF_A_FILE)
+        try:
+            for entry in list(os.scandir(waiting.pop())):
+                with suppress(FileNotFoundError):
+                    size = entry.stat(follow_symlinks=False).st_size
+                    sizes[entry.inode()] = max(size, LEAST_SIZE_OF_A_FILE)
                     if entry.is_dir(follow_symlinks=False):
                         waiting.append(entry.path)
-        context.check_size(size, "the environment")
+        except OSError as error:
+            if error.errno in (errno.EACCES, errno.ENAMETOOLONG):
+                raise BuildFailed("a package made a folder that cannot be read") from None
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR):
+                raise
+    context.check_size(sum(sizes.values()), "the environment")

@@ -1,0 +1,111 @@
+"""Running a step that may start a package's code: in bubblewrap, with no network.
+
+Unlike a run, it writes to a real folder, since an environment can be larger than the memory.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from blindrun.backends.common.environment import SEARCH_PATH
+from blindrun.backends.interface import BackendError
+from blindrun.backends.sandbox import diagnosis
+from blindrun.backends.sandbox.mounts import INNER_USER, file_system
+from blindrun.backends.sandbox.seccomp import system_call_filter
+from blindrun.backends.sandbox.settings import SandboxSettings
+from blindrun.backends.sandbox.start import _user_for
+from blindrun.environments.context import BuildContext, run, scratch
+from blindrun.environments.lock import PREFIX
+
+_VARIABLES = {"PATH": SEARCH_PATH, "HOME": "/tmp", "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
+
+
+class Isolation:
+    """Of this machine, a step sees the programs that a run sees, and `shown`, by inner path."""
+
+    def __init__(self, prefix: Path, shown: Mapping[str, Path], context: BuildContext) -> None:
+        self.prefix, self.shown, self.context = prefix, shown, context
+        self.bwrap = require_bubblewrap()
+        self.user = _user_for(uuid.uuid4().hex) if os.geteuid() == 0 else None
+        usage = run([self.bwrap, "--help"], context, variables={})[1]
+        self.can_disable_userns = "--disable-userns" in usage
+
+    def check(self) -> None:
+        """Afterwards, a step that fails is not bubblewrap's fault."""
+        code, said = self.run(["/bin/true"])
+        if code:
+            raise BackendError(f"the sandbox did not start: {said}\n  {diagnosis.remedy()}")
+
+    def run(self, command: Sequence[str], given: bytes = b"") -> tuple[int, str]:
+        with scratch(self.context) as folder, tempfile.TemporaryFile() as seccomp:
+            (folder / "temp").mkdir()
+            (folder / "shm").mkdir()
+            writable = {PREFIX: self.prefix, "/tmp": folder / "temp", "/dev/shm": folder / "shm"}
+            sources = {path: str(path) for path in (*writable.values(), *self.shown.values())}
+            start = [self.bwrap]
+            if self.user is not None:
+                for path in writable.values():
+                    os.chown(path, self.user, self.user)
+                sources = {path: f"/tmp/{number}" for number, path in enumerate(sources)}
+                start = self._as_user(sources)
+            options = self._options()
+            for inside, path in writable.items():
+                options += ["--bind", sources[path], inside]
+            for inside, path in self.shown.items():
+                options += ["--ro-bind", sources[path], inside]
+            if program := system_call_filter():
+                seccomp.write(program)
+                seccomp.seek(0)
+                options += ["--seccomp", str(seccomp.fileno())]
+            code, said = run(
+                [*start, *options, "--remount-ro", "/dev", "--remount-ro", "/", *command],
+                self.context,
+                variables=_VARIABLES,
+                given=given,
+                fills=(self.prefix, folder),
+                descriptors=(seccomp.fileno(),),
+            )
+        if code < 0:
+            raise BackendError("something outside the sandbox killed a step of the build")
+        return code, said
+
+    def _as_user(self, sources: dict[Path, str]) -> list[str]:
+        """Started by root, bubblewrap leaves a program root on the host; started by another user,
+        it cannot enter our folders. So a first one puts them in reach, and starts a second."""
+        setpriv = shutil.which("setpriv")
+        if not setpriv:
+            raise BackendError("to build as root, install util-linux, which has setpriv")
+        command = [self.bwrap, "--die-with-parent", "--unshare-pid", "--dev-bind", "/", "/"]
+        command += ["--proc", "/proc", "--tmpfs", "/tmp", "--ro-bind", self.bwrap, "/tmp/bwrap"]
+        for path, staged in sources.items():
+            command += ["--bind", str(path), staged]
+        ids = [f"--reuid={self.user}", f"--regid={self.user}", "--clear-groups", "--inh-caps=-all"]
+        return [*command, setpriv, *ids, "/tmp/bwrap"]
+
+    def _options(self) -> list[str]:
+        options = ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"]
+        options += ["--disable-userns"] * self.can_disable_userns
+        options += ["--cap-drop", "ALL", "--hostname", "blindrun"]
+        options += ["--uid", str(INNER_USER), "--gid", str(INNER_USER)]
+        options += ["--proc", "/proc", "--dev", "/dev", "--chdir", "/"]
+        for mount in file_system(SandboxSettings()).mounts:
+            options += ["--ro-bind", str(mount), str(mount)]
+        for link in (*Path("/").glob("*bin"), *Path("/").glob("lib*")):
+            if link.is_symlink():
+                options += ["--symlink", os.readlink(link), str(link)]
+        return options
+
+
+def require_bubblewrap() -> str:
+    if sys.platform != "linux":
+        raise BackendError(
+            "an environment can be built only on Linux; `submit` has the server do it"
+        )
+    bwrap = shutil.which("bwrap")
+    if not bwrap:
+        raise BackendError(diagnosis.INSTALL)
+    return bwrap
