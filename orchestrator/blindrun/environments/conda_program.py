@@ -33,7 +33,9 @@ async def solve(request: dict[str, Any]) -> dict[str, Any]:
         gateway=gateway,
         platforms=platforms,
         virtual_packages=[
-            rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), "0")
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+            )
             for name, version in request["virtual"].items()
         ],
         # A channel could otherwise bring in others, which nobody has allowed.

@@ -4,6 +4,7 @@ Unlike a run, it writes to a real folder, since an environment can be larger tha
 """
 
 import os
+import shlex
 import shutil
 import sys
 import tempfile
@@ -51,7 +52,7 @@ class Isolation:
                 for path in writable.values():
                     os.chown(path, self.user, self.user)
                 sources = {path: f"/tmp/{number}" for number, path in enumerate(sources)}
-                start = self._as_user(sources)
+                start = self._as_user(sources, folder / "stage")
             options = self._options()
             for inside, path in writable.items():
                 options += ["--bind", sources[path], inside]
@@ -73,18 +74,22 @@ class Isolation:
             raise BackendError("something outside the sandbox killed a step of the build")
         return code, said
 
-    def _as_user(self, sources: dict[Path, str]) -> list[str]:
+    def _as_user(self, sources: dict[Path, str], stage: Path) -> list[str]:
         """Started by root, bubblewrap leaves a program root on the host; started by another user,
-        it cannot enter our folders. So a first one puts them in reach, and starts a second."""
-        setpriv = shutil.which("setpriv")
-        if not setpriv:
-            raise BackendError("to build as root, install util-linux, which has setpriv")
-        command = [self.bwrap, "--die-with-parent", "--unshare-pid", "--dev-bind", "/", "/"]
-        command += ["--proc", "/proc", "--tmpfs", "/tmp", "--ro-bind", self.bwrap, "/tmp/bwrap"]
-        for path, staged in sources.items():
-            command += ["--bind", str(path), staged]
+        it cannot enter our folders. So they are first mounted under /tmp, for it alone."""
+        if not all(shutil.which(name, path=SEARCH_PATH) for name in ("unshare", "mount", "setpriv")):
+            raise BackendError("to build as root, install util-linux: unshare, mount and setpriv")
+        stage.mkdir()
+        stage.chmod(0o755)
+        steps = []
+        for path, staged in {**sources, Path(self.bwrap): "/tmp/bwrap"}.items():
+            point = stage / Path(staged).name
+            (point.mkdir if path.is_dir() else point.touch)()
+            steps.append(shlex.join(["mount", "-n", "--bind", str(path), str(point)]))
+        steps += [shlex.join(["mount", "-n", "--rbind", str(stage), "/tmp"]), 'exec "$@"']
         ids = [f"--reuid={self.user}", f"--regid={self.user}", "--clear-groups", "--inh-caps=-all"]
-        return [*command, setpriv, *ids, "/tmp/bwrap"]
+        script = " && ".join(steps)
+        return ["unshare", "--mount", "sh", "-c", script, "sh", "setpriv", *ids, "/tmp/bwrap"]
 
     def _options(self) -> list[str]:
         options = ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"]
