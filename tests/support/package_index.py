@@ -224,7 +224,7 @@ class Builder:
             options += ["--ro-bind-try", path, path]
         options += ["--ro-bind", self.layers / "env", "/blindrun/env"]
         options += ["--ro-bind", self.folder, "/blindrun/system"]
-        variables = {"PATH": "/blindrun/env/bin:/usr/bin:/bin"}
+        variables = {"PATH": "/blindrun/env/bin:/usr/bin:/bin", "HOME": "/tmp"}
         done = subprocess.run(
             [shutil.which("bwrap"), *options, *command],
             env=variables,

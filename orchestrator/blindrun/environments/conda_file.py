@@ -53,7 +53,7 @@ def _listed(value: list[str] | str) -> list[str]:
 
 
 def _parsed(text: str) -> _File:
-    import yaml
+    import yaml  # type: ignore[import-untyped, unused-ignore]
 
     try:
         if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):

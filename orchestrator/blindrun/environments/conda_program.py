@@ -18,10 +18,10 @@ async def solve(request: dict[str, Any]) -> dict[str, Any]:
     """With `may_lack`, those of these packages that the channels lack are left out."""
     gateway = rattler.Gateway(cache_dir=Path(request["cache"]))
     channels = [rattler.Channel(url) for url in request["channels"]]
-    platforms = [request["platform"], "noarch"]
+    platforms = [rattler.Subdir(request["platform"]), rattler.Subdir("noarch")]
     specs = [rattler.MatchSpec(text) for text in request["specs"]]
     # Asking first tells a channel that is out of reach from packages that do not fit together.
-    names = [spec.name.normalized for spec in specs]  # type: ignore[union-attr]
+    names = [spec.name.normalized for spec in specs]
     listed = await gateway.query(
         [*channels], platforms, names, recursive=False, channel_relations="disabled"
     )

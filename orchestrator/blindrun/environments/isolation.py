@@ -77,7 +77,9 @@ class Isolation:
     def _as_user(self, sources: dict[Path, str], stage: Path) -> list[str]:
         """Started by root, bubblewrap leaves a program root on the host; started by another user,
         it cannot enter our folders. So they are first mounted under /tmp, for it alone."""
-        if not all(shutil.which(name, path=SEARCH_PATH) for name in ("unshare", "mount", "setpriv")):
+        if not all(
+            shutil.which(name, path=SEARCH_PATH) for name in ("unshare", "mount", "setpriv")
+        ):
             raise BackendError("to build as root, install util-linux: unshare, mount and setpriv")
         stage.mkdir()
         stage.chmod(0o755)
