@@ -10,10 +10,11 @@ import socket
 import uuid
 
 import pytest
+from msgspec.structs import replace
 
-from blindrun.backends.interface import Limits, Stopped
+from blindrun.backends.interface import BackendError, Gpu, Limits, Stopped
 from blindscore.units import MB
-from support.bench import log_of, output_of
+from support.bench import STORED_AT, log_of, output_of
 
 EVERYWHERE = '. "$HOME" "$TMPDIR" /var/tmp /dev/shm "$resources" "$inputDataset" /usr /'
 
@@ -31,6 +32,57 @@ def snoop(bench, monkeypatch, *, everywhere):
         job = bench.job(f"python3 snoops.py {secret[::-1]} {port} {folders}")
         assert bench.run(job).verdict == "ok", log_of(job)
     return json.loads(log_of(job))
+
+
+def training(bench, command, **limits):
+    """A job whose whole output folder is taken."""
+    return replace(bench.job(command, **limits), output_names=(), output_variable="modelDir")
+
+
+def files_in(folder):
+    return {
+        str(path.relative_to(folder)): path.read_text() if path.is_file() else None
+        for path in folder.rglob("*")
+    }
+
+
+def check_mounts_and_whole_output(bench):
+    """All in one run, since in a VM each costs a boot. Any kind of system can be checked."""
+    isolated = bench.backend.guarantees(bench.system).takes_environments
+    mounts = bench.mount("train", {"a/labels": "gold\n"}, "trainDataset")
+    for name in ("hub/models--org--one", "hub/models--org--twin"):
+        mounts |= bench.mount(name, {"refs/main": "abc\n"})
+    command = """set -e
+        cat "$trainDataset/a/labels" "$HF_HUB_CACHE"/*/refs/main
+        stat -c %Y "$trainDataset/a/labels"
+        echo "$seed $OMP_NUM_THREADS $MKL_NUM_THREADS $OPENBLAS_NUM_THREADS $HF_HUB_OFFLINE"
+        (echo changed >"$trainDataset/a/labels" || touch "$trainDataset/new") 2>/dev/null || true
+        test "$modelDir" = "$outputDir"
+        cd "$modelDir"; mkdir -p 模型/deep empty; printf weights >模型/deep/w; ln 模型/deep/w same
+        printf run >run; chmod 4700 run; mkfifo pipe; ln -s "$inputDataset" folder; ln -s run link
+    """
+    said = f"gold\nabc\nabc\n{STORED_AT}\n~ it's $7 1 1 1 1\n"
+    if isolated:
+        programs = {"bin/python3": "#!/bin/sh\necho ours\n", "lib/jvm/bin/java": "#!/bin/sh\n"}
+        mounts |= bench.mount("env", programs)
+        command += f"""
+            python3; echo $CONDA_PREFIX $JAVA_HOME $HF_HUB_CACHE $trainDataset
+            for folder in /blindrun/env /blindrun/hub/* /blindrun/train; do
+                touch $folder/new 2>&1 | grep -q Read-only
+            done
+            if grep {bench.private.name} /proc/self/mountinfo; then exit 1; fi
+        """
+        said += "ours\n/blindrun/env /blindrun/env/lib/jvm /blindrun/hub /blindrun/train\n"
+    job = replace(training(bench, command, cpus=1), mounts=mounts, variables={"seed": "~ it's $7"})
+    outcome = bench.run(job)
+    assert (outcome.verdict, outcome.output_name, log_of(job)) == ("ok", None, said)
+    folders = dict.fromkeys(["empty", "模型", "模型/deep"])
+    files = {"模型/deep/w": "weights", "same": "weights", "run": "run"}
+    assert files_in(job.output_folder) == folders | files
+    assert (job.output_folder / "run").stat().st_mode & 0o7777 == 0o755
+    assert "left out" in outcome.detail
+    assert files_in(next(iter(mounts.values()))) == {"a": None, "a/labels": "gold\n"}
+    return job
 
 
 class VerdictChecks:
@@ -174,6 +226,41 @@ class VerdictChecks:
         job = bench.job("sh writes_rubbish.sh")
         assert bench.run(job).verdict == "ok"
         assert output_of(job) == b"\xff\x00not json"
+
+    def test_mounts_and_variables_are_given_and_the_whole_output_is_taken(self, bench):
+        check_mounts_and_whole_output(bench)
+
+    @pytest.mark.parametrize(
+        ("command", "verdict"),
+        [
+            ("mkdir empty; ln -s /etc/passwd link", "no_output"),
+            ("touch file; mkdir -p $(seq -s / 120)", "no_output"),
+            ("truncate -s 1T sparse", "output_limit"),
+            ("truncate -s 3M one; ln one two", "output_limit"),
+            ("seq 2000 | xargs touch", "output_limit"),
+        ],
+    )
+    def test_a_whole_output_that_is_empty_or_too_large_leaves_nothing(
+        self, bench, command, verdict
+    ):
+        # Where the size of a file is capped, `truncate` fails instead.
+        job = training(bench, f'cd "$modelDir"; {command} || truncate -s 60M sparse')
+        outcome = bench.run(job)
+        assert (outcome.verdict, "$modelDir" in outcome.detail) == (verdict, True)
+        assert not job.output_folder.exists()
+
+    def test_a_job_that_cannot_be_run_as_described_is_refused(self, bench):
+        faults = {"cannot name": ["../etc"], "cannot name a": ["input"], "overlap": ["a", "a/b"]}
+        if not bench.backend.guarantees(bench.system).takes_environments:
+            faults["works only at /blindrun/env"] = ["env"]
+        for message, names in faults.items():
+            mounts = dict(item for name in names for item in bench.mount(name, {}).items())
+            with pytest.raises(BackendError, match=message):
+                bench.run(replace(bench.job("true"), mounts=mounts))
+        # The GPUs of an ssh host are not this machine's to give.
+        if bench.backend.name != "ssh":
+            with pytest.raises(BackendError, match="gpus = 0, but it was given 1"):
+                bench.run(replace(bench.job("true"), gpus=(Gpu(uuid="GPU-a", minor=0),)))
 
     def test_the_log_is_live_and_a_stopped_run_ends(self, bench):
         job = bench.job("sh sleeps.sh JOB")

@@ -1,6 +1,7 @@
 """Running jobs on a backend directly, with no competition."""
 
 import hashlib
+import os
 import shutil
 import tempfile
 import uuid
@@ -10,11 +11,13 @@ from pathlib import Path
 from threading import Event
 
 from blindrun.backends.common.processes import processes_where
-from blindrun.backends.interface import Job, Limits, Payload
+from blindrun.backends.interface import Job, Limits, Mount, Payload
 from blindscore.units import MB
 from support.waiting import until
 
 MISBEHAVING = Path(__file__).with_name("misbehaving")
+
+STORED_AT = 1_500_000_000
 
 LIMITS = {"time": 100.0, "memory": 512 * MB, "disk": 64 * MB, "output": 4 * MB, "log": MB // 16}
 
@@ -77,6 +80,20 @@ class Bench:
             hidden=hidden,
             workspace=home / "workspace",
         )
+
+    def mount(self, name, files, variable=None):
+        """A Mount and its stored folder. Files that start with #! can be run."""
+        folder = Path(tempfile.mkdtemp(dir=self.private))
+        for path, text in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_text(text)
+        _as_stored(folder)
+        for path, text in files.items():
+            (folder / path).chmod(0o755 if text.startswith("#!") else 0o644)
+        digest = folder_payload(folder).digest
+        for path in files:
+            os.utime(folder / path, (STORED_AT, STORED_AT))
+        return {Mount(name=name, digest=digest, variable=variable): folder}
 
     def run(self, job, stop=None):
         """Run it and clean up, and check that the machine is clean."""

@@ -111,12 +111,14 @@ class Guarantees(Struct, frozen=True, kw_only=True):
 
     `hides_host`: a run cannot read this machine's files, apart from `mounts`.
     `takes_hidden`: a run has no network and leaves nothing that its author could find later.
+    `takes_environments`: a job may have the mount "env", which works only at /blindrun/env.
     `limits` has an entry for each field of Limits. `advice` says how to get what is lacking.
     """
 
     hides_host: bool
     takes_hidden: bool
     limits: Mapping[str, Enforcement]
+    takes_environments: bool = False
     mounts: tuple[Path, ...] = ()
     advice: tuple[str, ...] = ()
 
@@ -124,8 +126,9 @@ class Guarantees(Struct, frozen=True, kw_only=True):
 class Outcome(Struct, frozen=True, kw_only=True):
     """How a job ended. "ok" means that it exited with 0 and left a regular output file.
 
-    `output_name` is that file's name in `Job.output_folder`. `runtime` says whose interpreter and
-    libraries the system had. `alerts` are for the organizer, such as a host that was quarantined.
+    `output_name` is that file's name in `Job.output_folder`, or None if the whole folder was taken.
+    `runtime` says whose interpreter and libraries the system had. `alerts` are for the organizer,
+    such as a host that was quarantined.
     """
 
     verdict: Verdict

@@ -16,8 +16,10 @@ import psutil
 from msgspec.structs import replace
 
 from blindrun.backends.common.environment import SEARCH_PATH, Paths, environment
+from blindrun.backends.common.job_checks import check_gpus, check_mounts, refuse_environment
 from blindrun.backends.common.log import CappedLog
-from blindrun.backends.common.output import Collected, collect_from_folder
+from blindrun.backends.common.output import Collected
+from blindrun.backends.common.output_tree import collect_from_folder
 from blindrun.backends.common.processes import (
     drain,
     family,
@@ -60,6 +62,9 @@ class ProcessBackend(Backend):
 
     def run(self, job: Job, stop: Event) -> Outcome:
         self.guarantees()
+        refuse_environment(job, self.name)
+        check_mounts(job)
+        check_gpus(job)
         paths = _lay_out(job)
         with (
             CappedLog(job.log_file, job.limits.log) as log,
@@ -122,12 +127,14 @@ class _Meter:
 
 
 def _lay_out(job: Job) -> Paths:
-    """The input is copied too, as nothing here could keep the system from changing it."""
+    """The input and mounts are copied too: nothing here keeps the system from changing them."""
     root = job.workspace.resolve() / "process"
     for name in ("output", "resources", "home", "temp"):
         (root / name).mkdir(parents=True)
     shutil.copytree(job.system.path, root / "system", symlinks=True)
     shutil.copytree(job.input, root / "input", symlinks=True)
+    for mount, folder in job.mounts.items():
+        shutil.copytree(folder, root / "mounts" / mount.name, symlinks=True)
     return Paths(
         system=str(root / "system"),
         input=str(root / "input"),
@@ -135,12 +142,13 @@ def _lay_out(job: Job) -> Paths:
         resources=str(job.resources.resolve() if job.resources else root / "resources"),
         home=str(root / "home"),
         temp=str(root / "temp"),
+        mounts=str(root / "mounts"),
     )
 
 
 def _variables(job: Job, paths: Paths) -> dict[str, str]:
-    variables = environment(job, paths)
-    variables |= {"PATH": os.environ.get("PATH", SEARCH_PATH), _MARK: job.id}
+    variables = environment(job, paths, os.environ.get("PATH", SEARCH_PATH))
+    variables |= {"CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in job.gpus), _MARK: job.id}
     if sys.platform == "darwin":
         # Most releases of macOS have no C.UTF-8.
         variables |= dict.fromkeys(("LANG", "LC_ALL"), "en_US.UTF-8")
@@ -151,7 +159,7 @@ def _collect(job: Job, output: str) -> Collected:
     try:
         folder = os.open(output, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     except OSError:
-        return Collected("no_output", "it removed or replaced $outputDir")
+        return Collected("no_output", f"it removed or replaced ${job.output_variable}")
     try:
         return collect_from_folder(job, folder)
     finally:

@@ -47,19 +47,15 @@ def collect(job: Job, open_file: Opener) -> Collected:
     return Collected("no_output", f"it wrote no {' or '.join(job.output_names)} in $outputDir")
 
 
-def collect_from_folder(job: Job, folder: int) -> Collected:
+def open_regular(folder: int, name: str) -> IO[bytes]:
     """`folder` is an open descriptor of a folder on this machine."""
-
-    def open_file(name: str) -> IO[bytes]:
-        try:
-            require_regular(os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode)
-            # The flags hold even if the file is swapped after that check.
-            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-            return os.fdopen(os.open(name, flags, dir_fd=folder), "rb")
-        except PermissionError:
-            raise UnusableError("not readable") from None
-
-    return collect(job, open_file)
+    try:
+        require_regular(os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode)
+        # The flags hold even if the file is swapped after that check.
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        return os.fdopen(os.open(name, flags, dir_fd=folder), "rb")
+    except PermissionError:
+        raise UnusableError("not readable") from None
 
 
 def _copy(job: Job, name: str, source: IO[bytes]) -> Collected:

@@ -10,10 +10,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO
 
+from blindrun.backends.common.disk_space import OUTPUT_FILES
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, UnusableError, collect, require_regular
+from blindrun.backends.common.output_tree import (
+    TAR_BYTES_PER_ENTRY,
+    Entries,
+    TooLarge,
+    collect_tree,
+    tar_entries,
+)
 from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
 from blindrun.backends.common.usage_report import ReportReader
 from blindrun.backends.common.verdicts import Exit
@@ -70,15 +79,15 @@ def supervise(shell: Shell, script: str, job: Job) -> Exit:
 def fetch_output(shell: Shell, job: Job, folder: str, ended: Exit) -> Collected:
     """Take the output from `folder` on the machine, once none of the job's processes is left."""
     deadline = time.monotonic() + job.limits.time - ended.seconds + GRACE
+    if not job.output_names:
+        return collect_tree(job, _fetch_tree(shell, job, folder, deadline))
     most = job.limits.output + 1
 
     @contextmanager
     def open_file(name: str) -> Iterator[IO[bytes]]:
         values = {"folder": folder, "file": f"{folder}/{name}", "most": str(most)}
         script = " ".join(f"{key}={shlex.quote(value)}" for key, value in values.items()) + _FETCH
-        spool = job.workspace / "fetched"
-        with spool.open("w+b", buffering=MB) as file:
-            spool.unlink()
+        with TemporaryFile(buffering=MB, dir=job.workspace) as file:
 
             def keep(data: bytes) -> None:
                 file.write(data[: most - file.tell()])
@@ -88,6 +97,23 @@ def fetch_output(shell: Shell, job: Job, folder: str, ended: Exit) -> Collected:
             yield file
 
     return collect(job, open_file)
+
+
+def _fetch_tree(shell: Shell, job: Job, folder: str, deadline: float) -> Entries:
+    parent, _, name = map(shlex.quote, folder.rpartition("/"))
+    most = job.limits.output + OUTPUT_FILES * TAR_BYTES_PER_ENTRY
+    with TemporaryFile(buffering=MB, dir=job.workspace) as file:
+
+        def keep(data: bytes) -> None:
+            if file.tell() + len(data) > most:
+                raise TooLarge
+            file.write(data)
+
+        script = f"cd {parent} && exec tar -cf - {name}"
+        if shell.execute(script, deadline - time.monotonic(), stdout=keep):
+            raise UnusableError("not readable")
+        file.seek(0)
+        yield from tar_entries(job, file)
 
 
 def _check_fetched(status: int) -> None:

@@ -72,7 +72,7 @@ def conclude(
     runtime: str,
 ) -> Outcome:
     """`collect` is called only if the system ended well."""
-    result = _failure(ended, job.limits) or collect()
+    result = _failure(ended, job) or collect()
     alert = f"a run counts as failed because {ended.mishap}. If the machine was at fault, repeat it"
     return Outcome(
         verdict=result.verdict,
@@ -87,14 +87,14 @@ def conclude(
     )
 
 
-def _failure(ended: Exit, limits: Limits) -> Collected | None:
+def _failure(ended: Exit, job: Job) -> Collected | None:
     """Causes come before effects: a system that lost a worker for memory often hangs or fails."""
-    usage = ended.usage
+    usage, limits, output = ended.usage, job.limits, f"${job.output_variable}"
     if usage.output_full:
-        detail = f"it wrote over {format_size(limits.output)}, or too many files, in $outputDir"
+        detail = f"it wrote over {format_size(limits.output)}, or too many files, in {output}"
         return Collected("output_limit", detail)
     if usage.disk_full:
-        detail = f"it wrote over {format_size(limits.disk)}, or too many files, outside $outputDir"
+        detail = f"it wrote over {format_size(limits.disk)}, or too many files, outside {output}"
         return Collected("output_limit", detail)
     if usage.out_of_memory:
         memory = format_size(limits.memory)

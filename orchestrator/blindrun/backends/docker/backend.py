@@ -9,8 +9,10 @@ import docker
 import msgspec
 
 from blindrun.backends.common.docker_engine import current_address, engine, find_image
+from blindrun.backends.common.job_checks import check_gpus, check_mounts
 from blindrun.backends.common.log import CappedLog
 from blindrun.backends.common.output import Collected, collect
+from blindrun.backends.common.output_tree import collect_tree
 from blindrun.backends.common.verdicts import conclude, hard_except
 from blindrun.backends.docker import container
 from blindrun.backends.docker.run import run_command
@@ -59,15 +61,24 @@ class DockerBackend(Backend):
         if lacking := [limit for limit, key in _ABILITIES.items() if not info.get(key)]:
             advice.append(f"The engine has no cgroup to limit {', '.join(lacking)}.")
         return Guarantees(
-            hides_host=True, takes_hidden=True, limits=_enforced(info), advice=tuple(advice)
+            hides_host=True,
+            takes_hidden=True,
+            takes_environments=True,
+            limits=_enforced(info),
+            advice=tuple(advice),
         )
 
     def run(self, job: Job, stop: Event) -> Outcome:
+        check_mounts(job)
+        check_gpus(job)
         with CappedLog(job.log_file, job.limits.log) as log, engine() as api:
             info = self._info = self._info or self._checked(api)
 
             def take_output() -> Collected:
-                result = collect(job, lambda name: container.open_output(api, job.id, name))
+                if job.output_names:
+                    result = collect(job, lambda name: container.open_output(api, job.id, name))
+                else:
+                    result = collect_tree(job, container.output_entries(api, job))
                 # A stopped container's output folder is empty.
                 if result.verdict != "ok":
                     container.raise_if_stopped_from_outside(api, job.id)

@@ -16,9 +16,10 @@ from docker.errors import APIError, NotFound
 from docker.types import DeviceRequest, DriverConfig, LogConfig, Mount, Ulimit
 
 from blindrun.backends.common.disk_space import OUTPUT_FILES, SCRATCH_FILES, SLACK
-from blindrun.backends.common.environment import Paths, environment
+from blindrun.backends.common.environment import SEARCH_PATH, Paths, environment
 from blindrun.backends.common.output import UnusableError, require_regular
-from blindrun.backends.docker import supervisor
+from blindrun.backends.common.output_tree import Entries, tar_entries
+from blindrun.backends.docker import supervisor, volumes
 from blindrun.backends.docker.download import ChunkReader
 from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.docker.system_images import USER, SystemImage, builder_name
@@ -41,8 +42,9 @@ def container_name(job_id: str) -> str:
 
 def create(api: docker.APIClient, job: Job, image: SystemImage, settings: DockerSettings) -> None:
     paths = Paths(system=image.folder)
-    variables = environment(job, paths)
-    variables["PATH"] = image.search_path or variables["PATH"]
+    variables = environment(job, paths, image.search_path or SEARCH_PATH)
+    # Under NVIDIA's runtime, an image could otherwise ask for every GPU.
+    variables["NVIDIA_VISIBLE_DEVICES"] = ",".join(gpu.uuid for gpu in job.gpus) or "void"
     arguments = [image.folder, job.command, paths.output, *SCRATCH]
     api.create_container(
         image.id,
@@ -67,10 +69,11 @@ def create(api: docker.APIClient, job: Job, image: SystemImage, settings: Docker
             # The log comes over the attached connection, so the engine keeps none.
             log_config=LogConfig(type="none"),
             oom_score_adj=1000,
-            **_limits(job, settings),
-            **_folders(job),
+            **_limits(job),
+            **_folders(job, image),
         ),
     )
+    volumes.require_filled(api, image.volumes)
 
 
 def send_data(api: docker.APIClient, job: Job, stop: Event) -> int:
@@ -148,20 +151,31 @@ def open_output(api: docker.APIClient, job_id: str, name: str) -> Iterator[IO[by
         raise UnusableError("not readable: a symbolic link, or still being written") from None
 
 
+def output_entries(api: docker.APIClient, job: Job) -> Entries:
+    try:
+        chunks, _ = api.get_archive(container_name(job.id), Paths().output)
+    except APIError:
+        raise UnusableError("not readable") from None
+    yield from tar_entries(job, io.BufferedReader(ChunkReader(chunks)))
+
+
 def remove(api: docker.APIClient, job_id: str) -> None:
     """The builder of a system's image, if its maker was killed, and the job's own container."""
     for name in (builder_name(job_id), container_name(job_id)):
         with suppress(NotFound):
             api.remove_container(name, v=True, force=True)
+    volumes.remove_unfinished(api, job_id)
     # A volume is made before its container is known by name.
     for volume in api.volumes(filters={"label": f"{JOB_LABEL}={job_id}"})["Volumes"] or []:
         with suppress(NotFound):
             api.remove_volume(volume["Name"])
 
 
-def _limits(job: Job, settings: DockerSettings) -> dict[str, Any]:
+def _limits(job: Job) -> dict[str, Any]:
     limits = job.limits
     largest_file = max(limits.disk, limits.output) + SLACK
+    # By UUID: a count would give every run the first GPUs.
+    request = DeviceRequest(device_ids=[gpu.uuid for gpu in job.gpus], capabilities=[["gpu"]])
     return {
         "mem_limit": limits.memory,
         "memswap_limit": limits.memory,
@@ -172,21 +186,11 @@ def _limits(job: Job, settings: DockerSettings) -> dict[str, Any]:
             Ulimit(name="fsize", soft=largest_file, hard=largest_file),
             Ulimit(name="core", soft=0, hard=0),
         ],
-        "device_requests": _gpus(limits.gpus, settings.gpu_devices),
+        "device_requests": [request] if job.gpus else None,
     }
 
 
-def _gpus(count: int, devices: tuple[str, ...]) -> list[DeviceRequest] | None:
-    if count == 0:
-        return None
-    if not devices:
-        return [DeviceRequest(count=count, capabilities=[["gpu"]])]
-    if count > len(devices):
-        raise BackendError(f"a run may use {count} GPUs, but gpu_devices lists {len(devices)}")
-    return [DeviceRequest(device_ids=list(devices[:count]), capabilities=[["gpu"]])]
-
-
-def _folders(job: Job) -> dict[str, Any]:
+def _folders(job: Job, image: SystemImage) -> dict[str, Any]:
     """The output is a volume of tmpfs: the engine cannot copy files out of a plain tmpfs."""
 
     def options(size: int, files: int) -> str:
@@ -201,7 +205,11 @@ def _folders(job: Job) -> dict[str, Any]:
         driver_config=DriverConfig("local", volume),
     )
     scratch = f"exec,{options(job.limits.disk, SCRATCH_FILES)}"
-    return {"mounts": [output], "tmpfs": dict.fromkeys(SCRATCH, scratch)}
+    mounts = [
+        Mount(f"{Paths().mounts}/{name}", volume, read_only=True, no_copy=True)
+        for name, volume in image.volumes.items()
+    ]
+    return {"mounts": [output, *mounts], "tmpfs": dict.fromkeys(SCRATCH, scratch)}
 
 
 def _file_type(go_mode: int) -> int:

@@ -14,6 +14,7 @@ import docker
 import msgspec
 from docker.errors import APIError
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blindrun.backends.common.docker_engine import engine, find_image
 from blindrun.backends.common.environment import Paths
@@ -25,6 +26,7 @@ from blindrun.backends.docker.image_import import (
     layer_file,
 )
 from blindrun.backends.docker.settings import DockerSettings
+from blindrun.backends.docker.volumes import mount_volume
 from blindrun.backends.images.docker import base_image
 from blindrun.backends.images.rootfs import rootfs_name
 from blindrun.backends.interface import BackendError, Job, raise_if_stopped
@@ -39,12 +41,16 @@ _being_made: defaultdict[str, Lock] = defaultdict(Lock)
 
 
 class SystemImage(Struct, frozen=True, kw_only=True):
-    """`folder` is where the command starts. `search_path` is the image's own PATH, if any."""
+    """`folder` is where the command starts. `search_path` is the image's own PATH, if any.
+
+    `volumes` names the volume of each of the job's mounts.
+    """
 
     id: str
     folder: str
     search_path: str | None
     runtime: str
+    volumes: dict[str, str] = {}
 
 
 def builder_name(job_id: str) -> str:
@@ -58,11 +64,17 @@ def system_image(job: Job, settings: DockerSettings, stop: Event) -> SystemImage
 
     def make() -> None:
         try:
-            with _being_made[job.system.digest], engine() as api:
-                if job.system.kind == "image":
-                    result.set_result(_loaded(api, job.system.path, check))
-                else:
-                    result.set_result(_on_base(api, job, settings, check))
+            with engine() as api:
+                with _being_made[job.system.digest]:
+                    if job.system.kind == "image":
+                        image = _loaded(api, job.system.path, check)
+                    else:
+                        image = _on_base(api, job, settings, check)
+                volumes = {}
+                for mount, folder in job.mounts.items():
+                    with _being_made[mount.digest]:
+                        volumes[mount.name] = mount_volume(api, job.id, mount.digest, folder, check)
+            result.set_result(replace(image, volumes=volumes))
         except Exception as error:
             result.set_exception(error)
 

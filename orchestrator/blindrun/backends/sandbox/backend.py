@@ -11,8 +11,9 @@ from threading import Event
 
 from msgspec.structs import replace
 
+from blindrun.backends.common.job_checks import check_gpus, check_mounts
 from blindrun.backends.common.log import CappedLog
-from blindrun.backends.common.output import collect_from_folder
+from blindrun.backends.common.output_tree import collect_from_folder
 from blindrun.backends.common.processes import drain, watch
 from blindrun.backends.common.verdicts import conclude, hard_except
 from blindrun.backends.interface import (
@@ -105,6 +106,7 @@ class SandboxBackend(Backend):
         return Guarantees(
             hides_host=True,
             takes_hidden=True,
+            takes_environments=True,
             limits=_enforced(machine),
             mounts=machine.file_system.mounts,
             advice=diagnosis.advice(machine, method),
@@ -121,8 +123,8 @@ def _enforced(machine: Machine) -> dict[str, Enforcement]:
 
 
 def _check(job: Job, machine: Machine) -> None:
-    if job.limits.gpus:
-        raise BackendError("the sandbox gives no access to GPUs; use the docker backend")
+    check_mounts(job)
+    check_gpus(job)
     workspace = job.workspace.resolve()
     for mount in machine.file_system.mounts:
         if workspace.is_relative_to(mount):

@@ -148,7 +148,8 @@ def _stage_system(source: int, user: int | None, methods: list[str]) -> str:
     for method in methods:
         lower, layer = f"{method}.lower", f"scratch/{method}"
         upper, work = _folder(f"{layer}/upper"), _folder(f"{layer}/work")
-        layers = f"lowerdir={lower},upperdir={upper},workdir={work}"
+        # Stored files of one content are hard links. With an index, writing one would change all.
+        layers = f"lowerdir={lower},upperdir={upper},workdir={work},index=off"
         _give(upper, user)
         try:
             if method == "overlay" and user is None:

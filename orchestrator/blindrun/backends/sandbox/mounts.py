@@ -5,10 +5,12 @@ import platform
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blindrun.backends.common.environment import Paths
 from blindrun.backends.images.rootfs import rootfs_name, unpacked_rootfs
-from blindrun.backends.interface import BackendError
+from blindrun.backends.interface import BackendError, Job
+from blindrun.backends.sandbox import gpus
 from blindrun.backends.sandbox.launcher import OUTPUT, SCRATCH, STAGE
 from blindrun.backends.sandbox.settings import SandboxSettings
 
@@ -38,9 +40,9 @@ _RESERVED = ("/blindrun", "/dev", "/proc")
 
 
 class FileSystem(Struct, frozen=True, kw_only=True):
-    """The launcher puts `binds` and `files` on its stage, from where `options` mount them.
+    """The launcher puts `binds`, `data` and `files` on its stage, from where `options` mount them.
 
-    `mounts` are the paths of this machine that a run can thereby read.
+    `mounts` are the paths of this machine that every run can thereby read.
     """
 
     binds: dict[str, str]
@@ -48,6 +50,8 @@ class FileSystem(Struct, frozen=True, kw_only=True):
     options: list[str]
     mounts: tuple[Path, ...]
     runtime: str
+    is_base_image: bool
+    data: dict[str, bytes] = {}
 
 
 def file_system(settings: SandboxSettings) -> FileSystem:
@@ -73,15 +77,36 @@ def file_system(settings: SandboxSettings) -> FileSystem:
         options += ["--ro-bind", f"{STAGE}/mount{number}", inside]
     for name in _MADE_UP:
         options += ["--ro-bind", f"{STAGE}/{name}", f"/etc/{name}"]
-    # Left writable, each of these would be a tmpfs as large as half of the memory.
-    options += ["--remount-ro", "/dev", "--remount-ro", "/"]
     return FileSystem(
         binds=binds,
         files=_MADE_UP,
         options=options,
         mounts=tuple(source.resolve() for source in sources.values()),
         runtime=f"base image {rootfs_name(settings.packages)}" if settings.base_image else _host(),
+        is_base_image=settings.base_image,
     )
+
+
+def with_job(common: FileSystem, job: Job) -> FileSystem:
+    """Add the job's own data and GPUs to what every run has."""
+    binds, options = dict(common.binds), list(common.options)
+    data = {"input": bytes(job.input), "resources": bytes(job.resources or b"")}
+    for number, (mount, folder) in enumerate(job.mounts.items()):
+        data[f"data{number}"] = bytes(folder)
+        options += ["--ro-bind", f"{STAGE}/data{number}", f"{Paths().mounts}/{mount.name}"]
+    if job.gpus:
+        devices = gpus.device_files(job.gpus)
+        sources = devices | gpus.module_folders()
+        if common.is_base_image:
+            sources |= gpus.driver_libraries()
+            options += ["--setenv", "LD_LIBRARY_PATH", gpus.DRIVER_FOLDER]
+        for number, (inside, source) in enumerate(sources.items()):
+            binds[f"gpu{number}"] = str(source)
+            option = "--dev-bind" if inside in devices else "--ro-bind"
+            options += [option, f"{STAGE}/gpu{number}", inside]
+    # Left writable, each of these would be a tmpfs as large as half of the memory.
+    options += ["--remount-ro", "/dev", "--remount-ro", "/"]
+    return replace(common, binds=binds, data=data, options=options)
 
 
 def _own_folders() -> list[str]:

@@ -16,13 +16,14 @@ from pathlib import Path
 from threading import Event
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blindrun.backends.common.disk_space import OUTPUT_FILES, SCRATCH_FILES, SLACK
 from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.interface import BackendError, Job, Stopped
 from blindrun.backends.sandbox import cgroups, cleanup, launcher
 from blindrun.backends.sandbox.cgroups import Cgroups
-from blindrun.backends.sandbox.mounts import INNER_USER, FileSystem
+from blindrun.backends.sandbox.mounts import INNER_USER, FileSystem, with_job
 from blindrun.backends.sandbox.seccomp import system_call_filter
 
 # bubblewrap's own two processes.
@@ -66,6 +67,7 @@ def counts_processes_apart() -> bool:
 @contextmanager
 def started(job: Job, machine: Machine, stop: Event) -> Iterator[Sandbox]:
     """The calling thread must outlive the sandbox, which dies with it."""
+    machine = replace(machine, file_system=with_job(machine.file_system, job))
     own = machine.parents.child(job.id)
     with ExitStack() as stack:
 
@@ -136,7 +138,7 @@ def _plan(job: Job, machine: Machine, arguments: list[str]) -> bytes:
             # As bytes, since the launcher has no locale.
             "arguments": list(map(os.fsencode, arguments)),
             "system": bytes(job.system.path),
-            "data": {"input": bytes(job.input), "resources": bytes(job.resources or b"")},
+            "data": machine.file_system.data,
             "binds": {name: os.fsencode(path) for name, path in machine.file_system.binds.items()},
             "files": machine.file_system.files,
             "methods": list(machine.methods),

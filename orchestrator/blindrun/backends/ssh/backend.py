@@ -12,6 +12,7 @@ from threading import Event
 from msgspec.structs import replace
 
 from blindrun.backends.common.environment import Paths, environment
+from blindrun.backends.common.job_checks import check_mounts, refuse_environment
 from blindrun.backends.common.ssh_connection import Lost, Shell
 from blindrun.backends.common.ssh_job import fetch_output, send, supervise
 from blindrun.backends.common.verdicts import Exit, conclude, hard_except
@@ -75,6 +76,8 @@ class SshBackend(Backend):
     def run(self, job: Job, stop: Event) -> Outcome:
         """If this raises, the host is restored by `clean_up`, or else by its next run."""
         check = partial(raise_if_stopped, stop)
+        refuse_environment(job, self.name)
+        check_mounts(job)
         name, _ = self._host_of(job.system)
         if job.hidden and not self._settings.can_seal:
             raise BackendError(
@@ -204,6 +207,7 @@ def _run_on(shell: Shell, job: Job, runtime: str) -> Outcome:
         output=f"{root}/output",
         resources=f"{root}/resources",
         temp=f"{root}/temp",
+        mounts=f"{root}/mounts",
     )
     description = {
         "command": job.command,
@@ -214,13 +218,14 @@ def _run_on(shell: Shell, job: Job, runtime: str) -> Outcome:
         "output": job.limits.output,
     }
     folders = {"input": job.input}
+    folders |= {f"mounts/{mount.name}": folder for mount, folder in job.mounts.items()}
     if is_folder:
         folders["system"] = job.system.path
     if job.resources:
         folders["resources"] = job.resources
     prepare = (
         f"set -e; mkdir -m 700 {root}; cd {root}; tar -xf -; "
-        "mkdir -p output resources home temp; chmod -R a-w input resources"
+        "mkdir -p output resources mounts home temp; chmod -R a-w input resources mounts"
     )
     send(shell, prepare, folders, {"job.json": json.dumps(description)})
     start = time.monotonic()

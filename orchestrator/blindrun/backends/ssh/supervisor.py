@@ -149,7 +149,9 @@ def _run(job_id: str, folder: str) -> None:
     # A daemon's parent ends, and it would leave our tree of processes.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     meter = _Meter(job)
-    variables = {name: os.path.expanduser(value) for name, value in job["variables"].items()}
+    variables = job["variables"]
+    for name in ("HOME", "inputRun"):
+        variables[name] = os.path.expanduser(variables[name])
     child = subprocess.Popen(
         ["/bin/sh", "-c", job["command"]],
         cwd=variables["inputRun"],

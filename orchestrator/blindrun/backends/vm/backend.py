@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Event
 
 from blindrun.backends.common.environment import Paths, environment
+from blindrun.backends.common.job_checks import check_gpus, check_mounts
 from blindrun.backends.common.ssh_connection import Lost, Shell
 from blindrun.backends.common.ssh_job import fetch_output, send, supervise
 from blindrun.backends.common.verdicts import Exit, Usage, conclude, hard_except
@@ -23,7 +24,7 @@ from blindrun.backends.interface import (
     raise_if_stopped,
 )
 from blindrun.backends.vm.accelerator import ACCELERATOR_NAMES, choose_accelerator, may_have_kvm
-from blindrun.backends.vm.guest import DiskFull, Guest, booted, guest_folder
+from blindrun.backends.vm.guest import DiskFull, Guest, booted, guest_folder, mount_devices
 from blindrun.backends.vm.image import Image, base_image, open_image
 from blindrun.backends.vm.qemu import kill_qemu
 from blindrun.backends.vm.seed import guest_script
@@ -41,7 +42,7 @@ class VmBackend(Backend):
     kinds = ("folder", "vm")
 
     def __init__(self, settings: VmSettings, home: Path) -> None:
-        """Under `home`, the disks made of large folders are kept from one run to the next."""
+        """Under `home`, the disks made of mounts and large folders are kept between runs."""
         self._settings = settings
         self._shelf = home / "folder-disks"
 
@@ -53,13 +54,23 @@ class VmBackend(Backend):
         self._image(system)
         slow = self._settings.accelerator == "tcg" or not may_have_kvm()
         advice = ("Without KVM, VMs are emulated and run many times slower.",) if slow else ()
-        return Guarantees(hides_host=True, takes_hidden=True, limits=_ENFORCED, advice=advice)
+        return Guarantees(
+            hides_host=True,
+            takes_hidden=True,
+            takes_environments=True,
+            limits=_ENFORCED,
+            advice=advice,
+        )
 
     def run(self, job: Job, stop: Event) -> Outcome:
         check = partial(raise_if_stopped, stop)
         self.guarantees(job.system)
         if job.limits.gpus:
-            raise BackendError("the vm backend offers no GPUs; use docker or ssh for this board")
+            raise BackendError(
+                "the vm backend offers no GPUs; use sandbox, docker or ssh for this board"
+            )
+        check_gpus(job)
+        check_mounts(job)
         image = self._image(job.system)
         accelerator = choose_accelerator(self._settings, image, check)
         disk = "the team's copy of " if job.system.kind == "vm" else ""
@@ -105,7 +116,11 @@ def _prepare(job: Job, shell: Shell) -> None:
         f"memory={limits.memory} processes={limits.processes} output={limits.output}\n"
     )
     texts = {".command": f"umask 022; cd {paths.system} && exec {command}\n"}
-    send(shell, values + guest_script("prepare.sh"), {"input": job.input}, texts)
+    script, devices = values + guest_script("prepare.sh"), mount_devices(job)
+    for mount in job.mounts:
+        path = shlex.quote(f"{paths.mounts}/{mount.name}")
+        script += f"mkdir -p {path}\nmount -t ext4 -o ro {devices[mount.digest]} {path}\n"
+    send(shell, script + "sync\n", {"input": job.input}, texts)
 
 
 def _run_prepared(job: Job, vm: Guest, shell: Shell, runtime: str) -> Outcome:

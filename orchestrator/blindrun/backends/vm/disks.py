@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -71,29 +72,31 @@ def grow_file_system(source: Path, target: Path, size: int) -> None:
 def folder_disk(folder: Path, path: Path, shelf: Path) -> Disk:
     """A read-only disk with the folder's content. A large one is made once, and kept on `shelf`."""
     folder = folder.resolve()
-
-    def build(target: Path) -> None:
-        make_file_system(target, 0, folder)
-        # mke2fs adds this, and a system may list its own folder.
-        run_program("debugfs", "-w", "-R", "rmdir lost+found", target.absolute())
-
     if tree_size(folder) < _WORTH_KEEPING:
-        build(path)
+        _build(folder, path)
         return Disk(path)
-    kept = shelf / f"{_stamp(folder)}.raw"
+    # Not the time of the last change, which moves whenever the store links to a file once more.
+    entries = [(name, s.st_mode, s.st_size, s.st_ino, s.st_mtime_ns) for name, s in walk(folder)]
+    return kept_disk(folder, ascii((str(folder), entries)), shelf)
+
+
+def kept_disk(folder: Path, key: str, shelf: Path) -> Disk:
+    """The disk on `shelf` for this key, made from the folder if there is none."""
+    kept = shelf / f"{hashlib.sha256(key.encode()).hexdigest()}.raw"
     with suppress(FileNotFoundError):
         os.utime(kept)
     for other in shelf.glob("*.raw*"):
         with suppress(FileNotFoundError):
             if other.suffix != ".lock" and time.time() - other.stat().st_mtime > _SECONDS_KEPT:
                 shutil.rmtree(other) if other.is_dir() else other.unlink()
-    return Disk(build_once(kept, build))
+    return Disk(build_once(kept, partial(_build, folder.resolve())))
 
 
 def space_used(disks: Sequence[Disk]) -> int:
     return sum(disk.path.stat().st_blocks * 512 for disk in disks if disk.writable)
 
 
-def _stamp(folder: Path) -> str:
-    entries = [(name, s.st_mode, s.st_size, s.st_ctime_ns) for name, s in walk(folder)]
-    return hashlib.sha256(ascii((str(folder), entries)).encode()).hexdigest()
+def _build(folder: Path, target: Path) -> None:
+    make_file_system(target, 0, folder)
+    # mke2fs adds this, and a system may list its own folder.
+    run_program("debugfs", "-w", "-R", "rmdir lost+found", target.absolute())

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from string import ascii_lowercase
 from threading import Event
 
 from blindrun.backends.common.ssh_connection import Lost, Overdue, Shell
@@ -15,7 +16,7 @@ from blindrun.backends.common.ssh_keys import load_private_key, new_private_key,
 from blindrun.backends.common.vm_programs import find_program
 from blindrun.backends.images.file_system import make_file_system
 from blindrun.backends.interface import BackendError, Job, raise_if_stopped
-from blindrun.backends.vm.disks import Disk, folder_disk, make_overlay, space_used
+from blindrun.backends.vm.disks import Disk, folder_disk, kept_disk, make_overlay, space_used
 from blindrun.backends.vm.image import Image
 from blindrun.backends.vm.qemu import (
     Hardware,
@@ -35,6 +36,8 @@ from blindscore.units import MB, format_seconds
 _MEMORY_FOR_BASE, _MEMORY_FOR_CLOUD = 160 * MB, 320 * MB
 _DISK_FOR_BOOT = 256 * MB
 _DISK_FOR_BOOKKEEPING = 4 * MB
+# Each disk takes one of the PCI bus's 32 slots, and a letter.
+_MOST_MOUNTS = 20
 # Asked to end by a signal that it can catch, QEMU exits with 0.
 _ENDED_FROM_OUTSIDE = (0, signal.SIGKILL, signal.SIGTERM)
 
@@ -127,6 +130,18 @@ def guest_folder(workspace: Path) -> Path:
     return workspace / "vm"
 
 
+def mount_devices(job: Job) -> dict[str, str]:
+    """The guest's device for each digest of the job's mounts. Their disks come last."""
+    digests = dict.fromkeys(mount.digest for mount in job.mounts)
+    if len(digests) > _MOST_MOUNTS:
+        raise BackendError(
+            f"a VM takes up to {_MOST_MOUNTS} models and other mounts, not {len(digests)}; "
+            "use the sandbox or docker backend"
+        )
+    first = 3 + (job.system.kind == "folder") + bool(job.resources)
+    return {digest: f"/dev/vd{ascii_lowercase[n]}" for n, digest in enumerate(digests, first)}
+
+
 def _make_disks(
     job: Job, image: Image, folder: Path, shelf: Path, host_key: str, our_key: str
 ) -> list[Disk]:
@@ -149,7 +164,8 @@ def _make_disks(
         disks.append(folder_disk(job.system.path, folder / "system.raw", shelf))
     if job.resources:
         disks.append(folder_disk(job.resources, folder / "resources.raw", shelf))
-    return disks
+    folders = {mount.digest: path for mount, path in job.mounts.items()}
+    return disks + [kept_disk(folders[digest], digest, shelf) for digest in mount_devices(job)]
 
 
 def _start(

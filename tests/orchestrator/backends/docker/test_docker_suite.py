@@ -5,10 +5,11 @@ import threading
 from contextlib import suppress
 
 import pytest
+from msgspec.structs import replace
 
 from blindrun.backends.docker.backend import DockerBackend
 from blindrun.backends.docker.settings import DockerSettings
-from blindrun.backends.interface import BackendError
+from blindrun.backends.interface import BackendError, Gpu
 from blindrun.backends.sandbox.backend import SandboxBackend
 from blindrun.backends.sandbox.settings import SandboxSettings
 from blindscore.units import MB
@@ -127,9 +128,9 @@ def test_a_chosen_runtime_is_used_and_an_unknown_one_is_named(bench, docker_engi
 
 
 def test_a_gpu_that_the_engine_lacks_is_our_fault(bench):
-    bench.backend = DockerBackend(DockerSettings(gpu_devices=("no-such-gpu",)))
+    job = replace(bench.job("true", gpus=1), gpus=(Gpu(uuid="no-such-gpu", minor=0),))
     with pytest.raises(BackendError, match=r"(?i)gpu"):
-        bench.outcome("true", gpus=1)
+        bench.run(job)
 
 
 def test_a_base_image_that_is_not_built_is_named_with_its_command(bench):

@@ -31,6 +31,9 @@ class TestVm(VerdictChecks, IsolationChecks):
     test_a_system_within_its_limits_is_left_alone = None
     test_an_output_of_exactly_the_limit_is_taken = None
 
+    # The ssh backend takes a whole output with the same code, and needs no boot.
+    test_a_whole_output_that_is_empty_or_too_large_leaves_nothing = None
+
     def test_a_system_may_use_all_that_it_is_given(self, bench):
         resources = bench.private / "resources"
         resources.mkdir()
