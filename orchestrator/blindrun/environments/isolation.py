@@ -6,10 +6,12 @@ Unlike a run, it writes to a real folder, since an environment can be larger tha
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from blindrun.backends.common.environment import SEARCH_PATH
@@ -42,7 +44,9 @@ class Isolation:
             raise BackendError(f"the sandbox did not start: {said}\n  {diagnosis.remedy()}")
 
     def run(self, command: Sequence[str], given: bytes = b"") -> tuple[int, str]:
-        with scratch(self.context) as folder, tempfile.TemporaryFile() as seccomp:
+        with ExitStack() as stack:
+            folder = stack.enter_context(scratch(self.context))
+            seccomp = stack.enter_context(tempfile.TemporaryFile())
             (folder / "temp").mkdir()
             (folder / "shm").mkdir()
             writable = {PREFIX: self.prefix, "/tmp": folder / "temp", "/dev/shm": folder / "shm"}
@@ -62,6 +66,7 @@ class Isolation:
                 seccomp.write(program)
                 seccomp.seek(0)
                 options += ["--seccomp", str(seccomp.fileno())]
+            stack.callback(empty, folder)
             code, said = run(
                 [*start, *options, "--remount-ro", "/dev", "--remount-ro", "/", *command],
                 self.context,
@@ -116,3 +121,12 @@ def require_bubblewrap() -> str:
     if not bwrap:
         raise BackendError(diagnosis.INSTALL)
     return bwrap
+
+
+def empty(folder: Path) -> None:
+    """A package can nest folders more deeply than Python can delete them."""
+    for command in (
+        ["chmod", "-R", "u+rwX", folder],
+        ["find", folder, "-mindepth", "1", "-delete"],
+    ):
+        subprocess.run([str(part) for part in command], capture_output=True)

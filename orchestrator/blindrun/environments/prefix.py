@@ -11,10 +11,10 @@ from packaging.version import Version
 from blindrun.backends.common.environment import Paths
 from blindrun.environments import conda, download, wheels
 from blindrun.environments.context import LEAST_SIZE_OF_A_FILE, BuildContext, BuildFailed, scratch
-from blindrun.environments.isolation import Isolation, require_bubblewrap
+from blindrun.environments.isolation import Isolation, empty, require_bubblewrap
 from blindrun.environments.lock import PREFIX, Lock, Package
 from blindrun.environments.origins import Kind, origin_of, uv_program
-from blindrun.storage.folders import plain_mode, remove, walk
+from blindrun.storage.folders import MAX_DEPTH, plain_mode, walk
 from blindscore.units import counted, format_size
 
 MODIFIED = 1577836800
@@ -31,6 +31,14 @@ def build(lock: Lock, folder: Path, target: Path, context: BuildContext) -> None
         if package.source != "folder":
             kind: Kind = "channel" if package.source == "conda" else "index"
             origin_of(kind, package.origin, context.settings)
+    try:
+        _fill(lock, folder, target, context)
+    except BaseException:
+        empty(target)
+        raise
+
+
+def _fill(lock: Lock, folder: Path, target: Path, context: BuildContext) -> None:
     chosen = [package for package in lock.packages if package.source != "conda"]
     with scratch(context) as work:
         staged = work / "wheels"
@@ -93,7 +101,7 @@ def _install(packages: list[Package], python: str, isolation: Isolation) -> None
             f"a wheel could not be installed: {said[-3000:]}\n"
             "Choose another version of that package, or build its wheel again"
         )
-    remove(isolation.prefix / _UV_CACHE)
+    isolation.run(["rm", "-rf", f"{PREFIX}/{_UV_CACHE}"])
 
 
 def _add_import_paths(paths: tuple[str, ...], python: str, isolation: Isolation) -> None:
@@ -128,6 +136,8 @@ def _settle(root: Path, owner: int | None, context: BuildContext) -> int:
         os.chown(root, owner, owner)
     for name, status in walk(root):
         context.check()
+        if name.count("/") >= MAX_DEPTH // 2:
+            raise BuildFailed(f"a package nests folders too deeply, in {name[:200]}")
         path = root / name
         size += max(status.st_size, LEAST_SIZE_OF_A_FILE)
         context.check_size(size, "the environment")

@@ -164,6 +164,20 @@ def test_code_that_writes_beyond_the_size_is_ended(builder, index, hooked, place
         hooked(f"import time; open('{place}/big', 'wb').write(bytes(2**21)); time.sleep(99)")
 
 
+def test_folders_nested_too_deeply_to_delete_do_not_stay(builder, hooked):
+    with pytest.raises(BuildFailed, match="folder"):
+        hooked("""
+import os
+for place in ("/tmp", "/blindrun/env"):
+    os.chdir(place)
+    for _ in range(1200):
+        os.makedirs("a", exist_ok=True)
+        os.chdir("a")
+os.chdir("/")
+""")
+    assert os.listdir(builder.layers / "env") == os.listdir(builder.cache / "scratch") == []
+
+
 def test_code_that_never_ends_meets_the_time_limit(builder, index, hooked):
     builder.settings = index.settings(time=4)
     with pytest.raises(BuildFailed, match="took more than 4 s"):
