@@ -8,7 +8,6 @@ import click
 from msgspec.structs import asdict
 
 from blindrun.cli.connection import LocalConnection
-from blindrun.cli.log_text import LogText
 from blindrun.cli.progress import interruptible, wait_for
 from blindrun.cli.rank import show_standings
 from blindrun.cli.try_system import sandbox_if_possible
@@ -22,6 +21,7 @@ from blindrun.competition.runs.views import RunFilter
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import EntryRequest, submit
 from blindrun.competition.teams.teams import add_team
+from blindrun.jobs.log_text import LogText
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show, show_json, tell
 from blindscore.problems import InputError

@@ -1,11 +1,14 @@
 """`example`: the systems that a participant can start from."""
 
+import json
 import shlex
 import shutil
 from pathlib import Path
 
 import click
 
+from blindrun.competition.config.parsing import read_toml
+from blindrun.jobs.system_file import SYSTEM_FILE
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show_done, show_list, tell
 from blindscore.problems import InputError, did_you_mean
@@ -45,11 +48,29 @@ def example(name: str | None, folder: Path | None, as_json: bool) -> None:
     shutil.copytree(
         system.folder, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
     )
-    options = ["--task", tasks[0], "--folder", str(folder), "--command", system.command]
+    _write_command(folder / SYSTEM_FILE, system.command)
+    options = ["--task", tasks[0], "--folder", str(folder)]
     rehearsal = f"blindrun try DATASET {shlex.join(options)}"
     if not as_json:
         tell(f"Copied {name} to {folder}. Run it on a dev set with:")
     show_done(as_json, {**_described(system, tasks), "folder": folder, "try": rehearsal}, rehearsal)
+
+
+def _write_command(file: Path, command: str) -> None:
+    """A plug-in's example may have no such file, and one folder may serve several examples."""
+    table = read_toml(file) if file.exists() else {}
+    if table.get("command") != command:
+        lines = [
+            f"{key} = {_toml(value)}\n" for key, value in (table | {"command": command}).items()
+        ]
+        file.unlink(missing_ok=True)  # The copy of an installed file may be read-only.
+        file.write_text("".join(lines), encoding="utf-8")
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, str) and value.isprintable() and '"' in value and "'" not in value:
+        return f"'{value}'"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _examples() -> dict[str, tuple[Example, list[str]]]:

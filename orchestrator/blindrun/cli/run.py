@@ -11,7 +11,7 @@ from blindrun.cli.context import connect
 from blindrun.cli.options import ROLE, boards_option, memory_limit_option, time_limit_option
 from blindrun.cli.progress import UNFINISHED, interruptible, views_of, wait_for
 from blindrun.cli.run_requests import checked_requests, request_all
-from blindrun.cli.runs import show_runs
+from blindrun.cli.runs import hints_on, show_runs
 from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunView
@@ -70,6 +70,9 @@ def run(
     else:
         views = _wait(connection, plan, jobs)
         show_runs(views, as_json)
+        for view in views:
+            for hint in hints_on(connection, view):
+                tell(f"hint for run {view.id}: {hint}")
         faults += _faults(connection, views)
     if not plan:
         tell(

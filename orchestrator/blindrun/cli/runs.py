@@ -7,13 +7,15 @@ import click
 import msgspec
 
 from blindrun.backends.interface import Limits, Outcome
+from blindrun.cli.connection import Connection
 from blindrun.cli.context import connect, local
-from blindrun.cli.log_text import LogText
 from blindrun.cli.progress import UNFINISHED
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.actions import send_note, supersede_run
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView, output_file
+from blindrun.jobs.hints import HINTED, hints_for
+from blindrun.jobs.log_text import LogText
 from blindscore.cli import output
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show_done, show_json, show_problems, show_rows
@@ -42,12 +44,14 @@ def show(run_id: int, save_output: Path | None, as_json: bool) -> None:
     """Show a run: its verdict, attempts, messages and scores."""
     if save_output:
         save_output.write_bytes(output_file(*local(), run_id).read_bytes())
-    detail = connect().show(run_id)
+    connection = connect()
+    detail = connection.show(run_id)
+    hints = hints_on(connection, detail)
     if as_json:
         scores = detail.scores.to_dict() if detail.scores else None
-        show_json({**msgspec.structs.asdict(detail), "scores": scores})
+        show_json({**msgspec.structs.asdict(detail), "scores": scores, "hints": hints})
         return
-    for name, value in _facts(detail):
+    for name, value in [*_facts(detail), *(("hint", hint) for hint in hints)]:
         if value:
             output.show(f"{name:<11}{output.printable(value)}")
     show_problems(detail.problems)
@@ -110,6 +114,16 @@ def show_runs(views: list[RunView], as_json: bool) -> None:
         ]
         headings = ["run", "system", "board", "dataset", "state", "verdict", "score", ""]
         show_rows(headings, rows, numeric=["run", "score"])
+
+
+def hints_on(connection: Connection, run: RunView) -> list[str]:
+    """Only for a folder, which alone has a blindrun.toml, and only on dev data."""
+    if run.hidden or run.verdict not in HINTED:
+        return []
+    hints = hints_for(run.verdict, connection.log(run.id, 0))
+    systems = connection.systems(run.team) if hints else []
+    kinds = {(system.name, system.version): system.kind for system in systems}
+    return hints if kinds.get((run.system, run.version)) == "folder" else []
 
 
 def describe_outcome(outcome: Outcome) -> str:

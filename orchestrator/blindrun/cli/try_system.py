@@ -13,12 +13,12 @@ from blindrun.backends.interface import BackendError, Limits
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
 from blindrun.cli.context import local
-from blindrun.cli.log_text import LogText
 from blindrun.cli.options import memory_limit_option, time_limit_option
 from blindrun.cli.progress import interruptible
 from blindrun.cli.runs import describe_outcome
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.resources import resources_digest
+from blindrun.jobs.log_text import LogText
 from blindrun.jobs.try_system import Rehearsal, check_dataset, rehearse
 from blindscore.cli.options import (
     PATH,

@@ -1,5 +1,7 @@
 import shlex
 
+from blindrun.competition.config.system_file import describe_system
+from blindrun.jobs.system_file import SystemFile
 from blindscore.registry import get_task, task_names
 from blindscore.tasks.conll16.presets import write_samples
 from support.command import blindrun, blindrun_json
@@ -21,10 +23,9 @@ def test_a_copy_runs_by_itself_and_comes_with_its_try_command(tmp_path):
     write_samples(tmp_path)
     copy = tmp_path / "new" / "my parser's folder"
     printed = shlex.split(blindrun("example", "rule-parser", copy).stdout)
-    assert printed[:-1] == [
-        *("blindrun", "try", "DATASET", "--task", "conll16", "--folder", str(copy), "--command")
-    ]
-    assert printed[-1] == 'python3 -m discourse.parse "$language" "$inputDataset" "$outputDir"'
+    assert printed == ["blindrun", "try", "DATASET", "--task", "conll16", "--folder", str(copy)]
+    command = describe_system(copy, SystemFile()).command
+    assert command == 'python3 -m discourse.parse "$language" "$inputDataset" "$outputDir"'
     assert not list(copy.rglob("__pycache__"))
     run_example("conll16", "rule-parser", "en", tmp_path / "en-dev", tmp_path, folder=copy)
     assert "Explicit" in (tmp_path / "output.json").read_text()
@@ -39,3 +40,9 @@ def test_a_folder_with_files_in_it_is_left_alone(tmp_path):
 def test_a_misspelled_name_gets_a_suggestion(tmp_path):
     done = blindrun("example", "rule_parser", cwd=tmp_path, status=1)
     assert "did you mean 'rule-parser'" in done.stderr
+
+
+def test_an_example_that_shares_its_folder_gets_its_own_command(tmp_path):
+    command = blindrun_json("example", "sense-classifier", tmp_path)["command"]
+    assert "discourse.classify" in command
+    assert describe_system(tmp_path, SystemFile()).command == command

@@ -1,6 +1,6 @@
 import pytest
 
-from blindrun.cli.log_text import LogText
+from blindrun.jobs.log_text import LogText
 from support.command import blindrun, blindrun_json
 
 

@@ -13,11 +13,15 @@ from blindrun.competition.data.datasets import list_datasets, may_read_dev_data
 from blindrun.competition.runs import actions, views
 from blindrun.competition.runs.views import RunDetail, RunFilter
 from blindrun.competition.teams.teams import list_teams
+from blindrun.jobs.hints import hints_for
+from blindrun.jobs.log_text import LogText
 from blindrun.server.pages.context import PageContext
 from blindscore.registry import get_task
 from blindscore.task import Task
 
 _OWN_POLICY = re.compile(r'<meta http-equiv="Content-Security-Policy" content="([ !#-~]*)"')
+# Enough of what came before a piece of the log to finish a character, an escape or a line.
+_LOOK_BACK = 256
 
 
 class _LogSoFar(Struct, frozen=True):
@@ -47,21 +51,34 @@ def runs_page(context: PageContext) -> Response:
 def run_page(context: PageContext) -> Response:
     run = views.show_run(context.comp, context.actor, context.id("run_id"))
     sealed = run.hidden and not context.actor.is_organizer
+    data = b"" if sealed else views.read_log(context.comp, context.actor, run.id)
+    is_folder = views.find_run(context.comp, context.actor, run.id).kind == "folder"
     return context.show(
-        "run.html",
+        "run_with_hints.html",
         run=run,
         sealed=sealed,
         offers=offers_for(context.comp, context.actor, run.team),
-        log=None if sealed else _log_so_far(context, run.id),
+        log=None if sealed else _log_so_far(data),
+        hints=hints_for(run.verdict, data) if is_folder and not run.hidden else [],
         has_analysis=_has_analysis(context, run),
     )
 
 
 def log(context: PageContext) -> Response:
+    """As it was written or, with `shown`, as the page shows it."""
     comp, actor, run_id = context.comp, context.actor, context.id("run_id")
-    data = views.read_log(comp, actor, run_id, context.count("offset"))
-    attempt = str(len(views.show_run(comp, actor, run_id).attempts))
-    return Response(data, media_type="text/plain; charset=utf-8", headers={"x-attempt": attempt})
+    offset, shown = context.count("offset"), bool(context.text("shown"))
+    back = min(offset, _LOOK_BACK) if shown else 0
+    data = views.read_log(comp, actor, run_id, offset - back)
+    headers = {
+        "x-attempt": str(len(views.show_run(comp, actor, run_id).attempts)),
+        "x-offset": str(offset + len(data[back:])),
+    }
+    if shown:
+        text = LogText()
+        text.feed(data[:back])
+        data = text.feed(data[back:]).encode()
+    return Response(data, media_type="text/plain; charset=utf-8", headers=headers)
 
 
 def output(context: PageContext) -> Response:
@@ -98,11 +115,10 @@ def supersede(context: PageContext) -> Response:
     return context.done("This run no longer ranks.")
 
 
-def _log_so_far(context: PageContext, run_id: int) -> _LogSoFar:
-    data = views.read_log(context.comp, context.actor, run_id)
+def _log_so_far(data: bytes) -> _LogSoFar:
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-    text = decoder.decode(data)
-    return _LogSoFar(text, len(data) - len(decoder.getstate()[0]))
+    decoder.decode(data)
+    return _LogSoFar(LogText().feed(data), len(data) - len(decoder.getstate()[0]))
 
 
 def _has_analysis(context: PageContext, run: RunDetail) -> bool:

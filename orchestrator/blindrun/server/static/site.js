@@ -81,20 +81,19 @@ function logReader() {
   const log = document.querySelector("[data-log]");
   if (!log) return async () => {};
   let { offset, attempt } = log.dataset;
-  let decoder = new TextDecoder();
   log.scrollTop = log.scrollHeight;
   return async function read() {
-    const response = await get(`${log.dataset.log}?offset=${offset}`);
+    const response = await get(`${log.dataset.log}?offset=${offset}&shown=true`);
     if (!response.ok || response.redirected) return;
     if (response.headers.get("X-Attempt") !== attempt) {
-      [offset, attempt, decoder] = [0, response.headers.get("X-Attempt"), new TextDecoder()];
+      [offset, attempt] = [0, response.headers.get("X-Attempt")];
       log.textContent = "";
       return read();
     }
-    const bytes = await response.arrayBuffer();
+    const text = await response.text();
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 30;
-    offset = Number(offset) + bytes.byteLength;
-    if (bytes.byteLength) log.append(decoder.decode(bytes, { stream: true }));
+    offset = response.headers.get("X-Offset");
+    if (text) log.append(text);
     if (following) log.scrollTop = log.scrollHeight;
   };
 }
