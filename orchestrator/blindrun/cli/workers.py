@@ -69,7 +69,7 @@ def list_(as_json: bool) -> None:
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Runs at once.")
 @click.option("--memory", type=SIZE, help="For all its runs together; by default the machine's.")
 @click.option("--cpus", type=click.IntRange(1), help="By default those that it may use.")
-@click.option("--gpus", type=click.IntRange(0), default=0)
+@click.option("--gpus", type=click.IntRange(0), default=0, help="For all its runs together.")
 @click.option("--folder", type=PATH, help="Where to keep its files; by default the user's cache.")
 @click.option("--cache-size", type=SIZE, default="50 GB", show_default=True)
 @click.option("--settings", type=PATH, help="A TOML file with [backends.NAME] tables.")

@@ -90,5 +90,12 @@ def carry_out(backend: Backend, job: Job, stop: Event) -> tuple[AttemptStatus, O
     return "fault" if outcome.verdict == "infrastructure_error" else "finished", outcome
 
 
+def output_of(job: Job, outcome: Outcome) -> Path | None:
+    """Its file, or the whole folder if the job has no output names."""
+    if outcome.verdict != "ok":
+        return None
+    return job.output_folder / outcome.output_name if outcome.output_name else job.output_folder
+
+
 def fault(detail: str) -> Outcome:
     return Outcome(verdict="infrastructure_error", detail=detail)

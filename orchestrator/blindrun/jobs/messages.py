@@ -7,6 +7,9 @@ from msgspec import Meta, Struct
 from blindrun.backends.interface import Outcome, SystemKind
 from blindrun.jobs.assignment import AttemptStatus
 
+PROTOCOL = 2
+"""Raised when an older worker would get a job wrong. One that names no protocol has 1."""
+
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
 
@@ -17,13 +20,17 @@ class OfferedBackend(Struct, frozen=True, kw_only=True):
 
 
 class Offer(Struct, frozen=True, kw_only=True):
-    """What a worker has. It takes `jobs` runs at once, as far as its memory and GPUs reach."""
+    """What a worker has. It takes `jobs` runs at once, as far as its memory and GPUs reach.
+
+    `gpus_taken` is how many of `gpus` other processes on its machine are using.
+    """
 
     backends: dict[str, OfferedBackend]
     jobs: Count
     memory: Count
     cpus: Count
     gpus: Count
+    gpus_taken: Count = 0
 
 
 class CheckIn(Struct, frozen=True, kw_only=True):

@@ -25,10 +25,10 @@ router = APIRouter(
 
 @router.post("/check-in", **described(takes=CheckIn, gives=Orders))
 def check_in(
-    comp: Comp, actor: Worker, message: Annotated[CheckIn, json_body(CheckIn)]
+    comp: Comp, actor: Worker, message: Annotated[CheckIn, json_body(CheckIn)], protocol: int = 1
 ) -> Response:
     """Say what the worker offers, and renew the leases of its jobs."""
-    return JsonResponse(leases.check_in(comp, actor, message))
+    return JsonResponse(leases.check_in(comp, actor, message, protocol))
 
 
 @router.post("/claims/{run_id}", **described(gives=Assignment | None))
@@ -38,9 +38,11 @@ def claim_run(comp: Comp, actor: Worker, run_id: int) -> Response:
 
 
 @router.get("/jobs/{job_id}/{part}", **described(gives=bytes))
-def fetch_part(comp: Comp, actor: Worker, job_id: str, part: leases.Part) -> Response:
-    """The job's system, input or resources, as a tar file."""
-    folder = leases.part_of_job(comp, actor, job_id, part)
+def fetch_part(
+    comp: Comp, actor: Worker, job_id: str, part: leases.Part, digest: str = ""
+) -> Response:
+    """The job's system, input or resources, or its mount with that `digest`, as a tar file."""
+    folder = leases.part_of_job(comp, actor, job_id, part, digest)
     return StreamingResponse(stream_tree(folder, part), media_type=BYTES)
 
 
@@ -52,7 +54,7 @@ async def send_log(request: Request, comp: Comp, actor: Worker, job_id: str, off
 
 @router.put("/jobs/{job_id}/output", **described(takes=bytes))
 async def send_output(request: Request, comp: Comp, actor: Worker, job_id: str) -> None:
-    """The job's output file."""
+    """The job's output file, or a tar of its output folder if it has no output names."""
     limit = await run_in_threadpool(leases.output_allowance, comp, actor, job_id)
     async with received(request, limit) as upload:
         await run_in_threadpool(leases.receive_output, comp, actor, job_id, upload.path)

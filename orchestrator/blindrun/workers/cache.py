@@ -1,4 +1,4 @@
-"""A worker's systems and resources, kept by digest within a size cap."""
+"""A worker's systems, environments, models and resources, kept by digest within a size cap."""
 
 import os
 from collections import Counter

@@ -1,5 +1,8 @@
 """A worker's calls to the server about one job, repeated until its lease runs out."""
 
+import logging
+import os
+import tarfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,9 +14,11 @@ from blindrun.backends.interface import BackendError, Stopped
 from blindrun.client.http import Client, Unreachable
 from blindrun.jobs.assignment import Assignment
 from blindrun.jobs.messages import HandIn
-from blindrun.storage.archives import unpack_exactly
+from blindrun.storage.archives import stream_tree, unpack_exactly
 from blindrun.storage.folders import tree_digest
 from blindscore.units import KB, MB
+
+_log = logging.getLogger(__name__)
 
 _Answer = TypeVar("_Answer")
 
@@ -33,10 +38,12 @@ class JobClient:
 
     def fetch(self, part: str, digest: str, scratch: Path) -> Path:
         """Download a part into the empty folder `scratch`, and check its digest."""
+        _log.info("run %d: fetching the %s %s", self.assignment.run_id, part, digest)
         archive, target = scratch / "download", scratch / "unpacked"
-        self._persist(partial(self._download, part, archive))
+        self._persist(partial(self._download, f"{part}?digest={digest}", archive))
         target.mkdir()
         unpack_exactly(archive, target)
+        _restore_times(archive, target)
         archive.unlink()
         if not (target / part).is_dir() or tree_digest(target / part) != digest:
             raise BackendError(f"the {part} arrived with another digest than {digest}")
@@ -65,15 +72,21 @@ class JobClient:
             # All of it again: a server that died while scoring may have lost either file.
             self._log_sent = 0
             self.send_log(everything=True)
-            if output:
+            if output and output.is_dir():
+                content = stream_tree(output, "output")
+                self._client.request("PUT", f"{self._path}/output", content=content, timeout=3600)
+            elif output:
                 with output.open("rb") as file:
                     self._client.request("PUT", f"{self._path}/output", content=file)
             self._client.post(f"{self._path}/result", result, type(None), timeout=3600)
 
         self._persist(send)
 
-    def _download(self, part: str, target: Path) -> None:
-        with self._client.stream("GET", f"{self._path}/{part}") as response, target.open("wb") as f:
+    def _download(self, route: str, target: Path) -> None:
+        with (
+            self._client.stream("GET", f"{self._path}/{route}") as response,
+            target.open("wb") as f,
+        ):
             for chunk in response.iter_bytes(MB):
                 if self.stop.is_set():
                     raise Stopped
@@ -86,3 +99,10 @@ class JobClient:
             except Unreachable:
                 if self.stop.wait(_RETRY_AFTER) or time.monotonic() > self.lease_until:
                     raise Stopped from None
+
+
+def _restore_times(archive: Path, unpacked: Path) -> None:
+    """Python passes over bytecode whose source has another time than it was compiled from."""
+    with tarfile.open(archive, "r:") as members:
+        for member in members:
+            os.utime(unpacked / member.name, (member.mtime, member.mtime), follow_symlinks=False)

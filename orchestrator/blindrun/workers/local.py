@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from threading import Event, Thread
 from typing import NamedTuple
 
+from blindrun.backends.common.gpus import Reservation
 from blindrun.backends.interface import Backend
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import find_attempts
@@ -23,8 +24,9 @@ from blindrun.competition.runs.queue import (
     set_obstacle,
     should_go_on,
 )
-from blindrun.jobs.assignment import Assignment, carry_out, fault
+from blindrun.jobs.assignment import Assignment, carry_out, fault, output_of
 from blindrun.jobs.cleanup import clear_abandoned, clear_workspace
+from blindrun.jobs.gpus import GPU_BACKENDS, reserve_gpus, with_gpus
 from blindrun.storage.scratch import Scratch, is_held
 from blindscore.problems import InputError
 
@@ -88,18 +90,38 @@ class Runner:
         if self._failures:
             raise self._failures.pop()
         if len(self._active) < self._jobs:
-            for run in filter(self._accepts, ready_runs(self._comp)):
-                # One at a time: each start changes whose turn is next.
-                if self._start(run):
-                    self._wake.set()
-                    break
+            self._start_next()
 
     def pause(self) -> None:
         """Wait until another step may have something to do."""
         if self._wake.wait(_POLL):
             time.sleep(0.002)
 
-    def _start(self, run: Run) -> bool:
+    def _start_next(self) -> None:
+        """One at a time: each start changes whose turn is next."""
+        comp, gpus_awaited = self._comp, False
+        for run in filter(self._accepts, ready_runs(comp)):
+            # Otherwise runs that need one GPU could keep one that needs two waiting for ever.
+            if gpus_awaited and run.limits.gpus and run.backend in GPU_BACKENDS:
+                continue
+            try:
+                gpus = reserve_gpus(run.backend, run.limits.gpus, comp.config.backends)
+            except InputError as error:
+                set_obstacle(comp, run.id, str(error))
+                continue
+            if gpus is None:
+                gpus_awaited = True
+                if run.obstacle:
+                    set_obstacle(comp, run.id, None)
+                continue
+            with ExitStack() as unless_started:
+                unless_started.callback(gpus.release)
+                if self._start(run, gpus):
+                    unless_started.pop_all()
+                    self._wake.set()
+                    return
+
+    def _start(self, run: Run, gpus: Reservation) -> bool:
         comp = self._comp
         if host_is_busy(comp, run):
             return False
@@ -128,31 +150,43 @@ class Runner:
         if assignment is None:
             return False
         stop = Event()
-        thread = Thread(target=self._work, args=(backend, assignment, workspace, stop))
+        thread = Thread(target=self._work, args=(backend, assignment, workspace, gpus, stop))
         self._active[workspace.id] = _Active(thread, stop)
         thread.start()
         return True
 
     def _work(
-        self, backend: Backend, assignment: Assignment, workspace: Scratch, stop: Event
+        self,
+        backend: Backend,
+        assignment: Assignment,
+        workspace: Scratch,
+        gpus: Reservation,
+        stop: Event,
     ) -> None:
         try:
-            self._attempt(backend, assignment, workspace, stop)
+            self._attempt(backend, assignment, workspace, gpus, stop)
         except OSError as error:
             self._failures.append(error)
         finally:
+            gpus.release()
             clear_workspace(backend, workspace)
             workspace.unlock()
             self._comp.db.close()
             self._wake.set()
 
     def _attempt(
-        self, backend: Backend, assignment: Assignment, workspace: Scratch, stop: Event
+        self,
+        backend: Backend,
+        assignment: Assignment,
+        workspace: Scratch,
+        gpus: Reservation,
+        stop: Event,
     ) -> None:
         comp, job = self._comp, assignment.job(self._comp.store.path, workspace.path)
         try:
-            status, outcome = carry_out(backend, job, stop)
-            output = job.output_folder / outcome.output_name if outcome.output_name else None
+            with with_gpus(gpus, backend, job) as equipped:
+                status, outcome = carry_out(backend, equipped, stop)
+            output = output_of(job, outcome)
             for alert in outcome.alerts:
                 _log.warning("run %d: %s", assignment.run_id, alert)
             end_attempt(comp, job.id, status, outcome, output=output, log=job.log_file)

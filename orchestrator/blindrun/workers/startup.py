@@ -13,6 +13,7 @@ from blindrun.backends.settings import BackendSettings
 from blindrun.client.http import Client, is_exposed
 from blindrun.competition.config.parsing import convert, read_toml
 from blindrun.competition.teams.tokens import hashed
+from blindrun.jobs.gpus import GPU_BACKENDS, gpu_pool
 from blindrun.jobs.messages import Offer, OfferedBackend
 from blindrun.storage.scratch import holding
 from blindrun.workers.broker import Broker
@@ -69,13 +70,17 @@ def run_worker(options: WorkerOptions) -> None:
         cpus=options.cpus or usable_cpus(),
         gpus=options.gpus,
     )
+    pools = [gpu_pool(name, options.gpus, settings.backends) for name in offer.backends]
+    gpus = tuple({gpu for pool in pools for gpu in pool})
+    if options.gpus and not gpus:
+        raise InputError(f"--gpus needs one of the backends {' and '.join(GPU_BACKENDS)}")
     with holding(folder / "worker.lock") as held:
         if not held:
             raise InputError(
                 f"another worker is using {folder}; each needs its own token and folder"
             )
         cache = Cache(folder / "cache", options.cache_size)
-        WorkerProcess(client, offer, settings.backends, folder, cache).work(broker)
+        WorkerProcess(client, offer, settings.backends, folder, cache, gpus).work(broker)
 
 
 def offered_backends(

@@ -9,15 +9,24 @@ from threading import Lock, Thread
 
 from msgspec.structs import replace
 
-from blindrun.backends.interface import Backend, Outcome, Stopped
+from blindrun.backends.common.gpus import count_free
+from blindrun.backends.interface import Backend, Gpu, Outcome, Stopped
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
 from blindrun.client.http import Client
 from blindrun.client.protocol import Unauthenticated
 from blindrun.competition.access import NotFound
-from blindrun.jobs.assignment import Assignment, AttemptStatus, carry_out, check_guarantees, fault
+from blindrun.jobs.assignment import (
+    Assignment,
+    AttemptStatus,
+    carry_out,
+    check_guarantees,
+    fault,
+    output_of,
+)
 from blindrun.jobs.cleanup import clear_abandoned, clear_workspace
-from blindrun.jobs.messages import CheckIn, HandIn, Offer, Orders, heartbeat_interval
+from blindrun.jobs.gpus import reserved
+from blindrun.jobs.messages import PROTOCOL, CheckIn, HandIn, Offer, Orders, heartbeat_interval
 from blindrun.storage.scratch import ScratchSpace
 from blindrun.workers.broker import Broker
 from blindrun.workers.cache import Cache
@@ -30,8 +39,16 @@ _log = logging.getLogger(__name__)
 
 class WorkerProcess:
     def __init__(
-        self, client: Client, offer: Offer, settings: BackendSettings, folder: Path, cache: Cache
+        self,
+        client: Client,
+        offer: Offer,
+        settings: BackendSettings,
+        folder: Path,
+        cache: Cache,
+        gpus: tuple[Gpu, ...],
     ) -> None:
+        self._settings, self._gpus = settings, gpus
+        self._gpus_held: dict[str, int] = {}
         self._client, self._offer, self._cache = client, offer, cache
         self._backend = partial(open_backend, settings=settings, home=folder)
         self._workspaces, self._inputs = (
@@ -66,8 +83,11 @@ class WorkerProcess:
     def _check_in(self, offer: Offer) -> Orders:
         links, asked = list(self._jobs), time.monotonic()
         holding = tuple(link.assignment.job_id for link in links)
+        within_reach = count_free(self._gpus) + sum(self._gpus_held.copy().values())
+        offer = replace(offer, gpus_taken=max(0, offer.gpus - within_reach))
         message = CheckIn(version=__version__, offer=offer, holding=holding)
-        orders = self._client.post("/worker/check-in", message, Orders, timeout=self._lease / 3)
+        path = f"/worker/check-in?protocol={PROTOCOL}"
+        orders = self._client.post(path, message, Orders, timeout=self._lease / 3)
         self._lease = orders.lease
         for link in links:
             if link.assignment.job_id in orders.go_on:
@@ -155,18 +175,23 @@ class WorkerProcess:
                 must_isolate=assignment.must_isolate,
             )
             link.log_file = job.log_file
-            ending, outcome = carry_out(backend, job, link.stop)
+            with reserved(backend, job, self._settings, link.stop) as equipped:
+                self._gpus_held[job.id] = len(equipped.gpus)
+                try:
+                    ending, outcome = carry_out(backend, equipped, link.stop)
+                finally:
+                    del self._gpus_held[job.id]
         except Stopped:
             return "interrupted", fault("the run was stopped"), None
         except Exception as error:  # Whatever it was, the server should hear of it now.
             return "fault", fault(str(error) or type(error).__name__), None
-        name = outcome.output_name if outcome.verdict == "ok" else None
-        return ending, outcome, job.output_folder / name if name else None
+        return ending, outcome, output_of(job, outcome)
 
     def _fetch(self, link: JobClient, stack: ExitStack) -> dict[str, Path]:
         """By digest. An input is never cached."""
         assignment, folders = link.assignment, {}
-        for part, digest in (("system", assignment.system), ("resources", assignment.resources)):
+        parts = [("system", assignment.system), ("resources", assignment.resources)]
+        for part, digest in parts + [("mount", mount.digest) for mount in assignment.mounts]:
             if digest:
                 cached = self._cache.using(digest, partial(link.fetch, part, digest))
                 folders[digest] = stack.enter_context(cached)

@@ -8,8 +8,9 @@ import redis as redis_client
 
 from blindrun.competition.data.resources import add_resource
 from blindrun.competition.runs.views import read_log, show_run
-from blindrun.competition.runs.workers import remove_worker
+from blindrun.competition.runs.workers import add_worker, remove_worker
 from blindrun.workers.broker import Broker, BrokerDown
+from blindscore import __version__
 from support.cluster import PASSWORD, running_cluster, running_redis
 from support.command import blindrun, blindrun_json
 from support.contest import COPY_ANSWERS, ORGANIZER
@@ -203,3 +204,11 @@ def test_without_celery_only_a_broker_is_refused(contest):
     serve = ["serve", "--port", "0", "--broker", "redis+socket:///nowhere"]
     done = subprocess.run([*command, *serve], capture_output=True, text=True)
     assert (done.returncode, "blindrun[celery]" in done.stderr) == (1, True)
+
+
+def test_a_worker_that_names_no_protocol_is_refused(contest, cluster):
+    offer = {"backends": {}, "jobs": 1, "memory": 1, "cpus": 1, "gpus": 0}
+    with cluster.server.client(add_worker(contest.comp, ORGANIZER, "old").token) as client:
+        message = {"version": __version__, "offer": offer}
+        answer = client.post("/api/v1/worker/check-in", json=message)
+    assert "speaks protocol 1, but the server 2" in answer.json()["error"]

@@ -1,3 +1,4 @@
+import json
 import time
 
 import pytest
@@ -9,6 +10,8 @@ from blindrun.competition.runs.views import show_run
 from blindrun.competition.runs.workers import add_worker
 from blindrun.competition.teams.tokens import authenticate
 from blindrun.jobs.messages import CheckIn, HandIn, Offer, OfferedBackend
+from blindrun.storage.archives import stream_tree
+from blindrun.storage.folders import tree_digest
 from blindrun.storage.scratch import holding
 from blindrun.workers.cache import Cache
 from blindscore import InputError, __version__
@@ -134,3 +137,46 @@ def test_the_cache_drops_the_least_recently_used_but_nothing_in_use(tmp_path):
         assert all((folder / "file").exists() for folder in (a, b, d))
     assert fetched[4:] == ["d"]
     assert len(list((tmp_path / "objects").iterdir())) == 2
+
+
+def test_a_worker_reaches_only_the_mounts_of_its_attempt(contest, comp):
+    mounts = json.dumps([{"name": "model", "digest": "a" * 64}])
+    comp.db.change("UPDATE systems SET mounts = ?", mounts)
+    one, other = worker(comp, "one"), worker(comp, "other")
+    job = leases.claim_run(comp, one, contest.queue("blind")[0])
+    comp.db.change("UPDATE systems SET mounts = ?", mounts.replace("a" * 64, "b" * 64))
+    assert leases.part_of_job(comp, one, job.job_id, "mount", "a" * 64).name == "a" * 64
+    for actor, digest in ((other, "a" * 64), (one, "b" * 64), (one, job.system), (one, "")):
+        with pytest.raises(NotFound):
+            leases.part_of_job(comp, actor, job.job_id, "mount", digest)
+
+
+def test_a_job_with_no_output_names_hands_in_a_folder(contest, comp, tmp_path, monkeypatch):
+    contest.configure("limits", output="1 kB")
+    actor, model, ended = worker(comp, "w"), tmp_path / "model", []
+    job = leases.claim_run(comp, actor, contest.queue("dev")[0])
+    monkeypatch.setattr(leases, "_output_names", lambda run: ())
+    monkeypatch.setattr(
+        leases, "end_attempt", lambda *_, output, log: ended.append(tree_digest(output))
+    )
+
+    def send():
+        (tmp_path / "upload").write_bytes(b"".join(stream_tree(model, "output")))
+        assert (tmp_path / "upload").stat().st_size < leases.output_allowance(
+            comp, actor, job.job_id
+        )
+        leases.receive_output(comp, actor, job.job_id, tmp_path / "upload")
+
+    (model / "layers").mkdir(parents=True)
+    (model / "layers" / "weights").write_bytes(bytes(2000))
+    with pytest.raises(InputError, match="holds more than"):
+        send()
+    (model / "layers" / "weights").write_bytes(bytes(1000))
+    (model / "link").symlink_to("layers")
+    with pytest.raises(InputError, match="no links"):
+        send()
+    (model / "link").unlink()
+    send()
+    send()
+    leases.hand_in(comp, actor, job.job_id, HandIn("finished", Outcome(verdict="ok")))
+    assert ended == [tree_digest(model)]

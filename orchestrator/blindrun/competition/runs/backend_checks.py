@@ -5,6 +5,7 @@ from blindrun.backends.registry import BACKEND_OF_KIND, open_backend
 from blindrun.competition.data.leak_checks import holds_hidden_data, refuse_exposure
 from blindrun.competition.folder import Competition
 from blindrun.jobs.assignment import check_guarantees
+from blindrun.jobs.gpus import gpu_pool
 
 
 def backend_for(comp: Competition, kind: SystemKind, chosen: str | None) -> str:
@@ -27,6 +28,7 @@ def admit(
     *,
     hidden: bool,
     allow_unisolated: bool,
+    gpus: int = 0,
 ) -> Guarantees:
     """Raise InputError, naming the obstacle, unless the run can go ahead here."""
     backend = local_backend(comp, name)
@@ -37,4 +39,5 @@ def admit(
     check_guarantees(name, guarantees, hidden=hidden, must_isolate=isolate)
     for mount in guarantees.mounts if guarantees.hides_host else ():
         refuse_exposure(comp, mount, f"the {name} backend's mount")
+    gpu_pool(name, gpus, comp.config.backends)
     return guarantees

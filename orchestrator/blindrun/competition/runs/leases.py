@@ -4,11 +4,13 @@ A worker reaches a system or an input only through an attempt that it holds, and
 """
 
 import secrets
+import stat
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from blindrun.backends.common.disk_space import OUTPUT_FILES
 from blindrun.competition.access import Actor, Forbidden, NotFound, Refused
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import (
@@ -21,26 +23,34 @@ from blindrun.competition.records.runs import Run, find_runs
 from blindrun.competition.runs.queue import claim, end_attempt
 from blindrun.competition.runs.workers import live_workers, needs_of, queue_of, record_offer
 from blindrun.jobs.assignment import Assignment, fault
-from blindrun.jobs.messages import CheckIn, HandIn, Orders
-from blindrun.storage.folders import remove
+from blindrun.jobs.messages import PROTOCOL, CheckIn, HandIn, Orders
+from blindrun.storage.archives import unpack
+from blindrun.storage.folders import remove, walk
 from blindrun.storage.scratch import is_held
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
 from blindscore.registry import get_task
 from blindscore.units import KB
 from blindscore.version import __version__
 
-Part = Literal["system", "input", "resources"]
+Part = Literal["system", "input", "resources", "mount"]
 
 SERVER_BACKENDS = ("ssh",)
 """The server runs these itself: their keys, seal commands and quarantines are in its folder."""
 
 _LOG_NOTICES = 64 * KB  # A capped log also holds the backend's own remarks.
+_TAR_ENTRY = 8 * KB  # The headers and padding of an entry with the longest of names.
 
 
-def check_in(comp: Competition, actor: Actor, message: CheckIn) -> Orders:
+def check_in(comp: Competition, actor: Actor, message: CheckIn, protocol: int = PROTOCOL) -> Orders:
     worker_id = _worker_id(actor)
     if message.version != __version__:
         raise Refused(f"this worker has blindrun {message.version}, but the server {__version__}")
+    if protocol != PROTOCOL:
+        raise Refused(
+            f"this worker speaks protocol {protocol}, but the server {PROTOCOL}; "
+            "install the server's release of blindrun on it"
+        )
     if not is_held(comp.dispatcher_lock):
         raise Refused("the server has no broker; start it with `serve --broker URL`")
     with comp.db.transaction():
@@ -68,22 +78,40 @@ def claim_run(comp: Competition, actor: Actor, run_id: int) -> Assignment | None
     return claim(comp, run, secrets.token_hex(16), isolated=isolated, worker_id=worker_id)
 
 
-def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part) -> Path:
+def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part, digest: str = "") -> Path:
+    """`digest` says which mount."""
     attempt, run = _held(comp, actor, job_id)
+    if part == "mount":
+        if all(mount.digest != digest for mount in attempt.mounts):
+            raise NotFound("this job has no such mount")
+        return comp.store.path(digest)
     parts = {"system": run.system_digest, "input": attempt.input_digest}
-    digest = parts.get(part, attempt.resources_digest)
-    if digest is None:
+    stored = parts.get(part, attempt.resources_digest)
+    if stored is None:
         raise NotFound("this job has no resources")
-    return comp.store.path(digest)
+    return comp.store.path(stored)
 
 
 def output_allowance(comp: Competition, actor: Actor, job_id: str) -> int:
-    return _held(comp, actor, job_id).run.limits.output
+    run = _held(comp, actor, job_id).run
+    return run.limits.output + (0 if _output_names(run) else OUTPUT_FILES * _TAR_ENTRY)
 
 
 def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -> None:
-    _held(comp, actor, job_id)
-    upload.rename(_inbox(comp, job_id) / "output")
+    """The output file, or a tar of the folder `output` if the job has no output names."""
+    run = _held(comp, actor, job_id).run
+    target = _inbox(comp, job_id) / "output"
+    if _output_names(run):
+        upload.rename(target)
+        return
+    limits = ReadLimits(archive_size=run.limits.output, archive_files=OUTPUT_FILES + 1)
+    with comp.store.staging.temporary() as scratch:
+        unpack(upload, scratch, limits, label="the output folder", exact=True)
+        has_link = any(stat.S_ISLNK(status.st_mode) for _, status in walk(scratch))
+        if has_link or not (scratch / "output").is_dir():
+            raise InputError("the output must be a tar of the folder `output`, with no links")
+        remove(target)
+        (scratch / "output").rename(target)
 
 
 def receive_log(comp: Competition, actor: Actor, job_id: str, offset: int, data: bytes) -> None:
@@ -105,8 +133,8 @@ def hand_in(comp: Competition, actor: Actor, job_id: str, result: HandIn) -> Non
     if result.ending == "finished":
         if outcome.verdict in ("invalid_output", "infrastructure_error"):
             raise InputError(f"a finished job cannot have the verdict {outcome.verdict}")
-        names = get_task(run.task).output_names
-        has_output = outcome.output_name in names and (inbox / "output").is_file()
+        names = _output_names(run) or (None,)
+        has_output = outcome.output_name in names and (inbox / "output").exists()
         if outcome.verdict == "ok" and not has_output:
             raise InputError("an ok job's output must be sent first")
     elif result.ending == "cancelled" or outcome.verdict != "infrastructure_error":
@@ -132,6 +160,10 @@ def expire_leases(comp: Competition, listening_since: float | None) -> None:
         if open_attempt(comp.db, inbox.name) is None:
             with suppress(FileNotFoundError):
                 remove(inbox)
+
+
+def _output_names(run: Run) -> tuple[str, ...]:
+    return get_task(run.task).output_names
 
 
 def _worker_id(actor: Actor) -> int:

@@ -51,11 +51,11 @@ class Worker(Struct, frozen=True, kw_only=True):
     resting: bool
 
     def has_room(self, limits: Limits) -> bool:
-        together = [*self.held, limits]
+        together, gpus = [*self.held, limits], self.offer.gpus - self.offer.gpus_taken
         return (
             len(together) <= self.offer.jobs
             and sum(one.memory for one in together) <= self.offer.memory
-            and sum(one.gpus for one in together) <= self.offer.gpus
+            and (not limits.gpus or sum(one.gpus for one in together) <= gpus)
         )
 
 
