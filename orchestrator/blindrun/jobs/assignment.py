@@ -1,6 +1,6 @@
 """One attempt at a run, in a form that can travel, and how it is carried out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -64,10 +64,24 @@ class Assignment(Struct, frozen=True, kw_only=True):
         )
 
 
+def has_environment(mounts: Iterable[Mount]) -> bool:
+    return any(mount.name == "env" for mount in mounts)
+
+
 def check_guarantees(
-    name: str, guarantees: Guarantees, *, hidden: bool, must_isolate: bool
+    name: str,
+    guarantees: Guarantees,
+    *,
+    hidden: bool,
+    must_isolate: bool,
+    mounts: Iterable[Mount] = (),
 ) -> None:
     """Raise BackendError unless the backend may have this run."""
+    if has_environment(mounts) and not guarantees.takes_environments:
+        raise BackendError(
+            f"the {name} backend cannot give a system its environment; "
+            "choose another backend (`blindrun doctor` helps)"
+        )
     if not guarantees.hides_host:
         if must_isolate:
             raise BackendError(

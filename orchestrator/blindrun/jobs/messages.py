@@ -17,6 +17,7 @@ class OfferedBackend(Struct, frozen=True, kw_only=True):
     kinds: tuple[SystemKind, ...]
     hides_host: bool
     takes_hidden: bool
+    takes_environments: bool = False
 
 
 class Offer(Struct, frozen=True, kw_only=True):

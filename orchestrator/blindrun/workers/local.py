@@ -13,6 +13,7 @@ from blindrun.backends.interface import Backend
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import find_attempts
 from blindrun.competition.records.runs import Run
+from blindrun.competition.records.systems import mounts_of_entry
 from blindrun.competition.runs.backend_checks import admit, local_backend
 from blindrun.competition.runs.leases import expire_leases
 from blindrun.competition.runs.queue import (
@@ -134,6 +135,7 @@ class Runner:
                 run.system_digest,
                 hidden=run.hidden,
                 allow_unisolated=run.allow_unisolated,
+                mounts=mounts_of_entry(comp.db, run.entry_id),
             )
         except InputError as error:
             set_obstacle(comp, run.id, str(error))

@@ -114,7 +114,10 @@ def _offered(backend: Backend, folder: Path) -> OfferedBackend:
         _log.info("not offering %s for folders: %s", backend.name, error)
         kinds = tuple(kind for kind in kinds if kind != "folder")
     return OfferedBackend(
-        kinds=kinds, hides_host=guarantees.hides_host, takes_hidden=guarantees.takes_hidden
+        kinds=kinds,
+        hides_host=guarantees.hides_host,
+        takes_hidden=guarantees.takes_hidden,
+        takes_environments=guarantees.takes_environments,
     )
 
 

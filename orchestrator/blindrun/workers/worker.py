@@ -173,6 +173,7 @@ class WorkerProcess:
                 backend.guarantees(job.system),
                 hidden=assignment.hidden,
                 must_isolate=assignment.must_isolate,
+                mounts=assignment.mounts,
             )
             link.log_file = job.log_file
             with reserved(backend, job, self._settings, link.stop) as equipped:

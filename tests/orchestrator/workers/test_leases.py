@@ -2,10 +2,12 @@ import json
 import time
 
 import pytest
+from msgspec import to_builtins
 
-from blindrun.backends.interface import Outcome
+from blindrun.backends.interface import Mount, Outcome
 from blindrun.competition.access import Forbidden, NotFound
 from blindrun.competition.runs import leases
+from blindrun.competition.runs.backend_checks import admit
 from blindrun.competition.runs.views import show_run
 from blindrun.competition.runs.workers import add_worker
 from blindrun.competition.teams.tokens import authenticate
@@ -28,9 +30,14 @@ def comp(contest):
         yield contest.comp
 
 
-def worker(comp, name, backend="sandbox", isolating=True, **offer):
+def worker(comp, name, backend="sandbox", isolating=True, environments=False, **offer):
     actor = authenticate(comp, add_worker(comp, ORGANIZER, name).token)
-    offered = OfferedBackend(kinds=("folder",), hides_host=isolating, takes_hidden=isolating)
+    offered = OfferedBackend(
+        kinds=("folder",),
+        hides_host=isolating,
+        takes_hidden=isolating,
+        takes_environments=environments,
+    )
     offer = {
         "backends": {backend: offered},
         "jobs": 2,
@@ -75,6 +82,19 @@ def test_a_run_goes_only_where_it_fits(contest, comp, offer):
     run_id, _ = contest.queue("dev")
     assert leases.claim_run(comp, worker(comp, "unfit", **offer), run_id) is None
     assert leases.claim_run(comp, worker(comp, "fit"), run_id)
+
+
+def test_a_system_with_an_environment_goes_only_to_a_backend_that_takes_one(contest, comp):
+    mounts = (Mount(name="env", digest="a" * 64),)
+    comp.db.change("UPDATE systems SET mounts = ?", json.dumps(to_builtins(mounts)))
+    run_id, _ = contest.queue("dev")
+    assert leases.claim_run(comp, worker(comp, "unfit"), run_id) is None
+    job = leases.claim_run(comp, worker(comp, "fit", environments=True), run_id)
+    assert job.mounts == mounts
+    options = {"hidden": False, "allow_unisolated": True, "mounts": mounts}
+    assert admit(comp, "sandbox", "folder", job.system, **options)
+    with pytest.raises(InputError, match="cannot give a system its environment"):
+        admit(comp, "process", "folder", job.system, **options)
 
 
 def test_gpus_and_memory_are_not_promised_twice(contest, comp):

@@ -1,6 +1,13 @@
 """Whether this machine's backends may take a run."""
 
-from blindrun.backends.interface import Backend, BackendError, Guarantees, Payload, SystemKind
+from blindrun.backends.interface import (
+    Backend,
+    BackendError,
+    Guarantees,
+    Mount,
+    Payload,
+    SystemKind,
+)
 from blindrun.backends.registry import BACKEND_OF_KIND, open_backend
 from blindrun.competition.data.leak_checks import holds_hidden_data, refuse_exposure
 from blindrun.competition.folder import Competition
@@ -28,6 +35,7 @@ def admit(
     *,
     hidden: bool,
     allow_unisolated: bool,
+    mounts: tuple[Mount, ...] = (),
     gpus: int = 0,
 ) -> Guarantees:
     """Raise InputError, naming the obstacle, unless the run can go ahead here."""
@@ -36,7 +44,7 @@ def admit(
         raise BackendError(f"the {name} backend cannot run a system of the kind {kind!r}")
     guarantees = backend.guarantees(Payload(kind=kind, digest=digest, path=comp.store.path(digest)))
     isolate = must_isolate(comp, allow_unisolated)
-    check_guarantees(name, guarantees, hidden=hidden, must_isolate=isolate)
+    check_guarantees(name, guarantees, hidden=hidden, must_isolate=isolate, mounts=mounts)
     for mount in guarantees.mounts if guarantees.hides_host else ():
         refuse_exposure(comp, mount, f"the {name} backend's mount")
     gpu_pool(name, gpus, comp.config.backends)

@@ -13,6 +13,7 @@ from blindrun.competition.config.datetimes import utc
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import find_attempts, latest_results_of
 from blindrun.competition.records.runs import Run, find_runs
+from blindrun.competition.records.systems import mounts_of_entry
 from blindrun.competition.runs.backend_checks import must_isolate
 from blindrun.competition.teams.tokens import (
     NewToken,
@@ -21,6 +22,7 @@ from blindrun.competition.teams.tokens import (
     revoke_token,
     valid_tokens,
 )
+from blindrun.jobs.assignment import has_environment
 from blindrun.jobs.messages import Offer, heartbeat_interval
 from blindscore.problems import did_you_mean
 from blindscore.units import format_size
@@ -75,12 +77,14 @@ class Needs(Struct, frozen=True, kw_only=True):
     limits: Limits
     hidden: bool
     isolation: bool
+    environment: bool
 
     def met_by(self, offer: Offer) -> bool:
         backend, limits = offer.backends.get(self.backend), self.limits
         return (
             backend is not None
             and self.kind in backend.kinds
+            and (backend.takes_environments or not self.environment)
             and (
                 backend.takes_hidden or not self.hidden
                 if backend.hides_host
@@ -95,7 +99,8 @@ class Needs(Struct, frozen=True, kw_only=True):
         limits = self.limits
         return (
             f"a worker with the {self.backend} backend{' (isolating)' * self.isolation} for "
-            f"{self.kind} systems, {format_size(limits.memory)} of memory, {limits.cpus} CPUs"
+            f"{self.kind} systems{' with environments' * self.environment}, "
+            f"{format_size(limits.memory)} of memory, {limits.cpus} CPUs"
             f"{f' and {limits.gpus} GPUs' if limits.gpus else ''}"
         )
 
@@ -107,6 +112,7 @@ def needs_of(comp: Competition, run: Run) -> Needs:
         limits=run.limits,
         hidden=run.hidden,
         isolation=must_isolate(comp, run.allow_unisolated),
+        environment=has_environment(mounts_of_entry(comp.db, run.entry_id)),
     )
 
 
