@@ -46,6 +46,10 @@ def started(contest, run_id):
     return known and read_log(contest.comp, ORGANIZER, run_id) == b"started\n"
 
 
+def left_in_work(contest):
+    return set((contest.folder / "work").rglob("*")) - {contest.comp.runners.root}
+
+
 def alive(processes):
     return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
@@ -64,14 +68,14 @@ def test_the_next_run_resumes_after_a_signal_and_nothing_is_left(contest, number
         _, errors = process.communicate(timeout=60)
     assert "Traceback" not in errors
     until(lambda: not alive(children))
-    assert bool(list((contest.folder / "work").iterdir())) == (number == signal.SIGKILL)
+    assert bool(left_in_work(contest)) == (number == signal.SIGKILL)
 
     gate.touch()
     resumed = blindrun_json("-C", contest.folder, "run", "--dataset", "blind")
     assert [(run["id"], run["verdict"]) for run in resumed] == [(2, "ok"), (3, "ok")]
     endings = [[a.ending for a in show_run(contest.comp, ORGANIZER, n).attempts] for n in (1, 2, 3)]
     assert endings == [["finished"], ["interrupted", "finished"], ["finished"]]
-    assert not list((contest.folder / "work").iterdir())
+    assert not left_in_work(contest)
 
 
 def test_two_run_commands_share_the_runs_and_repeat_none(contest):
