@@ -1,4 +1,4 @@
-"""Device files and an nvidia-smi for a machine that has no GPU."""
+"""Device files, a driver and an nvidia-smi for a machine that has no GPU."""
 
 import os
 
@@ -29,6 +29,10 @@ def install_gpus(root, monkeypatch):
         f"<nvidia_smi_log>{entries}</nvidia_smi_log>\nEND\n"
     )
     program.chmod(0o755)
+    library, ldconfig = devices / "libcuda.so.1", program.with_name("ldconfig")
+    library.touch()
+    ldconfig.write_text(f"#!/bin/sh\necho '\tlibcuda.so.1 (libc6,x86-64) => {library}'\n")
+    ldconfig.chmod(0o755)
     monkeypatch.setenv("BLINDRUN_DEVICES", str(devices))
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from blindrun.backends.common.environment import ENVIRONMENT
 from blindrun.backends.interface import (
     Backend,
     BackendError,
@@ -65,7 +66,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
 
 
 def has_environment(mounts: Iterable[Mount]) -> bool:
-    return any(mount.name == "env" for mount in mounts)
+    return any(mount.name == ENVIRONMENT for mount in mounts)
 
 
 def check_guarantees(

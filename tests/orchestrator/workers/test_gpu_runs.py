@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from blindrun.backends.common.gpus import reserve
+from blindrun.competition.records.runs import find_runs
 from blindrun.competition.runs.views import read_log, show_run
 from blindrun.workers.local import Runner, working
 from support.cluster import running_cluster
@@ -42,19 +43,34 @@ def test_runs_at_once_have_their_own_gpus_and_a_third_waits_without_blocking_oth
         assert [seen(contest, run) for run in (first, second)] == [["nvidia3"], ["nvidia0"]]
         until(lambda: shown(contest, plain).verdict == "ok")
         assert seen(contest, plain) == []
-        waiting = shown(contest, third)
-        assert (waiting.state, waiting.obstacle, waiting.attempts) == ("queued", None, [])
+        [waiting] = find_runs(contest.comp.db, id=third)
+        assert (waiting.state, waiting.obstacle, waiting.attempt_id) == ("queued", None, None)
     held = reserve(2, GPUS, lambda holder: pytest.fail(f"{holder} was left"))
     held.release()
+
+
+def test_a_run_takes_over_the_gpus_of_a_killed_command(contest):
+    run_id = queued(contest, "a", 2, "sleep 300")
+    with subprocess.Popen([*BLINDRUN, "-C", contest.folder, "run", "--dataset", "blind"]) as first:
+        try:
+            assert seen(contest, run_id) == ["nvidia0", "nvidia3"]
+            later = queued(contest, "b", 1)
+            with Runner(contest.comp, 1, lambda run: run.id == later) as runner:
+                runner.step()
+            assert not shown(contest, later).attempts
+        finally:
+            first.kill()
+    [run] = contest.finish([later])
+    assert (run.verdict, len(run.attempts), seen(contest, later)) == ("ok", 1, ["nvidia3"])
 
 
 def test_a_run_that_asks_for_more_gpus_than_exist_says_so(contest):
     run_id = queued(contest, "a", 3)
     with Runner(contest.comp, 1) as runner:
         runner.step()
-    run = shown(contest, run_id)
+    [run] = find_runs(contest.comp.db, id=run_id)
     assert "too few GPUs for gpus = 3: nvidia-smi lists 2" in run.obstacle
-    assert not run.attempts
+    assert run.attempt_id is None
 
 
 @pytest.mark.needs("redis-server")

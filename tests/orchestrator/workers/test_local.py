@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -47,7 +48,7 @@ def started(contest, run_id):
 
 
 def left_in_work(contest):
-    return set((contest.folder / "work").rglob("*")) - {contest.comp.runners.root}
+    return set(contest.comp.workspaces.root.rglob("*")) - {contest.comp.runners.root}
 
 
 def alive(processes):
@@ -115,13 +116,14 @@ def test_an_unisolated_backend_needs_the_organizers_word_and_the_ranking_says_so
 
 
 def test_our_fault_is_tried_three_times_gives_status_1_and_is_run_again_later(contest):
-    stored = contest.comp.store.path(contest.submit("a").system.digest)
-    stored.rename(contest.root / "aside")
+    # The backend refuses this name only as it starts the job.
+    mounts = [{"name": "input", "digest": contest.submit("a").system.digest}]
+    contest.comp.db.change("UPDATE systems SET mounts = ?", json.dumps(mounts))
     done = blindrun("-C", contest.folder, "run", "--dataset", "blind", status=1)
     assert "no fault of the system" in done.stderr
     run = show_run(contest.comp, ORGANIZER, 1)
     assert (run.verdict, len(run.attempts)) == ("infrastructure_error", 3)
-    (contest.root / "aside").rename(stored)
+    contest.comp.db.change("UPDATE systems SET mounts = '[]'")
     assert [run.verdict for run in contest.run("blind")] == ["ok"]
 
 
@@ -171,4 +173,4 @@ def test_a_full_disk_gives_a_clear_error_and_a_sound_store(contest):
     contest.comp = Competition(after)
     assert verify(contest.comp, ORGANIZER).faults == []
     assert [view.verdict for view in list_runs(contest.comp, ORGANIZER)] == ["ok"]
-    assert not [*after.glob("work/*"), *after.glob("store/staging/*")]
+    assert not [*left_in_work(contest), *after.glob("store/staging/*")]

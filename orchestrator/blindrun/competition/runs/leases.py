@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from blindrun.backends.common.disk_space import OUTPUT_FILES
+from blindrun.backends.common.output_tree import TAR_BYTES_PER_ENTRY
 from blindrun.competition.access import Actor, Forbidden, NotFound, Refused
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import (
@@ -39,7 +40,6 @@ SERVER_BACKENDS = ("ssh",)
 """The server runs these itself: their keys, seal commands and quarantines are in its folder."""
 
 _LOG_NOTICES = 64 * KB  # A capped log also holds the backend's own remarks.
-_TAR_ENTRY = 8 * KB  # The headers and padding of an entry with the longest of names.
 
 
 def check_in(comp: Competition, actor: Actor, message: CheckIn, protocol: int = PROTOCOL) -> Orders:
@@ -94,7 +94,7 @@ def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part, digest
 
 def output_allowance(comp: Competition, actor: Actor, job_id: str) -> int:
     run = _held(comp, actor, job_id).run
-    return run.limits.output + (0 if _output_names(run) else OUTPUT_FILES * _TAR_ENTRY)
+    return run.limits.output + (0 if _output_names(run) else OUTPUT_FILES * TAR_BYTES_PER_ENTRY)
 
 
 def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -> None:
