@@ -19,6 +19,7 @@ import tarfile
 import threading
 import time
 import zipfile
+from contextlib import suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
@@ -165,6 +166,10 @@ class PackageIndex:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
     def do_GET(self):
         index, path = self.server.index, unquote(self.path).split("?")[0]
         index.requests.append(path)
