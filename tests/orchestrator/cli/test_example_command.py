@@ -1,8 +1,13 @@
 import shlex
+from collections import defaultdict
 
+from click.testing import CliRunner
+
+from blindrun.cli.examples import example
 from blindrun.competition.config.system_file import describe_system
 from blindrun.jobs.system_file import SystemFile
 from blindscore.registry import get_task, task_names
+from blindscore.task import Example
 from blindscore.tasks.conll16.presets import write_samples
 from support.command import blindrun, blindrun_json
 from support.example_runs import run_example
@@ -46,3 +51,20 @@ def test_an_example_that_shares_its_folder_gets_its_own_command(tmp_path):
     command = blindrun_json("example", "sense-classifier", tmp_path)["command"]
     assert "discourse.classify" in command
     assert describe_system(tmp_path, SystemFile()).command == command
+
+
+def test_every_examples_folder_describes_itself():
+    commands = defaultdict(set)
+    for one in (e for task in task_names() for e in get_task(task).examples()):
+        commands[one.folder].add(one.command)
+    for folder, known in commands.items():
+        assert describe_system(folder, SystemFile()).command in known
+
+
+def test_an_example_with_no_description_gets_one(tmp_path, monkeypatch):
+    (tmp_path / "bare").mkdir()
+    command = """sh -c 'echo "é 😀" \\\n > "$outputDir/output.json"'"""
+    bare = Example(name="bare", folder=tmp_path / "bare", command=command, about="")
+    monkeypatch.setattr(type(get_task("copa")), "examples", lambda _task: (bare,))
+    assert CliRunner().invoke(example, ["bare", str(tmp_path / "copy")]).exit_code == 0
+    assert describe_system(tmp_path / "copy", SystemFile()).command == command

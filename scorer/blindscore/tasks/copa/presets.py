@@ -28,7 +28,7 @@ EXAMPLES = (
         name="log-likelihood",
         folder=_HERE / "examples" / "log_likelihood",
         command=f'python3 choose.py "$language" {_FOLDERS}',
-        about="Asks a small Hugging Face model; run its prepare.py first",
+        about="Asks a small Hugging Face model, with PyTorch and transformers",
         in_demo=False,
     ),
 )

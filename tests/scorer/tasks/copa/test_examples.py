@@ -3,6 +3,7 @@ import os
 import runpy
 import shutil
 import subprocess
+import tomllib
 
 import pytest
 
@@ -63,11 +64,12 @@ def test_word_association_learns_from_a_corpus_in_its_folder(tmp_path):
     assert label() == 1
 
 
-def test_the_language_model_asks_to_be_prepared(tmp_path):
+def test_the_language_model_is_the_one_that_its_description_names():
     example = EXAMPLES["log-likelihood"]
-    done = run(example, example.folder, tmp_path, tmp_path)
-    assert (done.returncode, example.in_demo) == (1, False)
-    assert "Run prepare.py" in done.stderr
+    described = tomllib.loads((example.folder / "blindrun.toml").read_text())
+    assert described["models"] == [runpy.run_path(str(example.folder / "choose.py"))["MODEL"]]
+    assert (example.folder / described["environment"]).is_file()
+    assert not example.in_demo
 
 
 @pytest.mark.parametrize(

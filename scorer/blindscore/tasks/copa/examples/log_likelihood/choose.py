@@ -1,6 +1,6 @@
 """Choose the alternative that a language model finds more likely after the premise.
 
-Usage: choose.py LANGUAGE INPUT_DIR OUTPUT_DIR. Run prepare.py once first.
+Usage: choose.py LANGUAGE INPUT_DIR OUTPUT_DIR.
 """
 
 from __future__ import annotations
@@ -10,43 +10,40 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+# blindrun.toml names it too, which is how a run with no network comes to have it.
+MODEL = "HuggingFaceTB/SmolLM2-135M"
 
 
 class Model:
-    def __init__(self, folder: Path) -> None:
-        sys.path.insert(0, str(HERE / "vendor"))
-        tokenizers, ctranslate2 = import_module("tokenizers"), import_module("ctranslate2")
-        self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.generator = ctranslate2.Generator(str(folder), compute_type="float32")
+    def __init__(self, name: str) -> None:
+        transformers = import_module("transformers")
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        model = transformers.AutoModelForCausalLM.from_pretrained(name)
+        self.model = model.float().eval().requires_grad_(False)
 
-    def log_likelihoods(self, requests: list[tuple[str, str]]) -> list[float]:
-        """Of each continuation, given its context."""
-        known = [len(self.tokenizer.encode(context).tokens) for context, _ in requests]
-        texts = [self.tokenizer.encode(context + ending).tokens for context, ending in requests]
-        results = self.generator.score_batch(texts, max_batch_size=16)
-        # The first token gets no score, so the continuation's scores start one place early.
-        return [sum(text.log_probs[n - 1 :]) for n, text in zip(known, results)]
+    def log_likelihood(self, context: str, continuation: str) -> float:
+        known = len(self.tokenizer(context).input_ids)
+        tokens = self.tokenizer(context + continuation, return_tensors="pt").input_ids
+        # The logits at each place are for the token after it.
+        log_probs = self.model(tokens).logits[0, known - 1 : -1].log_softmax(-1)
+        return float(log_probs.gather(1, tokens[0, known:, None]).sum())
 
 
 def main(language: str, input_dir: str, output_dir: str) -> None:
     prompts = import_module("prompts")
     if language not in prompts.JOINS:
         sys.exit(f"prompts.py has no joining words for the language {language!r}; add them")
-    if not (HERE / "model" / "tokenizer.json").exists():
-        sys.exit("There is no model in this folder. Run prepare.py in it, then submit it again.")
     with Path(input_dir, "questions.jsonl").open(encoding="utf-8") as questions:
         items = [json.loads(line) for line in questions]
-    scores = Model(HERE / "model").log_likelihoods(
-        [
-            (
-                prompts.context(item["premise"], item["question"], language),
-                prompts.continuation(item[choice], language),
-            )
-            for item in items
-            for choice in ("choice1", "choice2")
-        ]
-    )
+    model = Model(MODEL)
+    scores = [
+        model.log_likelihood(
+            prompts.context(item["premise"], item["question"], language),
+            prompts.continuation(item[choice], language),
+        )
+        for item in items
+        for choice in ("choice1", "choice2")
+    ]
     with Path(output_dir, "output.json").open("w", encoding="utf-8") as output:
         for item, first, second in zip(items, scores[::2], scores[1::2]):
             answer = {"idx": item["idx"], "label": int(second > first)}
