@@ -1,5 +1,7 @@
 """What a run adds to the bare command on each backend, for a tiny and a 2 GB system folder.
 
+A second table gives what an environment of 2 GB in 47,000 files adds to that.
+
     python benchmarks/overhead.py [BACKEND...]
 
 A run is timed from its start to the end of its clean-up. Base images are built first if need be.
@@ -19,7 +21,7 @@ from threading import Event
 
 from blindrun.backends.images.build import build_image
 from blindrun.backends.images.docker import base_tag
-from blindrun.backends.interface import Backend, Job, Limits, Payload
+from blindrun.backends.interface import Backend, Job, Limits, Mount, Payload
 from blindrun.backends.registry import BACKEND_NAMES, open_backend
 from blindrun.backends.settings import BackendSettings
 from blindrun.backends.ssh.hosts import Hosts
@@ -33,6 +35,7 @@ from support.ssh_host import ssh_machine
 COMMAND = 'cat "$inputDataset/parses.json" > /dev/null && echo {} > "$outputDir/output.json"'
 INPUT_SIZE = 5 * MB
 REPEATS = {"sandbox": 15, "docker": 9, "vm": 1, "ssh": 5, "process": 15}
+ENVIRONMENT_FILES = 47_000
 # These have no overlay, and copy the folder for each run.
 COPYING = ("ssh", "process")
 
@@ -52,7 +55,18 @@ def fill(folder: Path, name: str, size: int) -> Path:
     return folder
 
 
-def run(backend: Backend, system: Payload, data: Path) -> None:
+def made_up_environment(folder: Path) -> dict[Mount, Path]:
+    content = os.urandom(2 * GB // ENVIRONMENT_FILES)
+    for number in range(ENVIRONMENT_FILES):
+        path = folder / f"lib/package{number // 1000}/part{number // 20}/{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return {Mount(name="env", digest=uuid.uuid4().hex): folder}
+
+
+def run(
+    backend: Backend, system: Payload, data: Path, mounts: dict[Mount, Path] | None = None
+) -> None:
     with tempfile.TemporaryDirectory(dir=data.parent) as workspace:
         job = Job(
             id=uuid.uuid4().hex,
@@ -65,6 +79,7 @@ def run(backend: Backend, system: Payload, data: Path) -> None:
             limits=Limits(),
             hidden=False,
             workspace=Path(workspace),
+            mounts=mounts or {},
         )
         try:
             outcome = backend.run(job, Event())
@@ -88,6 +103,9 @@ def forget_images(digests: list[str]) -> None:
     for digest in digests:
         label = f"label=blindrun.digest={digest}"
         subprocess.run(["docker", "image", "prune", "-af", "--filter", label], capture_output=True)
+        listing = ["docker", "volume", "ls", "-q", "--filter", label]
+        if volumes := subprocess.run(listing, capture_output=True, text=True).stdout.split():
+            subprocess.run(["docker", "volume", "rm", *volumes], capture_output=True)
 
 
 @contextmanager
@@ -135,6 +153,21 @@ def measure(name: str, backend: Backend, tiny: Payload, large: Payload, data: Pa
     return [name, f"{added['tiny']:.2f} s", first, later, target]
 
 
+def measure_environment(
+    backend: Backend, tiny: Payload, data: Path, mounts: dict[Mount, Path]
+) -> list[str]:
+    first = timed(lambda: run(backend, tiny, data, mounts))
+    os.sync()
+    added = statistics.median(
+        timed(lambda: run(backend, tiny, data, mounts)) - timed(lambda: run(backend, tiny, data))
+        for _ in range(REPEATS[backend.name])
+    )
+    target = "none"
+    if backend.name == "sandbox":
+        target = f"under 0.2 s: {'met' if added < 0.2 else 'MISSED'}"
+    return [backend.name, f"{first:.2f} s", f"{added:.3f} s", target]
+
+
 def main(names: list[str]) -> None:
     print(
         "| Backend | A run adds | 2 GB folder: first run | 2 GB folder: later runs add | Target |"
@@ -147,17 +180,25 @@ def main(names: list[str]) -> None:
             Payload(kind="folder", digest=uuid.uuid4().hex, path=fill(top / name, "model", size))
             for name, size in (("tiny", 1), ("large", 2 * GB))
         )
+        mounts = made_up_environment(top / "env")
+        environment_rows = []
         os.sync()
         for name in names:
             try:
                 with opened(name, top / "home") as backend:
                     cells = measure(name, backend, tiny, large, data)
+                    if backend.guarantees().takes_environments:
+                        environment_rows.append(measure_environment(backend, tiny, data, mounts))
             except InputError as error:
                 cells = [name, f"cannot run: {str(error).splitlines()[0]}", "", "", ""]
             finally:
                 if name == "docker":
-                    forget_images([tiny.digest, large.digest])
+                    forget_images([tiny.digest, large.digest, *(one.digest for one in mounts)])
             print(f"| {' | '.join(cells)} |", flush=True)
+    print("\n| Backend | 2 GB environment: first run | It adds to later runs | Target |")
+    print("|---|---|---|---|")
+    for cells in environment_rows:
+        print(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

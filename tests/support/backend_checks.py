@@ -82,7 +82,6 @@ def check_mounts_and_whole_output(bench):
     assert (job.output_folder / "run").stat().st_mode & 0o7777 == 0o755
     assert "left out" in outcome.detail
     assert files_in(next(iter(mounts.values()))) == {"a": None, "a/labels": "gold\n"}
-    return job
 
 
 class VerdictChecks:

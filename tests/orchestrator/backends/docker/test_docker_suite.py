@@ -3,15 +3,17 @@ import socket
 import socketserver
 import threading
 from contextlib import suppress
+from itertools import islice
 
 import pytest
 from msgspec.structs import replace
 
 from blindrun.backends.docker.backend import DockerBackend
 from blindrun.backends.docker.settings import DockerSettings
-from blindrun.backends.interface import BackendError, Gpu
+from blindrun.backends.interface import BackendError, Gpu, Stopped
 from blindrun.backends.sandbox.backend import SandboxBackend
 from blindrun.backends.sandbox.settings import SandboxSettings
+from blindrun.storage.archives import tree_entries
 from blindscore.units import MB
 from support.backend_checks import IsolationChecks, VerdictChecks
 from support.bench import Bench, log_of, output_of, processes_naming
@@ -131,6 +133,59 @@ def test_a_gpu_that_the_engine_lacks_is_our_fault(bench):
     job = replace(bench.job("true", gpus=1), gpus=(Gpu(uuid="no-such-gpu", minor=0),))
     with pytest.raises(BackendError, match=r"(?i)gpu"):
         bench.run(job)
+
+
+@pytest.mark.parametrize("uuids", [[], ["GPU-b", "GPU-d"]])
+def test_the_engine_is_asked_for_the_runs_own_gpus_or_for_none(bench, docker_engine, uuids):
+    gpus = tuple(Gpu(uuid=uuid, minor=0) for uuid in uuids)
+    job = replace(bench.job("true", gpus=len(gpus)), gpus=gpus)
+    try:
+        # Where there is no such GPU the container is made, but does not start.
+        with suppress(BackendError):
+            bench.backend.run(job, threading.Event())
+        config = docker_engine.api.inspect_container(f"blindrun-{job.id}")
+    finally:
+        bench.backend.clean_up(job.id, job.workspace)
+    requests = config["HostConfig"]["DeviceRequests"] or []
+    assert [(one["Count"], one["DeviceIDs"]) for one in requests] == ([(0, uuids)] if gpus else [])
+    visible = "GPU-b,GPU-d" if gpus else "void"
+    assert f"NVIDIA_VISIBLE_DEVICES={visible}" in config["Config"]["Env"]
+
+
+def test_a_mount_is_sent_once_is_never_used_in_part_and_counts_against_no_limit(
+    bench, docker_engine, monkeypatch
+):
+    mounts = bench.mount("model", {"a": str(bench.private), "b": "w" * 40 * MB}, "model")
+    ((mount, folder),) = mounts.items()
+
+    def volumes():
+        found = docker_engine.api.volumes(filters={"label": f"blindrun.digest={mount.digest}"})
+        return sorted(volume["Name"] for volume in found["Volumes"] or [])
+
+    def size_seen():
+        command = 'cat "$model/b" | wc -c; exit 1'
+        job = replace(bench.job(command, disk=1 * MB, memory=32 * MB), mounts=mounts)
+        assert bench.run(job).verdict == "crashed"
+        return int(log_of(job))
+
+    def cut_short(*arguments, **options):
+        yield from islice(tree_entries(*arguments, **options), 8)
+        raise Stopped
+
+    with monkeypatch.context() as patch:
+        patch.setattr("blindrun.backends.docker.volumes.tree_entries", cut_short)
+        with pytest.raises(Stopped):
+            size_seen()
+    assert volumes() == []
+    try:
+        assert size_seen() == 40 * MB
+        (folder / "b").write_text("changed")
+        assert size_seen() == 40 * MB
+        docker_engine.api.remove_volume(volumes()[1])
+        assert size_seen() == len("changed")
+    finally:
+        for name in volumes():
+            docker_engine.api.remove_volume(name)
 
 
 def test_a_base_image_that_is_not_built_is_named_with_its_command(bench):

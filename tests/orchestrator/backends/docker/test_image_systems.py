@@ -17,6 +17,7 @@ from blindrun.backends.docker.settings import DockerSettings
 from blindrun.backends.interface import Payload
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
+from support.backend_checks import check_mounts_and_whole_output
 from support.bench import Bench, log_of, output_of
 from support.images import (
     building,
@@ -99,6 +100,7 @@ def test_a_saved_image_runs_confined_after_the_engine_has_lost_it(bench, docker_
         ' > "$outputDir/output.json"'
     )
     outcome = bench.run(job)
+    check_mounts_and_whole_output(bench)
     forget(docker_engine, bench.system)
     assert outcome.verdict == "ok", log_of(job)
     assert output_of(job) == b"hello\n65523\n/app /app\n0\n"

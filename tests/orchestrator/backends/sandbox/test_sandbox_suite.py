@@ -13,7 +13,7 @@ from blindrun.backends.sandbox.backend import SandboxBackend
 from blindrun.backends.sandbox.settings import SandboxSettings
 from blindscore.units import MB
 from support.backend_checks import IsolationChecks, VerdictChecks
-from support.bench import Bench, log_of, output_of, processes_naming
+from support.bench import STORED_AT, Bench, log_of, output_of, processes_naming
 from support.orchestrator_process import killed_while_asleep
 
 pytestmark = pytest.mark.needs("bwrap")
@@ -50,6 +50,24 @@ def test_each_way_of_copying_gives_a_writable_folder_and_follows_no_link(tmp_pat
     assert output_of(job) == b"as submitted\nchanged\n"
     assert (bench.system.path / "nested/model.txt").read_text() == "as submitted\n"
     assert {gold.stat().st_uid, (bench.system.path / "nested").stat().st_uid} == {os.geteuid()}
+
+
+@pytest.mark.parametrize("method", ["overlay", "metacopy", "copy"])
+def test_changing_a_file_leaves_alone_its_twin_that_the_store_linked_to_it(tmp_path, method):
+    bench = Bench(SandboxBackend(SandboxSettings(), (method, "copy")), tmp_path, cgroups_of)
+    (bench.system.path / "twin").hardlink_to(bench.system.path / "nested/model.txt")
+    job = bench.job('echo changed >> nested/model.txt && cp twin "$outputDir/output.json"')
+    assert bench.run(job).verdict == "ok", log_of(job)
+    assert output_of(job) == b"as submitted\n"
+
+
+def test_reading_a_mount_leaves_no_access_time(bench):
+    mounts = bench.mount("model", {"weights": "1"}, "model")
+    (folder,) = mounts.values()
+    os.utime(folder, (STORED_AT, STORED_AT))
+    job = replace(bench.job('cat "$model"/* > "$outputDir/output.json"'), mounts=mounts)
+    assert bench.run(job).verdict == "ok"
+    assert {path.stat().st_atime for path in (folder, folder / "weights")} == {STORED_AT}
 
 
 def test_a_system_larger_than_every_limit_runs_on_an_overlay(bench):

@@ -30,8 +30,9 @@ def test_a_team_works_in_a_cloud_init_image_and_its_system_runs(home, tmp_path):
 
     bench = Bench(VmBackend(vm_settings(), home), tmp_path, vm_leftovers, cpus=1)
     bench.system = Payload(kind="vm", digest="", path=frozen)
-    job = bench.job('ls /sys/class/net; cat model "$inputDataset"/* >"$outputDir/output.json"')
-    outcome = bench.run(job)
+    job = bench.job('interfaces; cat model "$inputDataset"/* >"$outputDir/output.json"')
+    mounts = bench.mount("env", {"bin/interfaces": "#!/bin/sh\nls /sys/class/net"})
+    outcome = bench.run(msgspec.structs.replace(job, mounts=mounts))
     assert outcome.verdict == "ok", (outcome, log_of(job))
     assert (output_of(job), log_of(job)) == (b"trained\nwhat?", "lo\n")
 
