@@ -15,6 +15,7 @@ from blindrun.competition.config.settings import (
 )
 from blindrun.competition.config.template import config_text
 from blindrun.competition.records.events import note_settings
+from blindrun.competition.records.files import note_files
 from blindrun.storage.database import Database
 from blindrun.storage.file_systems import warn_if_networked
 from blindrun.storage.folders import remove
@@ -34,6 +35,13 @@ _REFERENCES = """
     UNION SELECT log_digest FROM builds UNION SELECT digest FROM resource_folders
     UNION SELECT output_digest FROM attempts UNION SELECT log_digest FROM attempts
     UNION SELECT answers_digest FROM judgements
+"""
+
+_POOLED = """
+    SELECT digest FROM systems WHERE withdrawn IS NULL UNION SELECT digest FROM layers
+    UNION SELECT digest FROM builds WHERE state IN ('queued', 'running')
+    UNION SELECT digest FROM resource_folders
+    EXCEPT SELECT digest FROM dataset_versions EXCEPT SELECT digest FROM inputs
 """
 
 
@@ -60,6 +68,8 @@ class Competition:
         """Held while a server hands the queue to workers."""
         self.runners = ScratchSpace(self.workspaces.root / "runners")
         """Each process that takes runs holds one. A server's is labelled "server"."""
+        with suppress(OSError):  # Unpooled objects serve as well, and the next open goes on.
+            self._pool_older_objects()
 
     @property
     def config(self) -> Config:
@@ -83,6 +93,8 @@ class Competition:
                 moved = True
                 for one in filter(None, staged):
                     self.store.keep(one)
+                if any(one and one.listing is not None for one in staged):
+                    note_files(self.db, self.store)
         except BaseException:
             if moved:
                 with suppress(OSError):
@@ -90,10 +102,23 @@ class Competition:
             raise
 
     def sweep(self) -> None:
-        """Delete the objects that no row refers to."""
+        """Delete the objects that no row refers to, and the files that only they held."""
         with self.db.transaction():
             for digest in set(self.store.digests()) - referenced_digests(self.db):
                 self.store.discard(digest)
+            note_files(self.db, self.store)
+            self.store.sweep()
+
+    def _pool_older_objects(self) -> None:
+        """Those of a format 1 folder, or of a backup."""
+        if self.store.pooled_mark.exists():
+            return
+        known: dict[int, str] = {}
+        for digest in sorted(pooled_digests(self.db)):
+            self.store.adopt(digest, known)
+        note_files(self.db, self.store)
+        self.store.pooled_mark.parent.mkdir(exist_ok=True)
+        self.store.pooled_mark.touch()
 
     def _note_settings(self) -> None:
         note_settings(self.db, read_toml(self.folder / CONFIG_FILE))
@@ -108,6 +133,10 @@ class Competition:
 
 def referenced_digests(db: Database) -> set[str]:
     return {digest for [digest] in db.all(_REFERENCES) if digest}
+
+
+def pooled_digests(db: Database) -> set[str]:
+    return {digest for [digest] in db.all(_POOLED)}
 
 
 def preset_named(name: str) -> Preset:

@@ -18,7 +18,16 @@ from itertools import takewhile
 from pathlib import Path
 from typing import IO, Literal, NamedTuple, cast
 
-from blindrun.storage.folders import MAX_DEPTH, Allowance, NoRoom, plain_mode, size_on_disk, walk
+from blindrun.storage.folders import (
+    MAX_DEPTH,
+    Allowance,
+    Ignores,
+    NoRoom,
+    link_or_copy,
+    plain_mode,
+    size_on_disk,
+    walk,
+)
 from blindrun.storage.windows_zips import entry_names, open_entry, unix_mode
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
@@ -97,14 +106,17 @@ def unpack(
         for member in _members(archive, declared, mentions):
             path = _destination(target, member.name, label)
             if not exact:
-                _refuse_long_name(member.name, label)
+                refuse_long_name(member.name, label)
+            if member.kind == "copy" and exact:
+                link_or_copy(_destination(target, member.target, label), path)
+                continue
             if member.kind == "copy":
                 original = _destination(target, member.target, label)
                 member = member._replace(
                     kind="file", size=original.stat().st_size, open=partial(io.FileIO, original)
                 )
             allowance.spend(member.size)
-            if not exact and _is_litter(member.name):
+            if not exact and is_litter(member.name):
                 continue
             if member.kind == "special":
                 raise InputError(f"{label}: {member.name} is a pipe or device, not a file")
@@ -150,16 +162,25 @@ def only_folder(root: Path) -> Path | None:
     return entries[0] if alone else None
 
 
-def add_tree(archive: tarfile.TarFile, root: Path, name: str) -> None:
-    """Add a folder or file under `name`, with no owners, hard links or special files."""
+def add_tree(
+    archive: tarfile.TarFile, root: Path, name: str, added: dict[tuple[int, int], str] | None = None
+) -> None:
+    """Add a folder or file under `name`, with no owners or special files.
+
+    `added` remembers the files that have several names, so that the archive holds each once.
+    """
     for info, path in _headers(root, name):
+        if added is not None and info.isreg() and (status := path.lstat()).st_nlink > 1:
+            first = added.setdefault((status.st_ino, status.st_size), info.name)
+            if first != info.name:
+                info.type, info.linkname, info.size = tarfile.LNKTYPE, first, 0
         with path.open("rb") if info.isreg() else nullcontext() as file:
             archive.addfile(info, file)
 
 
-def stream_tree(root: Path, name: str) -> Iterator[bytes]:
+def stream_tree(root: Path, name: str, ignores: Ignores | None = None) -> Iterator[bytes]:
     """What `add_tree` would write, as a whole tar file in pieces."""
-    return stream_tar(tree_entries(root, name))
+    return stream_tar(tree_entries(root, name, ignores=ignores))
 
 
 def stream_tar(
@@ -177,10 +198,15 @@ def stream_tar(
 
 
 def tree_entries(
-    root: Path, name: str, *, owner: int = 0, skip_special: bool = False
+    root: Path,
+    name: str,
+    *,
+    owner: int = 0,
+    skip_special: bool = False,
+    ignores: Ignores | None = None,
 ) -> Iterator[bytes]:
     """A folder or file under `name`, readable by all. It must not change meanwhile."""
-    for info, path in _headers(root, name, skip_special):
+    for info, path in _headers(root, name, skip_special, ignores):
         info.uid = info.gid = owner
         yield info.tobuf()
         if info.isreg():
@@ -202,9 +228,9 @@ def folder_entry(name: str) -> bytes:
 
 
 def _headers(
-    root: Path, name: str, skip_special: bool = False
+    root: Path, name: str, skip_special: bool = False, ignores: Ignores | None = None
 ) -> Iterator[tuple[tarfile.TarInfo, Path]]:
-    for relative, status in [("", root.stat()), *(walk(root) if root.is_dir() else ())]:
+    for relative, status in [("", root.stat()), *(walk(root, ignores) if root.is_dir() else ())]:
         info = tarfile.TarInfo(f"{name}/{relative}".rstrip("/"))
         info.mode, info.mtime = plain_mode(status.st_mode), int(status.st_mtime)
         if stat.S_ISREG(status.st_mode):
@@ -281,13 +307,13 @@ def _destination(root: Path, name: str, label: str) -> Path:
     return root.joinpath(*parts)
 
 
-def _refuse_long_name(name: str, label: str) -> None:
+def refuse_long_name(name: str, label: str) -> None:
     parts = os.fsencode(name).split(b"/")
     if len(parts) > MAX_DEPTH or sum(map(len, parts)) > 2000 or max(map(len, parts)) > 255:
         raise InputError(f"{label}: the name {name[:60]!r}… is too long")
 
 
-def _is_litter(name: str) -> bool:
+def is_litter(name: str) -> bool:
     return any(p in ("__MACOSX", ".DS_Store") or p.startswith("._") for p in name.split("/"))
 
 
@@ -297,10 +323,10 @@ def _write(member: _Member, path: Path) -> None:
         with path.open("xb") as writer:
             shutil.copyfileobj(reader, writer, MB)
     # Windows keeps no modes: its zips have none, and its tar gives every file 666.
-    is_program = member.mode in (0, 0o666) and _starts_as_program(path)
+    is_program = member.mode in (0, 0o666) and starts_as_program(path)
     path.chmod(0o755 if is_program else plain_mode(member.mode))
 
 
-def _starts_as_program(path: Path) -> bool:
+def starts_as_program(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(4).startswith((b"#!", b"\x7fELF"))

@@ -1,11 +1,14 @@
 """Copying, digesting and deleting folders without ever following a link."""
 
+import errno
 import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from io import BufferedReader
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
@@ -13,6 +16,10 @@ from blindscore.units import format_size
 
 MAX_DEPTH = 100
 BLOCK = 4096
+CANNOT_LINK = (errno.EMLINK, errno.EPERM, errno.EXDEV, errno.ENOTSUP, errno.ENOSYS)
+
+Ignores = Callable[[str], bool]
+"""Takes a path within a folder, with a / at the end if it is a folder's."""
 
 
 class NoRoom(InputError):
@@ -44,16 +51,44 @@ class Allowance:
         )
 
 
-def walk(root: Path, below: PurePosixPath | None = None) -> Iterator[tuple[str, os.stat_result]]:
+def walk(root: Path, ignores: Ignores | None = None) -> Iterator[tuple[str, os.stat_result]]:
     """Every entry's relative path and `lstat`, parents first, in a fixed order."""
-    below = below or PurePosixPath()
-    if len(below.parts) > MAX_DEPTH:
-        raise InputError(f"{root} has folders nested more than {MAX_DEPTH} deep")
-    for name in sorted(os.listdir(root / below), key=os.fsencode):
-        status = os.lstat(root / below / name)
-        yield str(below / name), status
-        if stat.S_ISDIR(status.st_mode):
-            yield from walk(root, below / name)
+
+    def below(prefix: str) -> Iterator[tuple[str, os.stat_result]]:
+        if prefix.count("/") > MAX_DEPTH:
+            raise InputError(f"{root} has folders nested more than {MAX_DEPTH} deep")
+        folder = os.path.join(root, prefix)
+        for name in sorted(os.listdir(folder), key=os.fsencode):
+            status = os.lstat(folder + name)
+            is_folder = stat.S_ISDIR(status.st_mode)
+            if not (ignores and ignores(prefix + name + "/" * is_folder)):
+                yield prefix + name, status
+                if is_folder:
+                    yield from below(f"{prefix}{name}/")
+
+    return below("")
+
+
+def sparing(ignores: Ignores, *names: str | None) -> Ignores:
+    """The same, but for these files and the folders that lead to them."""
+    paths = [PurePosixPath(name) for name in names if name]
+    spared = {*map(str, paths), *(f"{folder}/" for path in paths for folder in path.parents)}
+    return lambda path: path not in spared and ignores(path)
+
+
+def leave_out(root: Path, ignores: Ignores) -> None:
+    """Delete what `ignores` matches."""
+    matched = []
+
+    def noting(path: str) -> bool:
+        if found := ignores(path):
+            matched.append(path)
+        return found
+
+    for _ in walk(root, noting):
+        pass
+    for path in matched:
+        remove(root / path)
 
 
 def plain_mode(mode: int) -> int:
@@ -76,26 +111,46 @@ def copy_tree(source: Path, target: Path, limits: ReadLimits) -> None:
             _copy_regular_file(source / name, target / name)
 
 
+def open_regular(path: Path) -> BufferedReader:
+    """A user's file, which may have been swapped for a link or a pipe since it was listed."""
+    if not stat.S_ISREG(os.lstat(path).st_mode):
+        raise InputError(f"{path} is a pipe, socket or device, not a file; remove it")
+    careful = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # Windows has neither.
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | careful))
+
+
 def _copy_regular_file(source: Path, target: Path) -> None:
-    status = os.lstat(source)
-    if not stat.S_ISREG(status.st_mode):
-        raise InputError(f"{source} is a pipe, socket or device, not a file; remove it")
-    descriptor = os.open(source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    with open(descriptor, "rb") as reader, target.open("xb") as writer:
+    with open_regular(source) as reader, target.open("xb") as writer:
         shutil.copyfileobj(reader, writer, 1 << 20)
-    target.chmod(plain_mode(status.st_mode))
+        target.chmod(plain_mode(os.fstat(reader.fileno()).st_mode))
+
+
+def link_or_copy(source: Path | str, target: Path | str) -> None:
+    try:
+        os.link(source, target)
+    except OSError as error:
+        if error.errno not in CANNOT_LINK:
+            raise
+        shutil.copy2(source, target)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def links_leaving(root: Path) -> list[str]:
     """The links whose target lies outside the folder, and so was not copied with it."""
-    return [
-        name
-        for name, status in walk(root)
-        if stat.S_ISLNK(status.st_mode)
-        and os.path.normpath(PurePosixPath(name).parent / os.readlink(root / name)).startswith(
-            ("/", "..")
-        )
-    ]
+    links = (name for name, status in walk(root) if stat.S_ISLNK(status.st_mode))
+    return [link for link in links if link_leaves(root, link)]
+
+
+def link_leaves(root: Path, link: str) -> bool:
+    target = PurePosixPath(link).parent / os.readlink(root / link)
+    return os.path.normpath(target).startswith(("/", ".."))
 
 
 def normalize_modes(root: Path) -> None:
@@ -113,17 +168,29 @@ def file_digest(path: Path) -> str:
 
 def tree_digest(root: Path) -> str:
     """SHA-256 over each entry's kind, path and content. Owners and times play no part."""
+    described = (
+        (name, describe_entry(root, name, status, lambda name, _: file_digest(root / name)))
+        for name, status in walk(root)
+    )
+    return entries_digest((kind, name, content) for name, (kind, content) in described)
+
+
+def describe_entry(
+    root: Path, name: str, status: os.stat_result, digest: Callable[[str, os.stat_result], str]
+) -> tuple[Literal["folder", "link", "file", "program", "special"], str]:
+    """Its kind and content. `digest` gives a file's."""
+    if stat.S_ISDIR(status.st_mode):
+        return "folder", ""
+    if stat.S_ISLNK(status.st_mode):
+        return "link", os.readlink(root / name)
+    if stat.S_ISREG(status.st_mode):
+        return "program" if status.st_mode & 0o100 else "file", digest(name, status)
+    return "special", ""
+
+
+def entries_digest(entries: Iterable[tuple[str, str, str]]) -> str:
     digest = hashlib.sha256(b"blindrun tree 1\0")
-    for name, status in walk(root):
-        if stat.S_ISDIR(status.st_mode):
-            kind, content = "folder", ""
-        elif stat.S_ISLNK(status.st_mode):
-            kind, content = "link", os.readlink(root / name)
-        elif stat.S_ISREG(status.st_mode):
-            kind = "program" if status.st_mode & 0o100 else "file"
-            content = file_digest(root / name)
-        else:
-            kind, content = "special", ""
+    for kind, name, content in entries:
         digest.update(os.fsencode(f"{kind}\0{name}\0{content}\0"))
     return digest.hexdigest()
 
@@ -135,11 +202,6 @@ def tree_size(root: Path) -> int:
 def size_on_disk(size: int) -> int:
     """Whole blocks. A folder takes one, and an empty file or a link is counted as one too."""
     return max(1, -(-size // BLOCK)) * BLOCK
-
-
-def tree_size_on_disk(root: Path) -> int:
-    sizes = (status.st_size if stat.S_ISREG(status.st_mode) else 0 for _, status in walk(root))
-    return sum(map(size_on_disk, sizes))
 
 
 def remove(path: Path) -> None:

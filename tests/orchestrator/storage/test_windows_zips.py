@@ -6,7 +6,8 @@ import zlib
 
 import pytest
 
-from blindrun.storage.import_system import copy_system, link_warnings
+from blindrun.storage.import_system import copy_system
+from blindrun.storage.system_warnings import system_warnings
 from blindscore import InputError, ReadLimits
 
 
@@ -68,11 +69,11 @@ def test_the_unicode_path_field_names_an_entry_unless_it_is_outdated(copied, che
 def test_programs_are_executable_though_the_zip_has_no_modes(copied):
     folder = copied(windows_zip({"run": "#!/bin/sh\n", "tool": b"\x7fELF", "notes": "# A\n"}))
     assert {one.name for one in folder.iterdir() if one.stat().st_mode & 0o100} == {"run", "tool"}
-    assert link_warnings(folder) == ()
+    assert system_warnings(folder) == ()
 
 
 def test_a_script_with_windows_line_ends_is_named_in_a_warning(copied, shared):
-    [warning] = link_warnings(copied((shared / "cases/windows-zip-script/crlf.zip").read_bytes()))
+    [warning] = system_warnings(copied((shared / "cases/windows-zip-script/crlf.zip").read_bytes()))
     assert "Windows line ends" in warning
     assert "run.sh" in warning
 

@@ -1,6 +1,5 @@
 """The closed track's allowed resources, which runs find under `$resources`."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -17,8 +16,8 @@ from blindrun.competition.records.resources import (
     resources_digest,
     set_resources_digest,
 )
-from blindrun.storage.folders import copy_tree, tree_size
-from blindrun.storage.store import Damaged, digest_of, stage
+from blindrun.storage.folders import copy_tree, link_or_copy, tree_size
+from blindrun.storage.store import Damaged, digest_of
 from blindscore.problems import InputError, did_you_mean
 
 
@@ -60,7 +59,7 @@ def add_resource(
             copy_tree(source, folder / name, comp.config.reading)
         else:
             shutil.copyfile(source, folder / name)
-        staged, actual = stage(folder), digest_of(folder / name)
+        staged, actual = comp.store.stage_pooled(folder), digest_of(folder / name)
         if checksum and checksum.strip().lower().removeprefix("sha256:") != actual:
             raise InputError(f"{source} has the checksum {actual}, not {checksum}")
         size = tree_size(folder / name) if source.is_dir() else (folder / name).stat().st_size
@@ -84,7 +83,7 @@ def remove_resource(comp: Competition, actor: Actor, name: str, language: str) -
     if name not in names:
         raise NotFound(f"there is no resource {name!r} for {language}{did_you_mean(name, names)}")
     with comp.store.staging.temporary() as scratch:
-        staged = stage(_linked(comp, language, base, name, scratch))
+        staged = comp.store.stage_pooled(_linked(comp, language, base, name, scratch))
         with comp.storing(staged):
             _replace_folder(comp, language, base, staged.digest)
             delete_resource(comp.db, name, language)
@@ -104,9 +103,11 @@ def _linked(comp: Competition, language: str, base: str | None, but: str, scratc
                 "add it again, or run `blindrun verify --repair-from BACKUP`"
             )
         if stored.is_dir():
-            shutil.copytree(stored, folder / resource.name, symlinks=True, copy_function=os.link)
+            shutil.copytree(
+                stored, folder / resource.name, symlinks=True, copy_function=link_or_copy
+            )
         else:
-            os.link(stored, folder / resource.name)
+            link_or_copy(stored, folder / resource.name)
     return folder
 
 

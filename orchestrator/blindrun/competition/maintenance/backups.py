@@ -9,7 +9,13 @@ from msgspec import Struct
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.config.settings import CONFIG_FILE
-from blindrun.competition.folder import DATABASE_FILE, Competition, filling, referenced_digests
+from blindrun.competition.folder import (
+    DATABASE_FILE,
+    Competition,
+    filling,
+    pooled_digests,
+    referenced_digests,
+)
 from blindrun.storage.archives import add_tree, is_archive, unpack_exactly
 from blindrun.storage.database import Database
 from blindrun.storage.folders import remove
@@ -54,8 +60,9 @@ def write_backup(comp: Competition, actor: Actor, target: Path) -> Backup:
                     # Teams' VMs are working copies that change as they run; what was submitted
                     # from them is in the store.
                     hosts = [path for path in [comp.machines / "hosts"] if path.is_dir()]
+                    added: dict[tuple[int, int], str] = {}
                     for path in [*hosts, *map(comp.store.path, digests)]:
-                        add_tree(archive, path, str(path.relative_to(comp.folder)))
+                        add_tree(archive, path, str(path.relative_to(comp.folder)), added)
                 file.flush()
                 os.fsync(file.fileno())
             partial.rename(target)
@@ -90,7 +97,12 @@ def repair_from(comp: Competition, actor: Actor, backup: Path) -> int:
     with comp.store.staging.temporary() as scratch:
         _unpack(backup, scratch / "backup")
         objects = scratch / "backup" / comp.store.objects.relative_to(comp.folder)
-        copies = [stage(objects / digest) for digest in damaged if (objects / digest).exists()]
+        pooled = pooled_digests(comp.db)
+        copies = [
+            (comp.store.stage_pooled if digest in pooled else stage)(objects / digest)
+            for digest in damaged
+            if (objects / digest).exists()
+        ]
         whole = [copy for copy in copies if copy.digest == copy.path.name]
         with comp.storing(*whole):
             for copy in whole:

@@ -15,8 +15,10 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.names import folded
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Payer, Run, find_runs
-from blindrun.competition.records.systems import Declaration, storage_used
+from blindrun.competition.records.systems import Declaration
+from blindrun.competition.submissions.team_storage import added_size, storage_limit, storage_used
 from blindrun.competition.teams.teams import Team, find_team
+from blindrun.storage.listing import Listing
 from blindscore.problems import InputError, did_you_mean
 from blindscore.units import format_size
 
@@ -58,24 +60,29 @@ def check_open(comp: Competition, team: Team, at: float | None = None) -> None:
         )
 
 
-def check_storage(comp: Competition, actor: Actor, size: int) -> int | None:
+def check_storage(
+    comp: Competition, actor: Actor, size: int, adding: Listing | None = None
+) -> int | None:
     """Gives the room that a team has left after `size` more bytes, or None for an organizer.
 
+    `adding` is a folder that it would submit too, of which only what is new to it counts.
     Only what a team sends is refused: that is how a stranger could fill the disk.
     """
     if actor.team_id is None:
         return None
-    room = comp.config.server.team_storage - storage_used(comp.db, actor.team_id) - size
+    room = storage_limit(comp, actor.team_id) - storage_used(comp, actor.team_id) - size
+    if adding is not None:
+        room -= added_size(comp, actor.team_id, adding)
     if room < 0:
-        raise out_of_storage(comp)
+        raise out_of_storage(comp, actor.team_id)
     return room
 
 
-def out_of_storage(comp: Competition) -> Refused:
+def out_of_storage(comp: Competition, team_id: int | None = None) -> Refused:
+    limit = storage_limit(comp, team_id) if team_id else comp.config.server.team_storage
     return Refused(
-        f"your systems and entries would take more than "
-        f"{format_size(comp.config.server.team_storage)}; "
-        "the organizer can raise team_storage under [server]"
+        f"your systems and entries would take more than {format_size(limit)}; withdraw a version, "
+        "or ask the organizer to grant you more or to raise team_storage under [server]"
     )
 
 
@@ -163,15 +170,19 @@ def grant(
     dev_runs: int = 0,
     hidden_attempts: int = 0,
     board: str | None = None,
+    storage: int = 0,
 ) -> None:
-    """Extra runs, each usable once. Hidden attempts are for one board, or for each."""
+    """Extra runs, each usable once, or bytes. Hidden attempts are for one board, or for each."""
     require_organizer(actor, "grant runs")
-    if min(dev_runs, hidden_attempts) < 0 or not (dev_runs or hidden_attempts):
-        raise InputError("grant at least one dev run or hidden attempt")
+    if min(dev_runs, hidden_attempts, storage) < 0 or not (dev_runs or hidden_attempts or storage):
+        raise InputError("grant at least one dev run or hidden attempt, or some storage")
     if board:
         comp.config.board(board)
     with comp.db.transaction():
         team = find_team(comp, actor, name)
+        if storage:
+            comp.db.insert("storage_grants", team_id=team.id, amount=storage)
+            audit.record(comp, actor, "granted", f"{team.name}: {format_size(storage)} of storage")
         for quota, amount, on in (("dev", dev_runs, None), ("hidden", hidden_attempts, board)):
             if amount:
                 comp.db.insert("grants", team_id=team.id, quota=quota, board=on, amount=amount)

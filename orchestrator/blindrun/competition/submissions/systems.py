@@ -34,8 +34,7 @@ from blindrun.competition.submissions.finals import (
 from blindrun.competition.submissions.rules import check_declaration, check_storage
 from blindrun.competition.submissions.snapshot import Origin, freeze
 from blindrun.competition.teams.teams import Team, find_team
-from blindrun.storage.folders import tree_size, tree_size_on_disk
-from blindrun.storage.store import stage
+from blindrun.jobs.system_file import SystemFile
 from blindscore.problems import InputError
 
 _EMPTIED = re.compile(r'\S  |\S $|""|[ >"]/\w+\.\w+')
@@ -110,12 +109,13 @@ def submit(
     for_entries = _entries_size(request, declaration)
     room = check_storage(comp, actor, for_entries)
     with comp.store.staging.temporary() as scratch:
-        frozen = freeze(comp, actor, owner, origin, request.command, scratch, room)
-        staged, size = stage(frozen.folder), tree_size(frozen.folder)
-        disk_size = tree_size_on_disk(frozen.folder)
+        frozen = freeze(
+            comp, actor, owner, origin, SystemFile(command=request.command), scratch, room
+        )
+        staged = frozen.staged
         with comp.storing(staged):
             owner = check_submission(comp, actor, name, team, request, at)
-            check_storage(comp, actor, disk_size + for_entries)
+            check_storage(comp, actor, for_entries, staged.listing)
             name = _system_name(comp, owner, name)
             version = len(find_systems(comp.db, team_id=owner.id, name=name)) + 1
             system_id = comp.db.insert(
@@ -125,8 +125,8 @@ def submit(
                 version=version,
                 kind=origin.kind,
                 digest=staged.digest,
-                size=size,
-                disk_size=disk_size,
+                size=staged.size,
+                disk_size=staged.disk_size,
                 frozen=frozen.pinned,
                 host=origin.where if origin.kind == "host" else None,
                 source=frozen.source,

@@ -57,7 +57,7 @@ def tar_gz(sizes):
         for name, size in sizes.items():
             info = tarfile.TarInfo(name)
             info.size = size
-            archive.addfile(info, io.BytesIO(bytes(size)))
+            archive.addfile(info, io.BytesIO(name.encode().ljust(size, b"\0")))
     return packed.getvalue()
 
 
