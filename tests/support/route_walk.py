@@ -1,6 +1,7 @@
 """Trying every route in an app's own table, with every value that might fit it."""
 
 import asyncio
+import hashlib
 import itertools
 import re
 from pathlib import Path
@@ -12,7 +13,14 @@ from fastapi.routing import iter_route_contexts
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
+from blindrun.storage.listing import Item, encode_listing, listing_digest
 from support.served import zipped
+
+_LISTING = [Item("a", "file", hashlib.sha256(b"a").hexdigest(), 1)]
+_FILES = {
+    "begin_upload": encode_listing(_LISTING),
+    "send_pieces": b'["%s",1,0,1]\na' % _LISTING[0].content.encode(),
+}
 
 
 class Call(NamedTuple):
@@ -101,6 +109,10 @@ def _bodies(operation, description, values):
     content = (operation or {}).get("requestBody", {}).get("content", {})
     for dataset in values["dataset"]:
         fields = {name: options[0] for name, options in values.items()} | {"dataset": dataset}
+        if file := _FILES.get((operation or {}).get("operationId")):
+            fields["upload"] = listing_digest(_LISTING)
+            yield ("data", fields), ("files", {"file": ("upload", file)})
+            continue
         if "application/json" not in content:
             yield ("data", fields), ("files", {"file": ("system.zip", zipped())})
             continue

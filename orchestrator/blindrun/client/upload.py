@@ -1,22 +1,42 @@
-"""A system on this machine, as the bytes of a form that uploads it."""
+"""A system on this machine, sent file by file or as the bytes of one form."""
 
+import logging
 import re
 import secrets
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx
+import msgspec
+
+from blindrun.backends.images.cache import cache_folder
+from blindrun.client.http import Client, Unreachable
+from blindrun.competition.access import NotFound
+from blindrun.competition.submissions import uploads
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.storage.archives import is_archive, stream_tree
-from blindrun.storage.folders import tree_size, walk
+from blindrun.competition.submissions.uploads import BATCH_SIZE, Piece
+from blindrun.storage.archives import is_archive, is_litter, stream_tree
+from blindrun.storage.digest_cache import scan_folder
+from blindrun.storage.folders import Ignores, open_regular, walk
+from blindrun.storage.listing import Item, encode_listing
+from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
 from blindscore.units import MB
 
 Fields = dict[str, list[str]]
+
+_log = logging.getLogger(__name__)
+
+_WAITS = (1, 2, 4, 8, 15)
+_HEADING = 200
+# The server digests a file when its last piece comes.
+_WHILE_DIGESTING = httpx.Timeout(3600, connect=15, write=300)
 
 
 class Upload(NamedTuple):
@@ -27,8 +47,71 @@ class Upload(NamedTuple):
     chunks: Iterator[bytes]
 
 
+def send_folder(client: Client, team: str | None, folder: Path, ignores: Ignores) -> str | None:
+    """Send the files that the team has not sent before, and give the upload's id.
+
+    None if the server takes only whole archives. After a cut, a call goes on where the last ended.
+    """
+    try:
+        limits = client.get("/uploads/limits", ReadLimits)
+    except NotFound:
+        return None
+    listing = scan_folder(
+        folder, lambda path: is_litter(path) or ignores(path), cache_folder(), limits
+    )
+    manifest, files = encode_listing(listing), {item.content: item for item in listing if item.size}
+
+    def post(path: str, content: bytes, **fields: str) -> httpx.Response:
+        form = {"data": {"team": team or "", **fields}, "files": {"file": ("upload", content)}}
+        return client.request("POST", path, timeout=_WHILE_DIGESTING, **form)
+
+    failures = 0
+    while True:
+        try:
+            upload = client.decode(post("/uploads", manifest), uploads.Upload)
+            wanted = [
+                (item, upload.missing[key]) for key, item in files.items() if key in upload.missing
+            ]
+            with _progress_bar(sum(item.size - offset for item, offset in wanted)) as advance:
+                for batch, size in _batches(folder, wanted):
+                    post("/uploads/pieces", batch, upload=upload.id)
+                    advance(size)
+                    failures = 0
+            return upload.id
+        except Unreachable as error:
+            if failures == len(_WAITS):
+                raise Unreachable(f"{error}. Submit again: what has arrived is kept") from error
+            _log.warning("%s. Going on in %d s.", error, _WAITS[failures])
+            time.sleep(_WAITS[failures])
+            failures += 1
+
+
+def _batches(folder: Path, wanted: list[tuple[Item, int]]) -> Iterator[tuple[bytes, int]]:
+    """Each request's body, and how many bytes of files it holds."""
+    batch, size = bytearray(), 0
+    for item, offset in wanted:
+        with open_regular(folder / item.name) as file:
+            file.seek(offset)
+            while (at := file.tell()) < item.size:
+                data = file.read(min(item.size - at, BATCH_SIZE - _HEADING - len(batch)))
+                if not data:
+                    raise _changed(folder / item.name)
+                batch += msgspec.json.encode(Piece(item.content, item.size, at, len(data)))
+                batch += b"\n" + data
+                size += len(data)
+                if len(batch) >= BATCH_SIZE - 2 * _HEADING:
+                    yield bytes(batch), size
+                    batch, size = bytearray(), 0
+    if batch:
+        yield bytes(batch), size
+
+
+def _changed(path: Path) -> InputError:
+    return InputError(f"{path} changed during the upload; submit again")
+
+
 @contextmanager
-def packed(origin: Origin) -> Iterator[Upload]:
+def packed(origin: Origin, ignores: Ignores | None = None) -> Iterator[Upload]:
     """A folder is packed as it is sent. An image is first saved to a temporary file."""
     path = Path(origin.where)
     if origin.kind == "image" and not path.is_file():
@@ -38,7 +121,8 @@ def packed(origin: Origin) -> Iterator[Upload]:
             save_image(origin.where, saved := Path(folder) / "image.tar")
             yield _file(saved)
     elif path.is_dir():
-        yield Upload(f"{path.resolve().name}.tar", tree_size(path), _folder_chunks(path))
+        size = sum(size for size, _ in _files_of(path, ignores).values())
+        yield Upload(f"{path.resolve().name}.tar", size, _folder_chunks(path, ignores))
     elif not path.exists():
         raise InputError(f"the folder {origin.where} does not exist")
     elif origin.kind == "image" or is_archive(path):
@@ -60,7 +144,10 @@ def form_body(fields: Fields, upload: Upload) -> tuple[str, Iterator[bytes]]:
             yield from (heading(name) + value.encode() + b"\r\n" for value in values)
         file_name = re.sub(r"[^\w.+@() -]", "_", upload.name)
         yield heading("file", f'; filename="{file_name}"')
-        yield from _with_progress_bar(upload)
+        with _progress_bar(upload.size) as advance:
+            for chunk in upload.chunks:
+                yield chunk
+                advance(len(chunk))
         yield f"\r\n--{boundary}--\r\n".encode()
 
     return f"multipart/form-data; boundary={boundary}", _in_large_pieces(body())
@@ -74,19 +161,21 @@ def _file(path: Path) -> Upload:
     return Upload(path.name, path.stat().st_size, chunks())
 
 
-def _folder_chunks(folder: Path) -> Iterator[bytes]:
-    def state() -> dict[str, tuple[int, int]]:
-        files = ((name, one) for name, one in walk(folder) if stat.S_ISREG(one.st_mode))
-        return {name: (one.st_size, one.st_mtime_ns) for name, one in files}
+def _files_of(folder: Path, ignores: Ignores | None) -> dict[str, tuple[int, int]]:
+    files = ((name, one) for name, one in walk(folder, ignores) if stat.S_ISREG(one.st_mode))
+    return {name: (one.st_size, one.st_mtime_ns) for name, one in files}
 
-    before = state()
+
+def _folder_chunks(folder: Path, ignores: Ignores | None) -> Iterator[bytes]:
+    before = _files_of(folder, ignores)
     # The server takes off one wrapping folder, unless the command names it. None names this one.
-    yield from stream_tree(folder, f"upload-{secrets.token_hex(8)}")
-    if changed := sorted(before.items() ^ state().items()):
-        raise InputError(f"{folder / changed[0][0]} changed during the upload; submit again")
+    yield from stream_tree(folder, f"upload-{secrets.token_hex(8)}", ignores)
+    if changed := sorted(before.items() ^ _files_of(folder, ignores).items()):
+        raise _changed(folder / changed[0][0])
 
 
-def _with_progress_bar(upload: Upload) -> Iterator[bytes]:
+@contextmanager
+def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
     from rich import progress
     from rich.console import Console
 
@@ -98,11 +187,8 @@ def _with_progress_bar(upload: Upload) -> Iterator[bytes]:
         progress.TimeRemainingColumn(),
     )
     with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as shown:
-        bar, sent = shown.add_task("", total=upload.size), 0
-        for chunk in upload.chunks:
-            yield chunk
-            sent += len(chunk)
-            shown.update(bar, completed=min(sent, upload.size))
+        bar = shown.add_task("", total=total)
+        yield lambda size: shown.advance(bar, min(size, shown.tasks[0].remaining or 0))
 
 
 def _in_large_pieces(chunks: Iterable[bytes]) -> Iterator[bytes]:

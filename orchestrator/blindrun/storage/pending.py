@@ -52,13 +52,20 @@ class Pending:
                 found[whole] = size - 1 if full else size
         return found
 
+    def size_of(self, digest: str, size: int) -> int:
+        """How many of that file's bytes are here."""
+        for suffix in ("", _PART):
+            with suppress(FileNotFoundError):
+                return os.stat(f"{self.folder}/{pending_name(digest, size)}{suffix}").st_size
+        return 0
+
     def write(self, digest: str, size: int, offset: int, data: bytes) -> bool:
         """False if the piece leaves a gap, or ends a file that then lacks the digest."""
         path = self.folder / pending_name(digest, size)
         if path.exists():
             return True
         part = path.with_name(path.name + _PART)
-        if offset > (part.stat().st_size if part.exists() else 0):
+        if offset > self.size_of(digest, size):
             return False
         self.folder.mkdir(parents=True, exist_ok=True)
         with open(os.open(part, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as file:

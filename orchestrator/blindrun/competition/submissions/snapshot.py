@@ -144,7 +144,7 @@ def _freeze_listed(
     listing = without(listing, left_out(description))
     check_storage(comp, actor, 0, listing)
     staged = uploads.assemble_upload(comp, team, listing, target)
-    uploads.end_upload(comp, team, upload)
+    uploads.end_upload(comp, team, upload, listing)
     return Frozen(staged, description)
 
 

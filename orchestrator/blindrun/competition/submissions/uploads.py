@@ -15,7 +15,7 @@ from msgspec import Meta, Struct
 from blindrun.competition.access import Actor, NotFound, Refused
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.files import note_files, team_files
-from blindrun.competition.submissions.rules import check_storage
+from blindrun.competition.submissions.rules import check_storage, out_of_storage
 from blindrun.competition.teams.teams import Team, find_team
 from blindrun.storage.folders import size_on_disk
 from blindrun.storage.listing import (
@@ -33,7 +33,7 @@ from blindscore.problems import InputError
 from blindscore.units import MB, format_size
 
 BATCH_SIZE = 8 * MB
-"""The most bytes of files that one request brings, and so the most that a cut loses."""
+"""The most that one request brings, headings included, and so the most that a cut loses."""
 OPEN_UPLOADS = 8
 
 _LONGEST_HEADING = 200
@@ -84,7 +84,7 @@ def begin_upload(comp: Competition, actor: Actor, team: str | None, manifest: Pa
         _note_activity(comp, owner, digest)
         newest = "SELECT digest FROM uploads WHERE team_id = ? ORDER BY active DESC"
         for [old] in comp.db.all(newest, owner.id)[OPEN_UPLOADS:]:
-            end_upload(comp, owner, old)
+            _forget(comp, owner, old)
     return Upload(digest, {item.content: received.get(name, 0) for name, item in missing.items()})
 
 
@@ -98,10 +98,12 @@ def receive_pieces(
     with batch.open("rb") as file:
         for piece, data in _pieces(file):
             if room is not None:
-                before = size_on_disk(piece.offset) if piece.offset else 0
-                room -= (growth := size_on_disk(piece.offset + piece.length) - before)
+                # By what is there, not by `offset`: a piece sent again takes no more room.
+                there = pending.size_of(piece.digest, piece.size)
+                end = size_on_disk(piece.offset + piece.length)
+                room -= max(0, end - (size_on_disk(there) if there else 0))
                 if room < 0:
-                    room = check_storage(comp, actor, growth) or 0
+                    raise out_of_storage(comp, owner.id)
             if not pending.write(piece.digest, piece.size, piece.offset, data):
                 raise Refused(
                     f"what came of the file {piece.digest} does not add up to that digest. "
@@ -145,8 +147,15 @@ def assemble_upload(comp: Competition, team: Team, listing: Listing, target: Pat
         raise Refused("a file that was sent earlier is no longer whole; submit again") from error
 
 
-def end_upload(comp: Competition, team: Team, upload: str) -> None:
-    """Its time serves for one submission. Its files stay until they are stored, or expire."""
+def end_upload(comp: Competition, team: Team, upload: str, listing: Listing) -> None:
+    """Its time serves for one submission. Its new files stay until they are stored, or expire."""
+    held = team_files(comp.db, team.id)
+    repairs = {pending_name(item.content, item.size) for item in listing if item.key in held}
+    comp.store.pending(team.id).drop(repairs)
+    _forget(comp, team, upload)
+
+
+def _forget(comp: Competition, team: Team, upload: str) -> None:
     comp.db.change("DELETE FROM uploads WHERE team_id = ? AND digest = ?", team.id, upload)
     _manifest_file(comp, team, upload).unlink(missing_ok=True)
 
