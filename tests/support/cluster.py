@@ -112,7 +112,8 @@ class Cluster:
 
     def workers(self, *names, options=()):
         """Each offers 2 CPUs, whatever this machine has."""
-        fixed = ["--backend", "sandbox", "--cpus", 2, "--memory", "16G"]
+        fixed = ["--backend", "sandbox", "--cpus", 2]
+        fixed += [] if "--memory" in options else ["--memory", "16G"]
         workers = [Worker(self, name, [*fixed, *options]) for name in names]
         for worker in workers:
             worker.start()

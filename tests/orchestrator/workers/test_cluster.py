@@ -116,12 +116,24 @@ def test_a_run_that_fits_nowhere_says_so_until_a_worker_fits(contest, cluster):
 
 
 def test_a_system_that_arrives_damaged_is_not_run(contest, cluster):
-    cluster.workers("w")
+    [worker] = cluster.workers("w")
     digest = contest.submit("a").system.digest
-    (contest.comp.store.path(digest) / "answers.json").write_text("")
-    run = ended(contest, *contest.queue("dev"))
-    assert (run.verdict, len(run.attempts)) == ("infrastructure_error", 3)
-    assert "another digest" in run.attempts[0].outcome.detail
+    # The server checks its store as it sends the message, so the damage must come after that.
+    with (
+        redis_client.from_url(cluster.url, socket_timeout=60) as broker,
+        broker.monitor() as commands,
+    ):
+        worker.process.suspend()
+        [run_id] = contest.queue("dev")
+        until(lambda: commands.next_command()["command"].startswith("LPUSH"))
+    stored = contest.comp.store.path(digest) / "answers.json"
+    stored.unlink()
+    stored.write_text("")
+    worker.process.resume()
+    until(lambda: shown(contest, run_id).blocked and shown(contest, run_id).attempts)
+    [attempt] = shown(contest, run_id).attempts
+    assert attempt.ending == "fault"
+    assert "another digest" in attempt.outcome.detail
 
 
 def test_a_broken_worker_does_not_fail_the_queue_while_a_sound_one_is_busy(contest, cluster):
