@@ -23,10 +23,11 @@ from blindrun.backends.interface import Outcome
 from blindrun.competition.access import local_organizer
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import queue
 from blindrun.competition.runs.requests import RunRequest, request_runs
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.teams import add_team
 from blindscore.tasks.conll16.senses import SENSES
 

@@ -11,11 +11,12 @@ from blindrun.competition.access import Actor
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition, preset_named
 from blindrun.competition.rankings.standings import standings
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import queue
 from blindrun.competition.runs.requests import RunRequest, request_runs
 from blindrun.competition.runs.views import list_runs, show_run
-from blindrun.competition.submissions import systems
 from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams import teams
 from blindrun.jobs.assignment import carry_out
 from support.waiting import until
@@ -89,9 +90,9 @@ class Contest:
 
     def submit(self, team, name="sys", *, right=10, lines=None, folder=None, **request):
         self.team(team)
-        request = systems.EntryRequest(**{"boards": (BOARD,), "command": COPY_ANSWERS, **request})
+        request = EntryRequest(**{"boards": (BOARD,), "command": COPY_ANSWERS, **request})
         origin = Origin("folder", str(folder or self.system(right, lines)))
-        return systems.submit(self.comp, ORGANIZER, name, team, origin, request)
+        return submit(self.comp, ORGANIZER, name, team, origin, request)
 
     def queue(self, dataset, actor=ORGANIZER, **request):
         plan = request_runs(self.comp, actor, RunRequest(dataset=dataset, **request))

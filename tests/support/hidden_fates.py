@@ -6,10 +6,11 @@ import shutil
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.rankings.release import release
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import views
 from blindrun.competition.runs.requests import RunRequest, request_runs
-from blindrun.competition.submissions import systems
 from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.sessions import open_session
 from blindrun.competition.teams.tokens import authenticate
 from blindrun.workers.local import Runner
@@ -66,9 +67,9 @@ class Fates:
         (root / "system" / "act.py").write_text(_SYSTEM)
         for number, board in enumerate(BOARDS):
             command = f"python3 act.py {script} {number} {PRIVATE}"
-            entry = systems.EntryRequest(boards=(board,), command=command)
+            entry = EntryRequest(boards=(board,), command=command)
             origin = Origin("folder", str(root / "system"))
-            systems.submit(comp, ORGANIZER, "guess", "ada", origin, entry)
+            submit(comp, ORGANIZER, "guess", "ada", origin, entry)
         for actor, dataset, boards in [
             ("ada", "dev", BOARDS[:1]),
             ("ada", "blind", BOARDS[:1]),

@@ -8,10 +8,11 @@ from blindrun.backends.interface import Outcome
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import create_competition
 from blindrun.competition.rankings.standings import standings
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import queue
 from blindrun.competition.runs.requests import RunRequest, request_runs
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.teams import add_team, lookup_team
 from support.contest import ORGANIZER, read_lines, write_lines
 from support.two_choice import items

@@ -8,13 +8,19 @@ from blindrun.competition.access import Actor
 from blindrun.competition.data.datasets import DatasetView, list_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.standings import Standing, standings
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import actions, requests, views
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
-from blindrun.competition.submissions import systems
+from blindrun.competition.submissions import builds, systems
+from blindrun.competition.submissions.builds import BuildView
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
+from blindrun.competition.submissions.submit import submit
+from blindrun.competition.submissions.systems import Submitted, SystemView
+from blindrun.environments.lock import Lock
+from blindrun.jobs.system_file import SystemFile
 from blindrun.storage.scratch import is_held
+from blindrun.workers.builder import building
 from blindrun.workers.local import Runner, recover
 
 
@@ -22,8 +28,30 @@ class Connection(Protocol):
     def datasets(self) -> list[DatasetView]: ...
 
     def submit(
-        self, name: str, team: str | None, origin: Origin, request: EntryRequest
-    ) -> Submitted: ...
+        self,
+        name: str,
+        team: str | None,
+        origin: Origin,
+        request: EntryRequest,
+        options: SystemFile,
+    ) -> Submitted | BuildView: ...
+
+    def builds(self) -> list[BuildView]: ...
+
+    def build(self, build_id: int) -> BuildView: ...
+
+    def build_log(self, build_id: int, offset: int) -> bytes: ...
+
+    def build_result(self, build_id: int) -> Submitted: ...
+
+    def cancel_build(self, build_id: int) -> None: ...
+
+    def building(self, team: str) -> AbstractContextManager[object]:
+        """The team's builds make progress for the length of the block."""
+
+    def lock(self, system: str) -> Lock: ...
+
+    def withdraw(self, system: str) -> SystemView: ...
 
     def enter(self, system: str, request: EntryRequest) -> Submitted: ...
 
@@ -60,9 +88,38 @@ class LocalConnection:
         return list_datasets(self.comp, self.actor)
 
     def submit(
-        self, name: str, team: str | None, origin: Origin, request: EntryRequest
-    ) -> Submitted:
-        return systems.submit(self.comp, self.actor, name, team, origin, request)
+        self,
+        name: str,
+        team: str | None,
+        origin: Origin,
+        request: EntryRequest,
+        options: SystemFile,
+    ) -> Submitted | BuildView:
+        return submit(self.comp, self.actor, name, team, origin, request, options=options)
+
+    def builds(self) -> list[BuildView]:
+        return builds.list_builds(self.comp, self.actor)
+
+    def build(self, build_id: int) -> BuildView:
+        return builds.show_build(self.comp, self.actor, build_id)
+
+    def build_log(self, build_id: int, offset: int) -> bytes:
+        return builds.read_build_log(self.comp, self.actor, build_id, offset)
+
+    def build_result(self, build_id: int) -> Submitted:
+        return builds.build_result(self.comp, self.actor, build_id)
+
+    def cancel_build(self, build_id: int) -> None:
+        builds.cancel_build(self.comp, self.actor, build_id)
+
+    def building(self, team: str) -> AbstractContextManager[object]:
+        return building(self.comp, team)
+
+    def lock(self, system: str) -> Lock:
+        return systems.system_lock(self.comp, self.actor, system)
+
+    def withdraw(self, system: str) -> SystemView:
+        return systems.withdraw(self.comp, self.actor, system)
 
     def enter(self, system: str, request: EntryRequest) -> Submitted:
         return systems.enter(self.comp, self.actor, system, request)

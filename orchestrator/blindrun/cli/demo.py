@@ -16,10 +16,11 @@ from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition, preset_named
 from blindrun.competition.rankings.standings import Standing
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.requests import RunRequest
 from blindrun.competition.runs.views import RunFilter
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.teams import add_team
 from blindrun.jobs.log_text import LogText
 from blindscore.cli.options import PATH, format_option

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
@@ -11,14 +12,20 @@ from msgspec.structs import asdict
 
 from blindrun.client.credentials import Login
 from blindrun.client.http import Client, Unreachable
-from blindrun.client.protocol import FinalChoice, NewEntry
-from blindrun.client.upload import Fields, form_body, packed
+from blindrun.client.protocol import FinalChoice, NewEntry, Withdrawal
+from blindrun.client.upload import Fields, form_body, packed, send_folder
+from blindrun.competition.config.system_file import describe_system
 from blindrun.competition.data.datasets import DatasetView
 from blindrun.competition.rankings.standings import Standing
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
-from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
+from blindrun.competition.submissions.builds import BuildView
+from blindrun.competition.submissions.snapshot import Origin, left_out
+from blindrun.competition.submissions.systems import Submitted, SystemView
+from blindrun.environments.lock import Lock
+from blindrun.jobs.system_file import SystemFile
+from blindscore.problems import InputError
 
 _Record = TypeVar("_Record")
 
@@ -37,26 +44,59 @@ class HttpConnection:
         self._client, self._reached = Client(login.server, login.token), False
 
     def submit(
-        self, name: str, team: str | None, origin: Origin, request: EntryRequest
-    ) -> Submitted:
+        self,
+        name: str,
+        team: str | None,
+        origin: Origin,
+        request: EntryRequest,
+        options: SystemFile,
+    ) -> Submitted | BuildView:
+        folder = Path(origin.where) if origin.kind == "folder" else None
+        described = describe_system(folder, options) if folder and folder.is_dir() else options
+        given = {**asdict(options), **asdict(request), "name": name, "team": team}
+        given |= {"kind": origin.kind, "command": described.command, "wait": "false"}
         fields: Fields = {
-            "name": [name],
-            "team": [team] if team else [],
-            "kind": [origin.kind],
-            "boards": list(request.boards),
-            "command": [request.command],
-            "data": list(request.data),
-            "tools": list(request.tools),
-            "baseline": ["true"] if request.baseline else [],
+            key: list(value) if isinstance(value, tuple) else ["true" if value is True else value]
+            for key, value in given.items()
+            if value
         }
         if origin.kind in ("vm", "host"):
             return self._send(data={**fields, "machine": [origin.where]})
         # Saving an image takes long, so its size is checked apart.
         self._client.request("POST", "/systems/check", data=fields)
-        with packed(origin) as upload:
+        if folder and folder.is_dir():
+            if sent := send_folder(self._client, team, folder, left_out(described)):
+                return self._send(data={**fields, "upload": [sent]})
+            if described.needs_build or described.train:
+                raise InputError("this server's release of blindrun builds and trains nothing")
+        with packed(origin, left_out(described)) as upload:
             self._client.request("POST", "/systems/check", data={**fields, "size": upload.size})
             content_type, body = form_body(fields, upload)
             return self._send(content=body, headers={"content-type": content_type})
+
+    def builds(self) -> list[BuildView]:
+        return self._get("/builds", list[BuildView])
+
+    def build(self, build_id: int) -> BuildView:
+        return self._get(f"/builds/{build_id}", BuildView)
+
+    def build_log(self, build_id: int, offset: int) -> bytes:
+        return self._log(f"/builds/{build_id}/log", offset)
+
+    def build_result(self, build_id: int) -> Submitted:
+        return self._get(f"/builds/{build_id}/result", Submitted)
+
+    def cancel_build(self, build_id: int) -> None:
+        self._client.request("POST", f"/builds/{build_id}/cancel")
+
+    def building(self, team: str) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def lock(self, system: str) -> Lock:
+        return self._get("/lock", Lock, system=system)
+
+    def withdraw(self, system: str) -> SystemView:
+        return self._post("/withdrawals", Withdrawal(system), SystemView)
 
     def enter(self, system: str, request: EntryRequest) -> Submitted:
         return self._post("/entries", NewEntry(system=system, **asdict(request)), Submitted)
@@ -80,8 +120,7 @@ class HttpConnection:
         return self._get(f"/runs/{run_id}", RunDetail)
 
     def log(self, run_id: int, offset: int) -> bytes:
-        path, query = f"/runs/{run_id}/log", {"offset": offset}
-        return self._patiently(lambda: self._client.request("GET", path, params=query).content)
+        return self._log(f"/runs/{run_id}/log", offset)
 
     def cancel(self, run_id: int) -> None:
         self._client.request("POST", f"/runs/{run_id}/cancel")
@@ -97,12 +136,19 @@ class HttpConnection:
     def attending(self, run_ids: Collection[int], jobs: int) -> Iterator[Callable[[], None]]:
         yield lambda: time.sleep(_POLL)
 
-    def _send(self, **options: Any) -> Submitted:
+    def _send(self, **options: Any) -> Submitted | BuildView:
         try:
             response = self._client.request("POST", "/systems", timeout=_WHILE_FREEZING, **options)
         except Unreachable as error:
             raise Unreachable(f"{error}. `blindrun systems` shows whether it arrived") from error
+        self._reached = True
+        if response.status_code == httpx.codes.ACCEPTED:
+            return self._client.decode(response, BuildView)
         return self._client.decode(response, Submitted)
+
+    def _log(self, path: str, offset: int) -> bytes:
+        query = {"offset": offset}
+        return self._patiently(lambda: self._client.request("GET", path, params=query).content)
 
     def _post(self, path: str, body: object, kind: type[_Record]) -> _Record:
         answer = self._client.post(path, body, kind)

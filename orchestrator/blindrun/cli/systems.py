@@ -1,4 +1,4 @@
-"""`submit`, `enter`, `final`, `reopen` and `systems`."""
+"""`submit`, `enter`, `final`, `withdraw`, `reopen` and `systems`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,18 +6,20 @@ from typing import Any
 import click
 
 from blindrun.backends.interface import SystemKind
+from blindrun.cli.builds import wait_for_build
 from blindrun.cli.context import connect, local
-from blindrun.cli.options import boards_option, reason_option
+from blindrun.cli.options import boards_option, reason_option, system_options
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions.finals import reopen_final
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, Submitted
+from blindrun.competition.submissions.systems import Submitted
+from blindrun.jobs.system_file import SystemFile
 from blindscore.cli.options import format_option
 from blindscore.cli.output import show_done, show_list, show_warnings
 from blindscore.units import format_size
 
 _ENTRY_OPTIONS = (
     click.option("--board", "boards", multiple=True, required=True, help="Repeatable."),
-    click.option("--command", required=True, help="Run by sh; put it in single quotes."),
     click.option("--data", multiple=True, metavar="NAME[=URL]", help="Data that it used."),
     click.option("--tool", "tools", multiple=True, metavar="NAME=URL", help="A third-party tool."),
     click.option("--baseline", is_flag=True, help="Show it, unranked (organizer only)."),
@@ -39,20 +41,30 @@ def _entry_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--image", metavar="REF", help="A Docker image, or a `docker save` file.")
 @click.option("--vm", metavar="NAME", help="The team's VM.")
 @click.option("--host", metavar="NAME", help="The team's SSH host.")
+@system_options
 @format_option
-def submit(name: str, team: str | None, as_json: bool, **options: Any) -> None:
-    """Freeze a system as a new version, and enter it on boards."""
+def submit(
+    name: str, team: str | None, described: SystemFile, as_json: bool, **options: Any
+) -> None:
+    """Freeze a system as a new version, and enter it on boards.
+
+    The options win over the folder's blindrun.toml. It waits until the environment and models are
+    built, and exits with 1 if that fails.
+    """
     kinds: tuple[SystemKind, ...] = ("folder", "image", "vm", "host")
     origins = [Origin(kind, where) for kind in kinds if (where := options.pop(kind))]
     if len(origins) != 1:
         raise click.UsageError("give exactly one of --folder, --image, --vm and --host")
-    request = EntryRequest(**options)
-    _show_submitted(connect().submit(name, team, origins[0], request), request, as_json)
+    connection, request = connect(), EntryRequest(**options)
+    result = connection.submit(name, team, origins[0], request, described)
+    submitted = result if isinstance(result, Submitted) else wait_for_build(connection, result)
+    _show_submitted(submitted, request, as_json)
 
 
 @click.command()
 @click.argument("system")
 @_entry_options
+@click.option("--command", default="", help="Run by sh; by default the one it was submitted with.")
 @format_option
 def enter(system: str, as_json: bool, **options: Any) -> None:
     """Put a submitted system, TEAM/NAME[@VERSION], on a board."""
@@ -69,6 +81,15 @@ def final(system: str, boards: tuple[str, ...], as_json: bool) -> None:
     view = connect().final(system, boards)
     chosen = [entry.board for entry in view.entries if entry.final in ("named", "fixed")]
     show_done(as_json, view, f"{view.label} is the final on {', '.join(chosen)}")
+
+
+@click.command()
+@click.argument("system")
+@format_option
+def withdraw(system: str, as_json: bool) -> None:
+    """Remove a version that no hidden result or chosen final needs."""
+    view = connect().withdraw(system)
+    show_done(as_json, view, f"Withdrew {view.label}.")
 
 
 @click.command()

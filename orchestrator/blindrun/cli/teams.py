@@ -10,9 +10,9 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.submissions import rules
 from blindrun.competition.teams import teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
-from blindscore.cli.options import PATH, format_option
+from blindscore.cli.options import PATH, SIZE, format_option
 from blindscore.cli.output import show_done, show_list, show_warnings, tell
-from blindscore.units import counted
+from blindscore.units import counted, format_size
 
 
 @click.group()
@@ -85,12 +85,36 @@ def extend(name: str, until: str, as_json: bool) -> None:
 @click.option("--dev-runs", type=click.IntRange(0), default=0)
 @click.option("--hidden-attempts", type=click.IntRange(0), default=0)
 @click.option("--board", help="The hidden attempts' board; by default each.")
+@click.option("--storage", type=SIZE, help='Room beyond team_storage, such as "50 GB".')
 @format_option
-def grant(name: str, dev_runs: int, hidden_attempts: int, board: str | None, as_json: bool) -> None:
-    """Give a team runs beyond its quotas."""
-    rules.grant(*local(), name, dev_runs=dev_runs, hidden_attempts=hidden_attempts, board=board)
+def grant(
+    name: str,
+    dev_runs: int,
+    hidden_attempts: int,
+    board: str | None,
+    storage: int | None,
+    as_json: bool,
+) -> None:
+    """Give a team runs or storage beyond its quotas."""
+    rules.grant(
+        *local(),
+        name,
+        dev_runs=dev_runs,
+        hidden_attempts=hidden_attempts,
+        board=board,
+        storage=storage or 0,
+    )
     granted = f"{counted(dev_runs, 'dev run')} and {counted(hidden_attempts, 'hidden attempt')}"
-    result = {"name": name, "dev_runs": dev_runs, "hidden_attempts": hidden_attempts}
+    if storage:
+        granted = f"{format_size(storage)} of storage" + f", {granted}" * bool(
+            dev_runs or hidden_attempts
+        )
+    result = {
+        "name": name,
+        "dev_runs": dev_runs,
+        "hidden_attempts": hidden_attempts,
+        "storage": storage or 0,
+    }
     show_done(as_json, result, f"Granted {name} {granted}.")
 
 

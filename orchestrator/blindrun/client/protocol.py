@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from blindrun.competition.access import Forbidden, NotFound, Refused, Role
-from blindrun.competition.submissions.systems import EntryRequest
+from blindrun.competition.records.systems import EntryRequest
 from blindscore.problems import InputError
 
 API = "/api/v1"
@@ -49,3 +49,7 @@ class FinalChoice(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     system: str
     boards: tuple[str, ...] = ()
+
+
+class Withdrawal(Struct, frozen=True, forbid_unknown_fields=True):
+    system: str

@@ -6,23 +6,31 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 
-from blindrun.client.protocol import API, FinalChoice, Identity, NewEntry
+from blindrun.client.protocol import API, FinalChoice, Identity, NewEntry, Withdrawal
 from blindrun.competition.data import datasets
 from blindrun.competition.data.datasets import DatasetView
 from blindrun.competition.rankings.standings import Standing, standings
 from blindrun.competition.runs import actions, requests, views
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
-from blindrun.competition.submissions import systems
+from blindrun.competition.submissions import builds, systems
+from blindrun.competition.submissions.builds import BuildView
 from blindrun.competition.submissions.rules import deadline_of
 from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.competition.teams.teams import find_team
+from blindrun.environments.lock import Lock
 from blindrun.server.auth import Comp, Member
-from blindrun.server.forms import Fields
+from blindrun.server.forms import Fields, form_fields
 from blindrun.server.json_bodies import JsonResponse, json_body
 from blindrun.server.openapi import BYTES, FORM, described
 from blindrun.server.parameters import only_value
-from blindrun.server.submissions import SubmissionForm, check_form, parse_submission, submit_form
+from blindrun.server.submissions import (
+    SubmissionForm,
+    check_form,
+    once_built,
+    parse_submission,
+    submit_form,
+)
 
 router = APIRouter(
     prefix=API,
@@ -57,9 +65,14 @@ def list_systems(comp: Comp, actor: Member, team: str | None = None) -> Response
 @router.post(
     "/systems", **described(takes=SubmissionForm, taken_as=FORM, gives=Submitted, status=201)
 )
-async def submit(request: Request, actor: Member) -> Response:
-    """Freeze a system as a new version, and enter it on boards."""
-    return JsonResponse(await submit_form(request, actor), 201)
+async def submit(request: Request, comp: Comp, actor: Member) -> Response:
+    """Freeze a system as a new version, and enter it. With `wait` false, 202 gives its build."""
+    result = await submit_form(request, actor)
+    if isinstance(result, BuildView):
+        if not parse_submission(await form_fields(request)).wait:
+            return JsonResponse(result, 202)
+        result = await once_built(comp, actor, result)
+    return JsonResponse(result, 201)
 
 
 @router.post("/systems/check", **described(takes=SubmissionForm, taken_as=FORM))
@@ -80,6 +93,50 @@ def choose_final(
 ) -> Response:
     """Name the system that stands for its team on hidden data."""
     return JsonResponse(systems.choose_final(comp, actor, choice.system, choice.boards))
+
+
+@router.post("/withdrawals", **described(takes=Withdrawal, gives=SystemView))
+def withdraw(
+    comp: Comp, actor: Member, named: Annotated[Withdrawal, json_body(Withdrawal)]
+) -> Response:
+    """Remove a version that no hidden result or chosen final needs, and free its space."""
+    return JsonResponse(systems.withdraw(comp, actor, named.system))
+
+
+@router.get("/lock", **described(gives=Lock))
+def system_lock(comp: Comp, actor: Member, system: str = "") -> Response:
+    """The packages and models that a system was built with."""
+    return JsonResponse(systems.system_lock(comp, actor, system))
+
+
+@router.get("/builds", **described(gives=list[BuildView]))
+def list_builds(comp: Comp, actor: Member) -> Response:
+    """The caller's builds of environments and models."""
+    return JsonResponse(builds.list_builds(comp, actor))
+
+
+@router.get("/builds/{build_id}", **described(gives=BuildView))
+def show_build(comp: Comp, actor: Member, build_id: int) -> Response:
+    """How a build stands."""
+    return JsonResponse(builds.show_build(comp, actor, build_id))
+
+
+@router.get("/builds/{build_id}/log", **described(gives=bytes))
+def read_build_log(comp: Comp, actor: Member, build_id: int, offset: int = 0) -> Response:
+    """A build's log, from the byte `offset` on."""
+    return Response(builds.read_build_log(comp, actor, build_id, offset), media_type=BYTES)
+
+
+@router.get("/builds/{build_id}/result", **described(gives=Submitted))
+def build_result(comp: Comp, actor: Member, build_id: int) -> Response:
+    """The version that a build made, or why it made none."""
+    return JsonResponse(builds.build_result(comp, actor, build_id))
+
+
+@router.post("/builds/{build_id}/cancel", **described())
+def cancel_build(comp: Comp, actor: Member, build_id: int) -> None:
+    """Stop a queued or running build."""
+    builds.cancel_build(comp, actor, build_id)
 
 
 @router.post("/runs", **described(takes=RunRequest, gives=list[Planned]))

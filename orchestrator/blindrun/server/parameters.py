@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from blindscore.problems import InputError
 
 MOST_VALUES = 1000
-LISTS = ("board", "boards", "data", "tools")
+LISTS = ("board", "boards", "data", "tools", "models", "ignore")
 """The names that some query or form takes several times, or as the lines of one value."""
 
 _LONGEST_VALUE = 16_000  # Several SSH keys. Most values have a lower limit of their own.

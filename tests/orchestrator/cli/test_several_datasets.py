@@ -6,8 +6,9 @@ from click.testing import CliRunner
 
 from blindrun.cli.main import cli
 from blindrun.competition.data.importing import add_dataset
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.submissions.submit import submit
 from support.contest import BOARD as ENGLISH
 from support.served import ANSWER, BOARD, COMMAND, ORGANIZER, set_up
 from support.server import serving

@@ -13,8 +13,9 @@ from blindrun.competition.folder import create_competition
 from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.rescoring import rescore
 from blindrun.competition.rankings.standings import standings
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams import teams
 from support.command import blindrun, blindrun_json
 from support.contest import ORGANIZER, read_lines, write_lines

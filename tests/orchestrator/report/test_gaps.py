@@ -6,8 +6,9 @@ import pytest
 
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import create_competition
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.teams import add_team
 from support.command import blindrun, blindrun_json
 from support.contest import ORGANIZER

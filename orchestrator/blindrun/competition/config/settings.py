@@ -12,6 +12,7 @@ from blindrun.backends.interface import Limits
 from blindrun.backends.settings import BackendSettings
 from blindrun.competition.access import NotFound
 from blindrun.competition.config.parsing import convert, read_toml
+from blindrun.environments.settings import BuildSettings
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading, did_you_mean
 from blindscore.registry import get_task
@@ -34,6 +35,7 @@ class Rules(Struct, frozen=True, kw_only=True):
     dev_runs_per_day: Count = 50
     hidden_attempts: Count = 0
     share_dev_data: bool = False
+    lenient_on_hidden: bool = False
     training_data: tuple[str, ...] = ("train",)
     text: str = ""
 
@@ -55,8 +57,12 @@ class Board(Struct, frozen=True, kw_only=True):
     variant: str | None = None
     metric: str = ""
     lenient: bool = False
+    lenient_on_hidden: bool = False
     dataset: str | None = None
     limits: Limits = Limits()
+
+    def is_lenient(self, hidden: bool) -> bool:
+        return self.lenient or (hidden and self.lenient_on_hidden)
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -68,6 +74,7 @@ class Config(Struct, frozen=True, kw_only=True):
     reading: ReadLimits = ReadLimits()
     server: ServerSettings = ServerSettings()
     backends: BackendSettings = BackendSettings()
+    builds: BuildSettings = BuildSettings()
     inputs: dict[str, dict[str, bool]] = {}
     boards: dict[str, Board] = {}
 
@@ -93,7 +100,7 @@ def load_config(folder: Path) -> Config:
     if isinstance(table.get("format"), int):
         refuse_newer(folder, table["format"])
     convert(table, Config, path)
-    config = convert(_with_inherited_limits(table), Config, path)
+    config = convert(_with_inherited(table), Config, path)
     _check(config, str(path))
     boards = {
         name: replace(
@@ -116,9 +123,14 @@ def refuse_newer(folder: Path, version: int) -> None:
         )
 
 
-def _with_inherited_limits(table: dict[str, Any]) -> dict[str, Any]:
+def _with_inherited(table: dict[str, Any]) -> dict[str, Any]:
+    on_hidden = table.get("rules", {}).get("lenient_on_hidden", False)
     boards = {
-        name: {**board, "limits": {**table.get("limits", {}), **board.get("limits", {})}}
+        name: {
+            "lenient_on_hidden": board.get("lenient", on_hidden),
+            **board,
+            "limits": {**table.get("limits", {}), **board.get("limits", {})},
+        }
         for name, board in table.get("boards", {}).items()
     }
     return {**table, "boards": boards}

@@ -11,7 +11,7 @@ _LARGEST = 64 * KB
 
 
 def describe_system(folder: Path, options: SystemFile) -> SystemFile:
-    """The folder's file, if it has one, with the options laid over it. No message names `folder`."""
+    """The folder's file, if any, with the options laid over it. No message names `folder`."""
     path = folder / SYSTEM_FILE
     if path.is_symlink():
         raise InputError(f"{SYSTEM_FILE} is a link; put the file itself in the folder")

@@ -4,13 +4,14 @@ import json
 
 from blindrun.backends.interface import Limits
 from blindrun.competition.config.settings import FORMAT_VERSION, Rules, ServerSettings
+from blindrun.environments.settings import BuildSettings
 from blindscore.registry import get_task
 from blindscore.task import BoardPlan, Preset
 from blindscore.units import format_seconds, format_size
 
 
 def config_text(name: str, preset: Preset, backend: str) -> str:
-    limits, rules, server = Limits(), Rules(), ServerSettings()
+    limits, rules, server, builds = Limits(), Rules(), ServerSettings(), BuildSettings()
     head = f"""\
 # Changes take effect at once, also in a running server.
 format = {FORMAT_VERSION}
@@ -33,6 +34,8 @@ hidden_attempts = {rules.hidden_attempts}
 # Whether teams may download the dev data, labels included. Check the corpus's licence first.
 share_dev_data = false
 
+# On hidden data, count a label outside the task's inventory as wrong, and keep the run's score.
+lenient_on_hidden = true
 # Names under which a closed-track system may declare the task's own training data.
 training_data = {json.dumps(rules.training_data)}
 
@@ -49,6 +52,12 @@ disk = "{format_size(limits.disk)}"
 output = "{format_size(limits.output)}"
 log = "{format_size(limits.log)}"
 
+# Environments and hub models, built here from a system's blindrun.toml.
+[builds]
+enabled = true
+time = "{format_seconds(builds.time)}"
+size = "{format_size(builds.size)}"
+
 # For `blindrun serve`. An upload that began in time may end `upload_grace` after the deadline.
 [server]
 upload_size = "{format_size(server.upload_size)}"
@@ -59,7 +68,7 @@ team_storage = "{format_size(server.team_storage)}"
     about_boards = """\
 # Each board gets a ranking. Besides the keys below, it may have:
 #   dataset = "NAME"   the blind set that ranks, if more than one fits
-#   lenient = true     count a stray label as wrong, where it would make the output invalid
+#   lenient = true     count a stray label as wrong on dev data too; false refuses it everywhere
 # After changing a metric or the leniency, run `blindrun rescore`."""
     sections = [head, *filter(None, map(_input_options, tasks)), about_boards]
     return "\n".join([*sections, *map(_board, preset.boards)])

@@ -56,6 +56,12 @@ def marks_on(
     return tuple(mark for mark, applies in marks.items() if applies)
 
 
+def stray_label_marks(scores: Scores) -> tuple[str, ...]:
+    """Not how many: a hidden run could choose that number, to signal to its team."""
+    stray = scores.counts.facts.get("unknown_labels")
+    return ("gave labels outside the inventory, which count as wrong",) if stray else ()
+
+
 def dataset_notes(comp: Competition, board: Board, dataset: Dataset, runs: list[Run]) -> list[str]:
     """On a dataset whose scores are shown, whether it ranks or stands beside the ranking."""
     name, basis = dataset.name, current_basis(comp, board, dataset)

@@ -13,6 +13,7 @@ from blindrun.competition.data.datasets import all_datasets, ranking_dataset
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import mark_released
 from blindrun.competition.records.runs import change_run, find_runs
+from blindrun.competition.submissions.builds import building_for
 from blindrun.competition.submissions.finals import close_board, finals_by_slot, is_closed
 from blindrun.competition.submissions.rules import deadline_of
 from blindrun.competition.teams.teams import list_teams
@@ -87,6 +88,11 @@ def _close_boards(comp: Competition, actor: Actor, released: list[Board], force:
         raise Refused(
             "no hidden run has ended, so there is no score to release, and releasing would close "
             f"{', '.join(still_open)} for good; run the finals first, or pass --force"
+        )
+    for build in filter(None, (building_for(comp, name) for name in still_open if not force)):
+        raise Refused(
+            f"build {build.id} of {build.submission.team} was handed in on time and has not ended; "
+            "wait for it, or pass --force to leave it out"
         )
     for name in closing:
         close_board(comp, actor, name)

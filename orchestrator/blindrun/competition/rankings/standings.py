@@ -19,6 +19,7 @@ from blindrun.competition.rankings.notes import (
     hidden_notes,
     marks_on,
     mixture_notes,
+    stray_label_marks,
 )
 from blindrun.competition.rankings.results import Result, results_on, shared_ranks
 from blindrun.competition.rankings.significance import EVERY_PAIR_UP_TO, compare_rows
@@ -318,6 +319,7 @@ def _with_statistics(
             like_above=like(at, above),
             other_metrics={m: s.value for m, s in scores[at].items() if m != standing.metric},
             facts=main[at].counts.facts if with_facts else {},
+            marks=(*standing.rows[at].marks, *stray_label_marks(main[at])),
         )
         for at, (leaders, above) in enumerate(rivals)
     ]

@@ -8,12 +8,17 @@ from typing import NamedTuple
 from msgspec import Struct, field, json
 
 from blindrun.backends.interface import Mount, SystemKind
+from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
 from blindrun.storage.database import Database
 from blindrun.storage.folders import BLOCK
 
 _SYSTEMS = """(
     SELECT systems.*, teams.name AS team, folded FROM systems JOIN teams ON teams.id = team_id
+)"""
+_ENTRIES = """(
+    SELECT * FROM entry_details
+    WHERE system_id NOT IN (SELECT id FROM systems WHERE withdrawn IS NOT NULL)
 )"""
 
 
@@ -30,6 +35,16 @@ class Used(Struct, frozen=True):
 class Declaration(Struct, frozen=True):
     data: tuple[Used, ...] = ()
     tools: tuple[Used, ...] = ()
+
+
+class EntryRequest(Struct, frozen=True, kw_only=True):
+    """Each item of `data` and `tools` is NAME or NAME=URL. With no command, it is the system's."""
+
+    boards: tuple[str, ...]
+    command: str = ""
+    data: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    baseline: bool = False
 
 
 class Slot(NamedTuple):
@@ -55,7 +70,9 @@ class System(Struct, frozen=True, kw_only=True):
     source: Path | None
     declaration: Declaration
     description: SystemFile
+    recipe_key: str | None
     mounts: tuple[Mount, ...]
+    withdrawn: bool
     created: datetime
 
     @property
@@ -98,8 +115,23 @@ def system_label(team: str, name: str, version: int) -> str:
     return f"{team}/{name}@{version}"
 
 
-def find_systems(db: Database, **equal: object) -> list[System]:
-    return db.select(System, _SYSTEMS, "folded, name, version", **equal)
+def find_systems(db: Database, *, withdrawn_too: bool = False, **equal: object) -> list[System]:
+    found = db.select(System, _SYSTEMS, "folded, name, version", **equal)
+    return [system for system in found if withdrawn_too or not system.withdrawn]
+
+
+def insert_system(db: Database, **columns: object) -> System:
+    return find_systems(db, id=db.insert("systems", **columns))[0]
+
+
+def change_system(db: Database, system_id: int, **columns: object) -> None:
+    db.update("systems", system_id, **columns)
+
+
+def lock_of(db: Database, system_id: int) -> Lock | None:
+    """Read apart from its system, as it can list hundreds of packages."""
+    stored = db.value("SELECT lock FROM systems WHERE id = ?", system_id)
+    return json.decode(stored, type=Lock) if stored else None
 
 
 def mounts_of_entry(db: Database, entry_id: int) -> tuple[Mount, ...]:
@@ -109,7 +141,7 @@ def mounts_of_entry(db: Database, entry_id: int) -> tuple[Mount, ...]:
 
 
 def find_entries(db: Database, **equal: object) -> list[Entry]:
-    return db.select(Entry, "entry_details", "id", **equal)
+    return db.select(Entry, _ENTRIES, "id", **equal)
 
 
 def insert_entry(db: Database, system_id: int, slot: Slot, **columns: object) -> int:

@@ -13,7 +13,9 @@ from blindscore.version import __version__
 def current_basis(comp: Competition, board: Board, dataset: Dataset) -> Basis:
     """That of a run that started now, which `rescore` gives the whole board."""
     given = current_input(comp, dataset, board.task)
-    return Basis(given.digest, dataset.digest, board.metric, board.lenient, __version__)
+    return Basis(
+        given.digest, dataset.digest, board.metric, board.is_lenient(dataset.hidden), __version__
+    )
 
 
 def advance_basis(comp: Competition, run_id: int) -> None:

@@ -16,8 +16,9 @@ from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run, change_if_queued, find_runs, insert_run
-from blindrun.competition.records.systems import Entry, Slot
+from blindrun.competition.records.systems import Entry, Slot, mounts_of_entry
 from blindrun.competition.runs.backend_checks import admit, backend_for
+from blindrun.competition.submissions.builds import building_for
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
     finals_by_slot,
@@ -96,6 +97,8 @@ def request_runs(
                     f"its team may submit until {format_datetime(until)}, and a hidden run would "
                     "fix its final; wait, or name the team with --team"
                 )
+            if dataset.hidden and not is_fixed(comp, entry.slot):
+                refused = refused or _unfinished_build(comp, entry)
             run_id = earlier.id if earlier and not refused else None
             if not (refused or request.dry_run):
                 run_id = _queue(comp, actor, request, dataset, entry, earlier)
@@ -195,6 +198,15 @@ def _changeable_until(comp: Competition, actor: Actor, entry: Entry) -> datetime
     return until
 
 
+def _unfinished_build(comp: Competition, entry: Entry) -> str | None:
+    if build := building_for(comp, entry.board, entry.team_id):
+        return (
+            f"its team's build {build.id} was handed in on time and may become the final; "
+            "`build wait` or `build cancel` ends it"
+        )
+    return None
+
+
 def _obstacles(
     comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset, inputs: dict[str, str]
 ) -> dict[int, str]:
@@ -210,6 +222,8 @@ def _obstacles(
                 entry.system_digest,
                 hidden=dataset.hidden,
                 allow_unisolated=allowed,
+                mounts=mounts_of_entry(comp.db, entry.id),
+                gpus=comp.config.board(entry.board).limits.gpus,
             )
         except InputError as error:
             obstacles[entry.id] = str(error)

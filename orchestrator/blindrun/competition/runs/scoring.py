@@ -39,7 +39,7 @@ def current_terms(comp: Competition, run: Run, input_id: int) -> Terms:
     """The board's terms or, if it has since left competition.toml, the task's defaults."""
     metric, lenient = get_task(run.task).metrics[0], False
     if (board := comp.config.boards.get(run.board)) and board.task == run.task:
-        metric, lenient = board.metric, board.lenient
+        metric, lenient = board.metric, board.is_lenient(run.hidden)
     limits = output_limits(comp.config.reading, run.limits.output)
     return Terms(input_id=input_id, metric=metric, lenient=lenient, read_limits=limits)
 

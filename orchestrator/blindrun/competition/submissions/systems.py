@@ -1,26 +1,33 @@
-"""Submitting systems, entering them on boards, and listing them."""
+"""Making versions of systems, entering them on boards, withdrawing them and listing them."""
 
 import re
 import time
 from collections import defaultdict
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from blindrun.backends.interface import SystemKind
+from blindrun.backends.interface import Mount, SystemKind
 from blindrun.competition import audit
-from blindrun.competition.access import Actor, require_member, require_organizer
+from blindrun.competition.access import Actor, NotFound, Refused, require_member, require_organizer
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import display_name, folded, required_text
+from blindrun.competition.records.builds import Submission, forget_unused_layers
+from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.systems import (
     Declaration,
+    EntryRequest,
     Slot,
     System,
+    change_system,
     entry_size,
     find_entries,
     find_systems,
     insert_entry,
+    insert_system,
+    lock_of,
 )
 from blindrun.competition.submissions.declarations import parse_declaration
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
@@ -32,22 +39,12 @@ from blindrun.competition.submissions.finals import (
     note_new_entry,
 )
 from blindrun.competition.submissions.rules import check_declaration, check_storage
-from blindrun.competition.submissions.snapshot import Origin, freeze
 from blindrun.competition.teams.teams import Team, find_team
-from blindrun.jobs.system_file import SystemFile
+from blindrun.environments.lock import Lock
+from blindrun.jobs.system_file import SYSTEM_FILE, SystemFile
 from blindscore.problems import InputError
 
 _EMPTIED = re.compile(r'\S  |\S $|""|[ >"]/\w+\.\w+')
-
-
-class EntryRequest(Struct, frozen=True, kw_only=True):
-    """Each item of `data` and `tools` is NAME or NAME=URL."""
-
-    boards: tuple[str, ...]
-    command: str
-    data: tuple[str, ...] = ()
-    tools: tuple[str, ...] = ()
-    baseline: bool = False
 
 
 class EntryView(Struct, frozen=True, kw_only=True):
@@ -71,6 +68,7 @@ class SystemView(Struct, frozen=True, kw_only=True):
     frozen: bool
     submitted: datetime
     entries: list[EntryView]
+    description: SystemFile = SystemFile()
 
 
 class Submitted(Struct, frozen=True):
@@ -93,50 +91,40 @@ def check_submission(
     return owner
 
 
-def submit(
+def add_version(
     comp: Competition,
-    actor: Actor,
-    name: str,
-    team: str | None,
-    origin: Origin,
-    request: EntryRequest,
-    at: float | None = None,
-) -> Submitted:
-    """Freeze a system as a new version, and enter it. `at` is when its upload began."""
-    at = at or time.time()
-    owner = check_submission(comp, actor, name, team, request, at)
+    submission: Submission,
+    source: Path | None,
+    lock: Lock | None = None,
+    mounts: tuple[Mount, ...] = (),
+) -> System:
+    """In the transaction that keeps its files. The rules apply as when its upload began."""
+    actor, request = submission.actor, submission.request
+    owner = check_submission(comp, actor, submission.name, submission.team, request, submission.at)
+    name = _system_name(comp, owner, submission.name)
     declaration = parse_declaration(request.data, request.tools)
-    for_entries = _entries_size(request, declaration)
-    room = check_storage(comp, actor, for_entries)
-    with comp.store.staging.temporary() as scratch:
-        frozen = freeze(
-            comp, actor, owner, origin, SystemFile(command=request.command), scratch, room
-        )
-        staged = frozen.staged
-        with comp.storing(staged):
-            owner = check_submission(comp, actor, name, team, request, at)
-            check_storage(comp, actor, for_entries, staged.listing)
-            name = _system_name(comp, owner, name)
-            version = len(find_systems(comp.db, team_id=owner.id, name=name)) + 1
-            system_id = comp.db.insert(
-                "systems",
-                team_id=owner.id,
-                name=name,
-                version=version,
-                kind=origin.kind,
-                digest=staged.digest,
-                size=staged.size,
-                disk_size=staged.disk_size,
-                frozen=frozen.pinned,
-                host=origin.where if origin.kind == "host" else None,
-                source=frozen.source,
-                declaration=declaration,
-                created=at,
-            )
-            [system] = find_systems(comp.db, id=system_id)
-            audit.record(comp, actor, "submitted", f"{system.label}: {origin.kind} {staged.digest}")
-            _add_entries(comp, actor, system, request, declaration)
-    return _submitted(comp, actor, system, request, list(frozen.warnings))
+    system = insert_system(
+        comp.db,
+        team_id=owner.id,
+        name=name,
+        version=len(find_systems(comp.db, withdrawn_too=True, team_id=owner.id, name=name)) + 1,
+        kind=submission.kind,
+        digest=submission.digest,
+        size=submission.size,
+        disk_size=submission.disk_size,
+        frozen=submission.frozen,
+        host=submission.host,
+        source=source,
+        declaration=declaration,
+        description=submission.description,
+        recipe_key=submission.recipe_key,
+        lock=lock,
+        mounts=mounts,
+        created=submission.at,
+    )
+    audit.record(comp, actor, "submitted", f"{system.label}: {system.kind} {system.digest}")
+    _add_entries(comp, actor, system, request, declaration)
+    return system
 
 
 def enter(comp: Competition, actor: Actor, system: str, request: EntryRequest) -> Submitted:
@@ -144,6 +132,7 @@ def enter(comp: Competition, actor: Actor, system: str, request: EntryRequest) -
     declared = parse_declaration(request.data, request.tools)
     with comp.db.transaction():
         found = find_system(comp, actor, system)
+        request = with_command(request, found.description)
         earlier = found.declaration
         declaration = Declaration(declared.data or earlier.data, declared.tools or earlier.tools)
         entries = find_entries(comp.db, system_id=found.id)
@@ -152,9 +141,47 @@ def enter(comp: Competition, actor: Actor, system: str, request: EntryRequest) -
         owner = find_team(comp, actor, found.team)
         already_on = tuple(entry.board for entry in entries if entry.board in comp.config.boards)
         _check_entries(comp, actor, owner, found.name, request, declaration, None, already_on)
-        check_storage(comp, actor, _entries_size(request, declaration))
+        check_storage(comp, actor, entries_size(request, declaration))
         _add_entries(comp, actor, found, request, declaration)
-    return _submitted(comp, actor, found, request, [])
+    return view_submitted(comp, actor, found, request, [])
+
+
+def with_command(request: EntryRequest, description: SystemFile) -> EntryRequest:
+    command = request.command or description.command
+    if not command or not command.strip():
+        raise InputError(f"the command is empty; give --command, or `command` in {SYSTEM_FILE}")
+    return msgspec.structs.replace(request, command=command)
+
+
+def withdraw(comp: Competition, actor: Actor, label: str) -> SystemView:
+    """Remove a version and free its space. Its dev runs stay on record, but leave the boards."""
+    with comp.db.transaction():
+        system = find_system(comp, actor, label)
+        view, owner = _view(comp, actor, system.label), find_team(comp, actor, system.team)
+        finals = finals_by_slot(comp, owner.id)
+        for entry in find_entries(comp.db, system_id=system.id):
+            runs = [run for run in find_runs(comp.db, entry_id=entry.id) if not run.never_started]
+            if any(run.hidden for run in runs):
+                raise Refused(f"{system.label} has been run on hidden data, so it must stay")
+            if any(run.unfinished for run in runs):
+                raise Refused(f"runs of {system.label} are queued or running; cancel them first")
+            final = finals[entry.slot]
+            if final.entry == entry and final.reason in ("fixed", "named"):
+                raise Refused(f"{system.label} is the {final.reason} final on {entry.board}")
+            if final.entry == entry:
+                check_may_change(comp, owner, entry.slot)
+        change_system(comp.db, system.id, withdrawn=time.time())
+        forget_unused_layers(comp.db)
+        audit.record(comp, actor, "withdrew", system.label)
+    comp.sweep()
+    return view
+
+
+def system_lock(comp: Competition, actor: Actor, label: str) -> Lock:
+    system = find_system(comp, actor, label)
+    if lock := lock_of(comp.db, system.id):
+        return lock
+    raise NotFound(f"{system.label} has no environment and no models")
 
 
 def choose_final(
@@ -190,6 +217,7 @@ def list_systems(comp: Competition, actor: Actor, team: str | None = None) -> li
             size=system.size,
             frozen=system.frozen,
             submitted=system.created,
+            description=system.description,
             entries=entries[system.id],
         )
         for system in find_systems(comp.db, team_id=team_id)
@@ -210,7 +238,7 @@ def _slots(team_id: int, name: str, request: EntryRequest) -> list[Slot]:
     return [Slot(team_id, board, place) for board in dict.fromkeys(request.boards)]
 
 
-def _entries_size(request: EntryRequest, declaration: Declaration) -> int:
+def entries_size(request: EntryRequest, declaration: Declaration) -> int:
     return len(set(request.boards)) * entry_size(request.command, declaration)
 
 
@@ -228,7 +256,8 @@ def _check_entries(
         require_organizer(actor, "enter a baseline")
     if not request.boards:
         raise InputError("name at least one board")
-    required_text(request.command, "the command")
+    if request.command:
+        required_text(request.command, "the command")
     served = comp.config.boards_named((*request.boards, *already_on))
     for slot in _slots(team.id, name, request):
         check_may_change(comp, team, slot, at)
@@ -245,7 +274,7 @@ def _add_entries(
         audit.record(comp, actor, "entered", f"{system.label} on {slot.board}")
 
 
-def _submitted(
+def view_submitted(
     comp: Competition, actor: Actor, system: System, request: EntryRequest, warnings: list[str]
 ) -> Submitted:
     finals, newest = finals_by_slot(comp, system.team_id), entries_by_slot(comp, system.team_id)

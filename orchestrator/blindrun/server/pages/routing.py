@@ -101,7 +101,7 @@ def _form_route(
 async def _submit(request: Request, actor: Member, fields: Fields) -> Response:
     context = _visit(request, actor, "/submit", fields)
     try:
-        return systems.entered(context, await submit_form(request, actor), "Submitted")
+        return systems.submitted(context, await submit_form(request, actor))
     except _REFUSALS as error:
         return await _refuse(context, "/submit", error)
 

@@ -6,8 +6,10 @@ from blindrun.competition.access import Forbidden, NotFound
 from blindrun.competition.dashboard.offers import offers_for
 from blindrun.competition.dashboard.overview import BoardOverview, board_overviews, team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
-from blindrun.competition.submissions import machines, systems
-from blindrun.competition.submissions.systems import EntryRequest, Submitted, SystemView
+from blindrun.competition.records.systems import EntryRequest
+from blindrun.competition.submissions import builds, machines, systems
+from blindrun.competition.submissions.builds import BuildView
+from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.server.pages.context import PageContext
 
 
@@ -40,6 +42,9 @@ def systems_page(context: PageContext) -> Response:
         "systems.html",
         paging=paging,
         offers=offers,
+        builds=[
+            one for one in builds.list_builds(context.comp, context.actor)[-5:] if one.state != "ok"
+        ],
         dev_sets={one.label: dev_sets(one) for one in paging.rows},
     )
 
@@ -72,6 +77,30 @@ def entered(context: PageContext, result: Submitted, verb: str) -> Response:
     boards = ", ".join(dict.fromkeys(entry.board for entry in system.entries))
     text = f"{verb} {system.name}@{system.version}. It is on {boards}."
     return context.done(text, result.warnings, then="/systems")
+
+
+def submitted(context: PageContext, result: Submitted | BuildView) -> Response:
+    if isinstance(result, Submitted):
+        return entered(context, result, "Submitted")
+    text = f"{result.name} has arrived. It becomes a version once it is built."
+    return context.done(text, then=f"/builds/{result.id}")
+
+
+def withdraw(context: PageContext) -> Response:
+    system = systems.withdraw(context.comp, context.actor, context.text("system"))
+    return context.done(f"Withdrew {system.name}@{system.version}.")
+
+
+def build_page(context: PageContext) -> Response:
+    comp, actor, build_id = context.comp, context.actor, context.id("build_id")
+    build = builds.show_build(comp, actor, build_id)
+    log = builds.read_build_log(comp, actor, build_id).decode(errors="replace")
+    return context.show("build.html", build=build, log=log)
+
+
+def cancel_build(context: PageContext) -> Response:
+    builds.cancel_build(context.comp, context.actor, context.id("build_id"))
+    return context.done("The build is cancelled.")
 
 
 def finals_page(context: PageContext) -> Response:

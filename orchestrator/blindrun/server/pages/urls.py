@@ -31,6 +31,7 @@ PAGES: dict[str, Handler] = {
     "/submit": systems.submit_page,
     "/systems": systems.systems_page,
     "/systems/enter": systems.enter_page,
+    "/builds/{build_id}": systems.build_page,
     "/finals": systems.finals_page,
     "/launch": launch.launch_page,
     "/runs": runs.runs_page,
@@ -55,6 +56,8 @@ PAGES: dict[str, Handler] = {
 
 FORMS: dict[str, tuple[Handler, str]] = {
     "/systems/enter": (systems.enter, "/systems/enter"),
+    "/systems/withdraw": (systems.withdraw, "/systems"),
+    "/builds/{build_id}/cancel": (systems.cancel_build, "/builds/{build_id}"),
     "/systems/run": (launch.run_system, "/systems"),
     "/finals": (systems.choose_final, "/finals"),
     "/launch": (launch.launch, "/launch"),

@@ -141,6 +141,7 @@ def test_hidden_answers_map_back_to_the_gold_even_after_it_is_renumbered(contest
 def test_leniency_rescues_an_output_with_one_stray_sense(contest):
     lines = [as_prediction(gold) for gold in contest.gold()[:10]]
     lines[0]["Sense"] = ["Expansion.List"]
+    contest.configure("rules", lenient_on_hidden=False)
     contest.submit("a", lines=lines)
     [run] = contest.run("blind")
     assert run.verdict == "invalid_output"
@@ -150,6 +151,17 @@ def test_leniency_rescues_an_output_with_one_stray_sense(contest):
     [move] = rescore(contest.comp, ORGANIZER).moves
     assert (move.before.status, move.after.rank) == ("invalid_output", 1)
     assert move.after.score == 18 / (10 + len(contest.gold()))
+
+
+def test_a_new_competition_counts_a_stray_sense_as_wrong_on_hidden_data_and_says_so(contest):
+    lines = [as_prediction(gold) for gold in contest.gold()[:10]]
+    lines[0]["Sense"] = ["Expansion.List"]
+    contest.submit("a", lines=lines)
+    contest.submit("b", right=3)
+    assert contest.run("dev")[0].verdict == "invalid_output"
+    assert contest.run("blind")[0].score == 18 / (10 + len(contest.gold()))
+    assert [len(row.marks) for row in contest.standing().rows] == [1, 0]
+    assert "outside the inventory" in contest.standing().rows[0].marks[0]
 
 
 def test_a_change_of_metric_takes_effect_at_rescore(contest):

@@ -5,9 +5,10 @@ from blindrun.competition.data.importing import update_dataset
 from blindrun.competition.data.resources import add_resource
 from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.standings import detailed_standings
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.actions import supersede_run
 from blindrun.competition.submissions.finals import reopen_final
-from blindrun.competition.submissions.systems import EntryRequest, enter
+from blindrun.competition.submissions.systems import enter
 from blindrun.competition.teams import teams
 from support.contest import ORGANIZER
 from support.reports import ITEMS, Quiz

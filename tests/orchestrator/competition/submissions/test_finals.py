@@ -3,9 +3,10 @@ import pytest
 from blindrun.competition.access import Forbidden, NotFound, Refused
 from blindrun.competition.audit import list_events
 from blindrun.competition.data.resources import add_resource
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.actions import supersede_run
 from blindrun.competition.submissions.finals import finals_by_slot, reopen_final
-from blindrun.competition.submissions.systems import EntryRequest, choose_final, enter
+from blindrun.competition.submissions.systems import choose_final, enter
 from blindrun.competition.teams.teams import disqualify, reinstate
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER
 

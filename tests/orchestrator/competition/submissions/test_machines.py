@@ -5,9 +5,10 @@ import pytest
 from blindrun.backends.common.ssh_keys import new_private_key, public_half
 from blindrun.competition.access import Actor, Forbidden, NotFound, Refused
 from blindrun.competition.audit import list_events
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions import machines
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, submit
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.teams import disqualify
 from support.contest import BOARD, ORGANIZER, Contest
 from support.ssh_host import ssh_machine

@@ -6,12 +6,14 @@ import pytest
 from blindrun.competition.access import Forbidden, Refused
 from blindrun.competition.data.resources import add_resource
 from blindrun.competition.rankings.release import release
+from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.actions import cancel_run
 from blindrun.competition.runs.queue import ATTEMPTS, claim, end_attempt, fair_order
 from blindrun.competition.submissions.finals import reopen_final
 from blindrun.competition.submissions.rules import grant, quota_of
 from blindrun.competition.submissions.snapshot import Origin
-from blindrun.competition.submissions.systems import EntryRequest, choose_final, enter, submit
+from blindrun.competition.submissions.submit import submit
+from blindrun.competition.submissions.systems import choose_final, enter
 from blindrun.competition.teams.teams import extend_deadline
 from blindrun.jobs.assignment import fault
 from support.contest import BOARD, ORGANIZER
