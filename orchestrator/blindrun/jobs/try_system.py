@@ -1,6 +1,8 @@
 """A run on dev data with a real run's input, isolation and limits, and no competition."""
 
+import os
 import secrets
+import shutil
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -9,19 +11,30 @@ from pathlib import Path
 from threading import Event
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from blindrun.backends.interface import Backend, Job, Limits, Outcome, Payload, Verdict
+from blindrun.backends.images.cache import cache_folder
+from blindrun.backends.interface import Backend, Job, Limits, Mount, Outcome, Payload, Verdict
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
+from blindrun.environments.settings import BuildSettings
+from blindrun.jobs.blinding_report import blinding_report
+from blindrun.jobs.gpus import reserved
 from blindrun.jobs.score_output import output_limits, score_output
+from blindrun.jobs.system_file import SYSTEM_FILE, SystemFile
 from blindrun.storage.folders import copy_tree, normalize_modes, remove, tree_digest
 from blindrun.storage.import_dataset import import_dataset
-from blindrun.storage.import_system import copy_system, link_warnings
+from blindrun.storage.import_system import copy_system
+from blindrun.storage.mirror import mirror_folder
+from blindrun.storage.system_warnings import system_warnings
 from blindscore.counts import Scores
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Problem, Reading
 from blindscore.registry import get_task
 from blindscore.task import Blinding
+
+Describe = Callable[[Path, SystemFile], SystemFile]
+"""Gives a folder's blindrun.toml, with options laid over it."""
 
 
 class Rehearsal(Struct, frozen=True, kw_only=True):
@@ -33,16 +46,18 @@ class Rehearsal(Struct, frozen=True, kw_only=True):
     dataset: Path
     folder: Path | None
     image: str | None
-    command: str
+    options: SystemFile
     task: str
     language: str | None
     metric: str | None
     lenient: bool
     resources: Path | None
+    save_input: Path | None
     save_output: Path | None
     limits: Limits
     backend: str
     settings: BackendSettings = BackendSettings()
+    builds: BuildSettings = BuildSettings()
     reading: ReadLimits = ReadLimits()
     inputs: dict[str, bool] = {}
     provided: dict[str, Path] = {}
@@ -52,11 +67,18 @@ class Rehearsed(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     outcome: Outcome
     warnings: list[str]
+    blinding: list[str]
     problems: list[Problem] = []
     scores: Scores | None = None
 
 
-def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
+def rehearse(
+    plan: Rehearsal,
+    describe: Describe,
+    on_log: Callable[[bytes], None],
+    on_build: Callable[[str], None],
+) -> Rehearsed:
+    _check_save_input(plan.save_input)
     task = get_task(plan.task)
     metric = task.metric_named(plan.metric)
     with ExitStack() as cleanup:
@@ -67,14 +89,21 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
             plan.dataset, scratch, (task.name,), plan.language, Reading(limits=plan.reading)
         )
         given, workspace = _made(scratch / "input"), _made(scratch / "work")
-        key = task.write_input(folder, given, Blinding(options=plan.inputs))
+        blinding = Blinding(options=plan.inputs)
+        key = task.write_input(folder, given, blinding)
         normalize_modes(given)
-        system = _freeze(plan, _made(scratch / "system"))
+        if plan.save_input:
+            shutil.copytree(given, plan.save_input, dirs_exist_ok=True)
+        system, described = _freeze(plan, describe, scratch, cleanup)
+        if described.command is None:
+            raise InputError(
+                f"give --command, or put command = '...' in the folder's {SYSTEM_FILE}"
+            )
         backend.guarantees(system)
         job = Job(
             id=secrets.token_hex(16),
             system=system,
-            command=plan.command,
+            command=described.command,
             input=given,
             resources=_resources(plan, summary.language, scratch),
             task=task.name,
@@ -83,12 +112,20 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
             limits=plan.limits,
             hidden=False,
             workspace=workspace,
+            mounts=_built(plan, system.path, described, on_build),
         )
-        warnings = [*link_warnings(system.path), *_gold_inside(plan)]
+        warnings = [*system_warnings(system.path), *_gold_inside(plan, system.path)]
+        if described.train:
+            warnings.append("the train command was not run")
         cleanup.callback(backend.clean_up, job.id, workspace)
-        outcome = _run(backend, job, on_log)
+        with reserved(backend, job, plan.settings) as equipped:
+            outcome = _run(backend, equipped, on_log)
+        changes = blinding_report(task, folder, given, blinding, _made(scratch / "hidden"))
+        ran = Rehearsed(
+            verdict=outcome.verdict, outcome=outcome, warnings=warnings, blinding=changes
+        )
         if outcome.verdict != "ok" or not outcome.output_name:
-            return Rehearsed(verdict=outcome.verdict, outcome=outcome, warnings=warnings)
+            return ran
         output = job.output_folder / outcome.output_name
         if plan.save_output:
             plan.save_output.write_bytes(output.read_bytes())
@@ -96,10 +133,9 @@ def rehearse(plan: Rehearsal, on_log: Callable[[bytes], None]) -> Rehearsed:
         limits = output_limits(plan.reading, plan.limits.output)
         reading = Reading(lenient=plan.lenient, limits=limits)
         scored = score_output(task, gold, key, output, outcome.output_name, reading)
-    return Rehearsed(
+    return replace(
+        ran,
         verdict="ok" if scored.scores else "invalid_output",
-        outcome=outcome,
-        warnings=warnings,
         problems=scored.problems,
         scores=scored.scores.get(metric),
     )
@@ -117,18 +153,50 @@ def _made(folder: Path) -> Path:
     return folder
 
 
-def _freeze(plan: Rehearsal, target: Path) -> Payload:
-    if plan.folder:
-        target = copy_system(plan.folder, str(plan.folder), plan.command, target, plan.reading)
+def _freeze(
+    plan: Rehearsal, describe: Describe, scratch: Path, cleanup: ExitStack
+) -> tuple[Payload, SystemFile]:
+    source, target = plan.folder, _made(scratch / "system")
+    if source is None:
+        return _frozen_image(plan.image or "", target, plan.reading), plan.options
+    if source.is_dir():
+        cache = _usable_cache() or scratch
     else:
-        from blindrun.backends.docker.image_import import freeze_image
+        command, cache = plan.options.command or "", scratch
+        source = copy_system(source, str(source), command, target, plan.reading)
+    described = describe(source, plan.options)
+    copy = cleanup.enter_context(mirror_folder(source, described.ignores(), cache, plan.reading))
+    return Payload(kind="folder", digest=copy.digest, path=copy.path), described
 
-        source = Path(plan.image or "")
-        freeze_image(source if source.is_file() else plan.image or "", target, plan.reading)
+
+def _frozen_image(image: str, target: Path, limits: ReadLimits) -> Payload:
+    from blindrun.backends.docker.image_import import freeze_image
+
+    freeze_image(Path(image) if Path(image).is_file() else image, target, limits)
     normalize_modes(target)
-    return Payload(
-        kind="folder" if plan.folder else "image", digest=tree_digest(target), path=target
-    )
+    return Payload(kind="image", digest=tree_digest(target), path=target)
+
+
+def _usable_cache() -> Path | None:
+    """A cluster's nodes may have a home folder that cannot be written to."""
+    with suppress(OSError):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+    return cache_folder() if os.access(cache_folder(), os.W_OK) else None
+
+
+def _check_save_input(target: Path | None) -> None:
+    if target and target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} already exists; give --save-input a new or empty folder")
+
+
+def _built(
+    plan: Rehearsal, folder: Path, described: SystemFile, log: Callable[[str], None]
+) -> dict[Mount, Path]:
+    if not described.needs_build:
+        return {}
+    from blindrun.jobs.cached_builds import built_mounts
+
+    return built_mounts(folder, described, plan.builds, log)
 
 
 def _resources(plan: Rehearsal, language: str, scratch: Path) -> Path | None:
@@ -142,8 +210,13 @@ def _resources(plan: Rehearsal, language: str, scratch: Path) -> Path | None:
     return scratch / "resources"
 
 
-def _gold_inside(plan: Rehearsal) -> list[str]:
-    if plan.folder and plan.dataset.resolve().is_relative_to(plan.folder.resolve()):
+def _gold_inside(plan: Rehearsal, frozen: Path) -> list[str]:
+    dataset, folder = plan.dataset.resolve(), plan.folder and plan.folder.resolve()
+    if (
+        folder
+        and dataset.is_relative_to(folder)
+        and (frozen / dataset.relative_to(folder)).exists()
+    ):
         return ["the dataset lies inside the system's folder, so the system could read its labels"]
     return []
 
