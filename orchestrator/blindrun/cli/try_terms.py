@@ -10,7 +10,6 @@ from blindrun.cli.context import connect
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.resources import resources_digest
 from blindrun.competition.runs.terms import public_builds
-from blindrun.environments.settings import BuildSettings
 from blindrun.jobs.terms import BoardTerms
 from blindscore.cli.output import warn
 from blindscore.problems import InputError, did_you_mean
@@ -46,7 +45,7 @@ def _from_folder(comp: Competition, name: str | None, options: dict[str, Any]) -
         "limits": limits,
         "backend": options["backend"] or config.backend,
         "settings": config.backends,
-        "builds": public_builds(BuildSettings()),
+        "builds": public_builds(config.builds),
         "reading": config.reading,
         "inputs": config.inputs.get(task, {}),
         "provided": {code: comp.store.path(digest) for code, digest in digests.items() if digest},

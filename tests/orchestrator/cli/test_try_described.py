@@ -5,9 +5,12 @@ import shutil
 
 import pytest
 
+from blindrun.competition.data.resources import add_resource
 from blindrun.competition.folder import preset_named
 from support.command import blindrun, blindrun_json
-from support.served import ANSWER, set_up
+from support.package_index import PackageIndex
+from support.served import ANSWER, BOARD, ORGANIZER, set_up
+from support.server import serving
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -42,6 +45,11 @@ def log_of(folder, *options, **run):
     return json.loads(tried(folder, "--task=copa", *options, **run).stdout)["log"]
 
 
+def add_settings(served, text):
+    with (served.comp.folder / "competition.toml").open("a") as file:
+        file.write(f"\n{text}\n")
+
+
 def test_the_file_describes_a_folder_or_its_zip_and_an_option_wins(served, folder):
     assert "give --command" in tried(folder, "--task=copa", status=1).stderr
     assert ".git" in log_of(folder, "--command", "ls -A", status=1).split()
@@ -62,11 +70,77 @@ def test_an_edit_is_run_and_a_runs_own_writes_are_not_kept(served, folder):
     assert log_of(folder, *command, status=1) == "y"
 
 
+def test_following_a_hint_mends_the_run_and_the_second_try_fetches_nothing(served, folder, cache):
+    command = "python3 -m tagger && cat $HF_HUB_CACHE/*/*/*/config.json && python3 answer.py"
+    (folder / "blindrun.toml").write_text(f"command = '{command}'\n")
+    with PackageIndex() as index:
+        index.add_wheel("tagger", files={"tagger.py": "print('tagging')"})
+        index.add_model("lab/tiny", {"config.json": "{}", "model.safetensors": "weights"})
+        add_settings(served, index.toml())
+        run = {"before": ("-C", served.comp.folder)}
+        [hint] = json.loads(tried(folder, status=1, **run).stdout)["hints"]
+        line = 'environment = "requirements.txt"'
+        assert "list tagger in requirements.txt" in hint
+        assert line in hint
+        (folder / "requirements.txt").write_text("tagger\n")
+        with (folder / "blindrun.toml").open("a") as file:
+            file.write(f'{line}\nmodels = ["lab/tiny"]\n')
+
+        first = tried(folder, **run)
+        assert json.loads(first.stdout)["log"] == "tagging\n{}answered\n"
+        assert "build| " in first.stderr
+        index.requests.clear()
+        (folder / "notes.txt").write_text("edited")
+        assert "build| " not in tried(folder, **run).stderr
+        assert index.requests == []
+
+        [installed] = cache.glob("builds/store/objects/**/tagger.py")
+        installed.write_text("print('damaged')")
+        assert log_of(folder, **run).startswith("tagging\n")
+        (folder / "requirements.txt").write_text("unheard-of\n")
+        assert "unheard-of" in tried(folder, status=1, **run).stderr
+
+
 def test_without_bubblewrap_it_says_what_can_be_done(served, folder):
     options = ("--task=copa", "--command=true", "--python=3.12")
     said = " ".join(tried(folder, *options, env={"PATH": "/nowhere"}, status=1).stderr.split())
     assert "cannot build the system's environment" in said
     assert "`submit` the system" in said
+
+
+def test_a_board_on_a_server_gives_its_terms_and_none_of_the_organizers_secrets(served, folder):
+    (words := folder.parent / "words").write_text("a resource\n")
+    add_resource(served.comp, ORGANIZER, "words", words, language="en")
+    add_settings(
+        served,
+        f"""
+        [boards.{BOARD}.limits]
+        time = 1
+        gpus = 9
+        [backends.sandbox]
+        base_image = true
+        packages = ["never-built"]
+        mounts = ["/srv/secret-tools"]
+        [builds]
+        indexes = ["http://me:secret@127.0.0.1:9/simple", "/srv/secret-wheels"]
+        mirrors = {{ conda-forge = "http://127.0.0.1:9/secret-mirror" }}
+        """,
+    )
+    with serving(served.comp.folder, "--jobs", 0) as server:
+        answer = server.client(served.tokens["ada"]).get("/api/v1/boards")
+        assert "secret" not in answer.text
+        assert answer.json()[0]["builds"]["indexes"] == ["http://127.0.0.1:9/simple"]
+        assert server.client(served.tokens["worker"]).get("/api/v1/boards").status_code == 403
+        run = {"env": server.env(served.tokens["ada"]), "status": 1}
+        done = tried(folder, "--board", BOARD, "--command", "echo $task $language; sleep 60", **run)
+        misspelled = tried(folder, "--board", "copa-eng", "--command", "true", **run)
+    assert done.stdout, done.stderr
+    result, said = json.loads(done.stdout), " ".join(done.stderr.split())
+    assert (result["verdict"], result["log"]) == ("time_limit", "copa en\n")
+    assert "from the base image with never-built on the board, and from this machine's" in said
+    for difference in ("no GPU", "1 folder of the organizer's", "$resources holds words"):
+        assert difference in said
+    assert f"did you mean '{BOARD}'" in misspelled.stderr
 
 
 def test_it_keeps_the_input_and_says_what_blinding_took(served, folder, tmp_path):

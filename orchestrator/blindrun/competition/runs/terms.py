@@ -13,7 +13,7 @@ from blindrun.jobs.terms import BoardTerms, Runtime, operating_system
 def board_terms(comp: Competition, actor: Actor) -> list[BoardTerms]:
     require_member(actor)
     config = comp.config
-    builds, runtime = public_builds(BuildSettings()), _runtime(config)
+    builds, runtime = public_builds(config.builds), _runtime(config)
     return [
         BoardTerms(
             name=board.name,
