@@ -103,11 +103,12 @@ class Competition:
 
     def sweep(self) -> None:
         """Delete the objects that no row refers to, and the files that only they held."""
-        with self.db.transaction():
+        # Freeing gigabytes is slow, so that comes after the transaction.
+        with self.store.staging.temporary() as trash, self.db.transaction():
             for digest in set(self.store.digests()) - referenced_digests(self.db):
                 self.store.discard(digest)
             note_files(self.db, self.store)
-            self.store.sweep()
+            self.store.sweep(trash)
 
     def _pool_older_objects(self) -> None:
         """Those of a format 1 folder, or of a backup."""

@@ -28,7 +28,7 @@ class Pending:
         sizes, oldest = {}, time.time() - LIFETIME
         for entry in list(os.scandir(self.folder)) if self.folder.is_dir() else ():
             with suppress(FileNotFoundError):
-                if entry.stat().st_mtime < oldest:
+                if entry.stat().st_ctime < oldest:
                     os.unlink(entry)
                 else:
                     sizes[entry.name] = entry.stat().st_size
@@ -46,7 +46,8 @@ class Pending:
         found = {}
         for name, size in sorted(self.sizes().items(), reverse=True):
             if (whole := name.removesuffix(_PART)) in names:
-                os.utime(self.folder / name)
+                # This renews its ctime. Its mtime may be the pool's by now.
+                os.chmod(self.folder / name, os.stat(self.folder / name).st_mode)
                 # A part with all its bytes was cut before its check, which its last byte repeats.
                 full = name != whole and whole.endswith(f"-{size}")
                 found[whole] = size - 1 if full else size

@@ -82,12 +82,12 @@ class Pool:
                 _publish(path, pooled)
         return own
 
-    def sweep(self) -> None:
-        """Delete the files that no folder holds."""
+    def sweep(self, trash: Path | None = None) -> None:
+        """Delete the files that no folder holds or, which is quicker, move them to `trash`."""
         for entry in self._entries():
             with suppress(FileNotFoundError):
                 if entry.stat(follow_symlinks=False).st_nlink == 1:
-                    os.unlink(entry)
+                    os.rename(entry, trash / entry.name) if trash else os.unlink(entry)
 
     def size(self) -> int:
         return sum(entry.stat().st_size for entry in self._entries())

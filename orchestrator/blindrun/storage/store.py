@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from blindrun.storage.folders import (
     file_digest,
+    link_or_copy,
     normalize_modes,
     open_regular,
     size_on_disk,
@@ -125,10 +126,17 @@ class Store:
         listing = list_folder(path)
         return _staged(path, listing, self._share(path, listing, publish=False))
 
-    def assemble(self, listing: Listing, target: Path, source: Callable[[Item], Path]) -> Staged:
+    def assemble(
+        self,
+        listing: Listing,
+        target: Path,
+        source: Callable[[Item], Path],
+        own: Path | None = None,
+    ) -> Staged:
         """Stage a listed folder in the empty `target`. Only what the pool lacks is read.
 
-        The caller must know that whoever made the listing has every file in it.
+        The caller must know that whoever made the listing has every file in it. Sources that lie
+        in the folder `own` are the store's, and are linked instead of copied.
         """
         thorough, copies, whole = is_small(listing), [], set()
         target.chmod(0o755)
@@ -144,7 +152,10 @@ class Store:
             ):
                 whole.add(item.key)
             else:
-                _copy(source, item, path)
+                if item.size and source(item).parent == own and _take(source(item), item, path):
+                    stamp(path, item)
+                else:
+                    _copy(source, item, path)
                 copies.append(item)
         self.pool.mend(target, list(distinct_files(copies).values()))
         return _staged(target, listing, [item.name for item in copies])
@@ -196,11 +207,11 @@ class Store:
         (self._seals / digest).unlink(missing_ok=True)
         (self._listings / digest).unlink(missing_ok=True)
 
-    def sweep(self) -> None:
+    def sweep(self, trash: Path) -> None:
         """Free the pooled files that no object holds, and the pending ones that have expired."""
-        self.pool.sweep()
         for folder in self._pending.glob("*"):
             Pending(folder).sizes()
+        self.pool.sweep(trash)
 
     def _share(self, path: Path, listing: Listing, *, publish: bool) -> list[str]:
         for item in listing:
@@ -255,6 +266,14 @@ def _staged(path: Path, listing: Listing, new_files: list[str]) -> Staged:
             sync(path / folder.name)
     size, disk_size = sum(item.size for item in listing), listing_size_on_disk(listing)
     return Staged(path, listing_digest(listing), _expected_seal(listing), size, disk_size, listing)
+
+
+def _take(source: Path, item: Item, target: str) -> bool:
+    """Not if it has another name already, under which it may need another mode."""
+    if source.stat().st_nlink > 1 or file_digest(source) != item.content:
+        return False
+    link_or_copy(source, target)
+    return True
 
 
 def _copy(source: Callable[[Item], Path], item: Item, target: str) -> None:

@@ -141,7 +141,9 @@ def assemble_upload(comp: Competition, team: Team, listing: Listing, target: Pat
     if any((item.key, item.size) not in sources for item in listing if item.size):
         raise InputError("the folder's manifest gives one file two sizes")
     try:
-        return comp.store.assemble(listing, target, lambda one: Path(sources[one.key, one.size]))
+        return comp.store.assemble(
+            listing, target, lambda one: Path(sources[one.key, one.size]), pending.folder
+        )
     except (InputError, FileNotFoundError) as error:
         pending.drop({pending_name(item.content, item.size) for item in listing})
         raise Refused("a file that was sent earlier is no longer whole; submit again") from error
