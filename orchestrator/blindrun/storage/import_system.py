@@ -5,7 +5,6 @@ from pathlib import Path
 
 from blindrun.storage.archives import is_archive, only_folder, unpack
 from blindrun.storage.folders import copy_tree
-from blindrun.storage.system_warnings import system_warnings
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
 
@@ -39,6 +38,3 @@ def copy_system(
 def _names_folder(command: str, folder: str) -> bool:
     name = re.escape(folder)
     return bool(re.search(rf"(?<![\w.-]){name}/|(cd|-m|-cp) +(\./)?{name}(?![\w-])", command))
-
-
-link_warnings = system_warnings

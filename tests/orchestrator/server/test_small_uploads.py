@@ -11,9 +11,11 @@ from blindrun.client import upload as uploading
 from blindrun.client.http import Client, Unreachable
 from blindrun.competition.access import NotFound, Refused
 from blindrun.competition.data.datasets import find_dataset
-from blindrun.competition.submissions import systems, uploads
+from blindrun.competition.records.systems import EntryRequest
+from blindrun.competition.submissions import uploads
 from blindrun.competition.submissions.rules import grant
 from blindrun.competition.submissions.snapshot import Origin
+from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.team_storage import storage_used
 from blindrun.competition.teams.teams import add_team, as_team
 from blindrun.storage import pending
@@ -44,8 +46,8 @@ class Member(Client):
 
     def submit(self, upload_id):
         origin = Origin("folder", upload_id, uploaded_as="mine", listed=True)
-        request = systems.EntryRequest(boards=(BOARD,), command="true")
-        return systems.submit(self.comp, self.actor, "s", None, origin, request).system
+        request = EntryRequest(boards=(BOARD,), command="true")
+        return submit(self.comp, self.actor, "s", None, origin, request).system
 
     def declare(self, *rows):
         manifest = "".join(json.dumps(row) + "\n" for row in rows)
