@@ -1,6 +1,7 @@
 """`try` with a blindrun.toml, and with a board's terms."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -46,8 +47,10 @@ def log_of(folder, *options, **run):
 
 
 def add_settings(served, text):
-    with (served.comp.folder / "competition.toml").open("a") as file:
-        file.write(f"\n{text}\n")
+    """In place of the table [builds]."""
+    file = served.comp.folder / "competition.toml"
+    others = re.sub(r"(?ms)^\[builds\].*?(?=^\[|\Z)", "", file.read_text())
+    file.write_text(f"{others}\n{text}\n")
 
 
 def test_the_file_describes_a_folder_or_its_zip_and_an_option_wins(served, folder):
