@@ -61,6 +61,21 @@ def local_address(settings: VmSettings) -> str:
     return "127.0.0.1" if address == "0.0.0.0" else address
 
 
+def public_address(settings: VmSettings) -> str:
+    """The name in a direct ssh command."""
+    address = settings.address or settings.listen
+    return socket.gethostname() if address == "0.0.0.0" else address
+
+
+def has_direct_port(settings: VmSettings) -> bool:
+    """Whether that name could lead here from another machine."""
+    address = public_address(settings).lower()
+    try:
+        return not ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return "localhost" not in address.split(".")
+
+
 def _listening_address(settings: VmSettings) -> str:
     try:
         address = str(ipaddress.IPv4Address(settings.listen))

@@ -30,3 +30,12 @@ class VmSettings(Struct, frozen=True, kw_only=True):
     address: str = ""
     first_port: Port = 22000
     last_port: Port = 22999
+    per_team: Annotated[int, Meta(ge=0)] = 0
+    max_running: Annotated[int, Meta(ge=0)] | None = None
+    max_memory: Size | None = None
+    idle_time: Seconds | None = None
+
+    @property
+    def idle_limit(self) -> float | None:
+        """Unless the organizer sets one, there is a limit only where teams make their own VMs."""
+        return self.idle_time or (2 * 3600.0 if self.per_team else None)
