@@ -3,12 +3,14 @@
 import json
 import shutil
 
+from blindrun.backends.common.ssh_keys import new_private_key, public_half
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.rankings.release import release
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import views
 from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.submissions.machines import create_vm
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.sessions import open_session
@@ -16,12 +18,14 @@ from blindrun.competition.teams.tokens import authenticate
 from blindrun.workers.local import Runner
 from blindscore.tasks.conll16.samples.dataset import write_sample
 from support.served import ORGANIZER, Served, issue_tokens
+from support.vms import blank_disk, vm_table
 
 MARKER = "Zq7Hidden0"
 """In the hidden text, and in all that a hidden run writes."""
 PRIVATE = "Zq7Private"
 """In the command and the dev log of the team ada, which owns every run."""
 
+KEY = public_half(new_private_key())
 BOARDS = ["en-sense-closed", "en-sense-open", "third"]
 DEV_RUN, HIDDEN_RUNS, QUEUED_RUN = 1, [2, 3, 4], 5
 
@@ -62,6 +66,7 @@ class Fates:
         actors = {
             name: authenticate(comp, self.tokens[name]) for name in ("ada", "bo", "organizer")
         }
+        create_vm(comp, ORGANIZER, "guess", "ada", KEY)
         self.cookies = {name: open_session(comp, actor) for name, actor in actors.items()}
         (root / "system").mkdir()
         (root / "system" / "act.py").write_text(_SYSTEM)
@@ -104,6 +109,7 @@ def _competition(root, script):
     with (comp.folder / "competition.toml").open("a") as file:
         file.write('[boards.third]\ntask = "conll16-sense"\nlanguage = "en"\n')
         file.write(f'[backends.sandbox]\nmounts = ["{script.parent}"]\n')
+        file.write(vm_table(max_running=0, **blank_disk(root)))
     for role in ("dev", "blind"):
         write_sample("en", role, root / role)
         for file in filter(lambda path: path.is_file(), (root / "blind").rglob("*")):

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 import httpx
 from fastapi.routing import iter_route_contexts
-from starlette.routing import Mount
+from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
 from blindrun.storage.listing import Item, encode_listing, listing_digest
@@ -42,12 +42,37 @@ def send(app, requests):
         transport, responses = httpx.ASGITransport(app), []
         for call, headers in requests:
             url = f"http://server{call.url}"
+            if call.method == "WEBSOCKET":
+                responses.append(await _handshake(app, call.url, headers))
+                continue
             request = httpx.Request(call.method, url, headers=headers, **dict(call.body))
             responses.append(await transport.handle_async_request(request))
             await responses[-1].aread()
         return responses
 
     return asyncio.run(in_turn())
+
+
+async def _handshake(app, path, headers):
+    """The answer to opening a WebSocket, which is closed at once if it opens."""
+    heard, said = [{"type": "websocket.connect"}], []
+
+    async def receive():
+        return heard.pop() if heard else {"type": "websocket.disconnect", "code": 1000}
+
+    async def keep(message):
+        said.append(message)
+
+    scope = {
+        "type": "websocket",
+        "path": path,
+        "query_string": b"",
+        "headers": httpx.Headers(headers).raw,
+        "extensions": {"websocket.http.response": {}},
+    }
+    await app(scope, receive, keep)
+    body = b"".join(message.get("body", b"") for message in said)
+    return httpx.Response(said[0].get("status", 101), headers=said[0].get("headers"), content=body)
 
 
 def description_of(app):
@@ -70,6 +95,9 @@ def calls(app, values):
             route.path_format.format(**dict(zip(names, chosen, strict=True)))
             for chosen in itertools.product(*(values.get(name, anything) for name in names))
         ]
+        if isinstance(route.original_route, WebSocketRoute):
+            found += [Call("WEBSOCKET", route.path_format, path) for path in paths]
+            continue
         queries = [
             f"?{name}={value}"
             for name in _query_names(getattr(route, "dependant", None))

@@ -2,11 +2,12 @@
 
 from functools import cache
 
+from anyio import CapacityLimiter
 from fastapi import Depends, FastAPI, Response
 
 from blindrun.client.protocol import API
 from blindrun.competition.folder import Competition
-from blindrun.server import api, boards_api, files_api, worker_api
+from blindrun.server import api, boards_api, files_api, vm_api, worker_api
 from blindrun.server.auth import Throttle
 from blindrun.server.errors import handle_errors
 from blindrun.server.json_bodies import JsonResponse
@@ -16,6 +17,7 @@ from blindrun.server.pages.routing import install_pages
 from blindrun.server.parameters import check_address
 from blindrun.server.ranking_threads import RankingThreads
 from blindrun.server.submissions import Intake
+from blindrun.server.tunnel import TUNNEL, Tunnels
 from blindscore.version import __version__
 
 
@@ -29,12 +31,15 @@ def create_app(comp: Competition) -> FastAPI:
     )
     app.state.comp, app.state.throttle, app.state.intake = comp, Throttle(), Intake()
     app.state.ranking_threads = RankingThreads()
+    app.state.vm_threads = CapacityLimiter(vm_api.VM_ACTIONS_AT_ONCE)
     app.add_middleware(Guard)
     handle_errors(app)
     app.include_router(api.router)
     app.include_router(boards_api.router)
     app.include_router(files_api.router)
     app.include_router(worker_api.router)
+    app.include_router(vm_api.router)
+    app.router.add_websocket_route(TUNNEL, Tunnels().serve)
     install_pages(app)
     description = cache(lambda: describe(app))
 

@@ -7,10 +7,12 @@ from contextlib import AbstractContextManager
 
 import uvicorn
 
+from blindrun.client.vms import CHUNK
 from blindrun.competition.folder import Competition
 from blindrun.server.app import create_app
 from blindrun.workers.builder import building
 from blindrun.workers.local import Runner, working
+from blindrun.workers.vm_keeper import keeping_vms
 from blindscore.problems import InputError
 
 _LET_REQUESTS_END = 20
@@ -40,7 +42,11 @@ def serve(comp: Competition, listener: socket.socket, jobs: int, broker: str | N
         log_config=None,
         access_log=False,
         server_header=False,
-        ws="none",
+        ws="websockets-sansio",
+        ws_max_size=CHUNK,
+        # What a tunnel carries is encrypted, and on a slow line a ping waits behind it.
+        ws_per_message_deflate=False,
+        ws_ping_timeout=300,
         timeout_keep_alive=30,
         timeout_graceful_shutdown=_LET_REQUESTS_END,
     )
@@ -51,7 +57,7 @@ def serve(comp: Competition, listener: socket.socket, jobs: int, broker: str | N
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-    with _running_the_queue(comp, jobs, broker), building(comp):
+    with _running_the_queue(comp, jobs, broker), building(comp), keeping_vms(comp):
         server.run([listener])
 
 

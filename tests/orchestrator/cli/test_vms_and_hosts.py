@@ -1,11 +1,12 @@
 """VMs and hosts as an organizer and a team meet them, from the command line."""
 
-import json
 import os
+import re
 import signal
 import socket
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,9 +15,12 @@ from blindrun.backends.images.vm import build_vm_image
 from blindrun.backends.vm.qemu import CAGE
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.images import built_base
+from support.mirrors import fill_mirrors
+from support.nginx import nginx_before
+from support.server import serving
 from support.ssh_host import new_key, ssh_machine
 from support.two_choice import items, written
-from support.vms import PROGRAMS, SETTINGS, processes_in, qemus_in, reaches, ssh
+from support.vms import PROGRAMS, processes_in, qemus_in, reaches, ssh, vm_table
 from support.waiting import until
 
 pytestmark = pytest.mark.needs(*PROGRAMS, "sshd", "bwrap")
@@ -31,9 +35,9 @@ class Organizer:
         self.folder, self.preset = folder, preset
         self.board = {"copa": "copa-en", "conll16": "en-main-closed"}[preset]
         blindrun("init", folder, "--preset", preset)
-        tables["vm"] = "".join(f"{key} = {json.dumps(value)}\n" for key, value in SETTINGS.items())
         config = folder / "competition.toml"
         text = config.read_text().replace("cpus = 2", "cpus = 1").replace('"4 GB"', '"512 MB"')
+        text += vm_table(per_team=1)
         config.write_text(text + "".join(f"\n[backends.{k}]\n{v}" for k, v in tables.items()))
         self.add_dataset("blind", blind)
 
@@ -119,26 +123,78 @@ def add_host(organizer, machine, *options):
     organizer("host", "add", "box", machine.login, *keys, *options)
 
 
+@pytest.fixture
+def organizer(folder, shared):
+    blindrun("image", "build", "vm")
+    organizer = Organizer(folder, "conll16", shared / "data/gum-en/test")
+    organizer.add_dataset("dev", shared / "data/gum-en/dev")
+    return organizer
+
+
+@pytest.fixture
+def server(organizer):
+    with serving(organizer.folder, "--jobs", 0) as server:
+        yield server
+
+
+@pytest.fixture
+def nginx(server, tmp_path):
+    with nginx_before(server, tmp_path / "nginx") as nginx:
+        fill_mirrors(nginx.files)
+        yield nginx
+
+
+def install_from_mirrors(log_in, nginx):
+    script = f"""
+        set -e
+        cat >/tmp/mirror.pem
+        echo 'deb [trusted=yes] {nginx.http}/apt ./' >/tmp/mirror.list
+        only='-qq -o Dir::Etc::SourceList=/tmp/mirror.list -o Dir::Etc::SourceParts=-'
+        apt-get $only update >&2
+        apt-get $only install greeting >&2
+        cat /usr/share/greeting
+        pip install -q --cert /tmp/mirror.pem -i {nginx.https}/simple greeting \\
+            --disable-pip-version-check
+        python3 -c 'import greeting'
+        git clone -q {nginx.http}/greeting.git /tmp/plain
+        git -c http.sslCAInfo=/tmp/mirror.pem clone -q {nginx.https}/greeting.git /tmp/secure
+        cat /tmp/plain/greeting /tmp/secure/greeting
+    """
+    done = log_in("--allow", nginx.address, "--", script, input=nginx.certificate.read_text())
+    assert done.stdout.splitlines() == ["from apt", "from pip", "from git", "from git"]
+    refused = log_in("--", f"curl -sS -i {nginx.http}/apt/Packages").stdout
+    assert f"403 {nginx.address} is private" in refused
+
+
+@pytest.mark.needs("nginx", "openssl", "git", "dpkg-deb", "scp")
 @pytest.mark.timeout(1800)
 def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
-    folder, parser, shared, tmp_path
+    organizer, server, nginx, parser, shared, tmp_path
 ):
-    blindrun("image", "build", "vm")
-    corpus, key = shared / "data/gum-en", new_key(tmp_path / "key")
-    organizer = Organizer(folder, "conll16", corpus / "test")
-    organizer.add_dataset("dev", corpus / "dev")
-    for team in ("alpha", "control"):
-        organizer("team", "add", team)
-    organizer("vm", "create", "box", "--team", "alpha", "--key", key.with_suffix(".pub"))
+    folder, corpus, key = organizer.folder, shared / "data/gum-en", new_key(tmp_path / "key")
+    organizer("team", "add", "control")
+    [token] = re.findall(r"br_\S+", organizer("team", "add", "alpha").stdout)
+    env = {"SSL_CERT_FILE": str(nginx.certificate), "XDG_CONFIG_HOME": str(tmp_path / "config")}
+    team = partial(blindrun, env=env, cwd=tmp_path)
+    log_in = partial(team, "vm", "ssh", "box", "--identity", key)
+
+    team("login", nginx.url, "--token", token)
+    team("vm", "create", "box", "--key", key.with_suffix(".pub"))
+    assert "127.0.0.1" not in team("vm", "start", "box").stdout
     assert "ssh -p" in organizer("vm", "start", "box").stdout
     [vm] = organizer.json("vm", "list")
+    install_from_mirrors(log_in, nginx)
 
-    package = subprocess.run(["tar", "-cC", parser, "."], check=True, capture_output=True).stdout
-    seen = ssh(vm, key, "mkdir app && tar -xC app && find /data -name '*.json'", stdin=package)
+    (tmp_path / "ssh_config").write_text(log_in("--config").stdout)
+    copy = ["scp", "-F", tmp_path / "ssh_config", "-r", parser, "box:app"]
+    subprocess.run(copy, env=os.environ | env, check=True)
+    seen = ssh(vm, key, "find /data -name '*.json'")
     assert "/data/dev/conll16/parses.json" in seen.split()
     assert "relations.json" not in seen
     hoard = 'for to in /root /var/tmp /etc; do cp -r "$inputDataset/raw" $to/hoard; done; sync'
-    organizer.submit("alpha", f"{hoard}; echo started; cd app && {PARSER}", "--vm", "box")
+    no_proxy = "! env | grep -i _proxy && ! apt-config dump | grep -i 'Proxy .*3128'"
+    command = f"{hoard}; echo started; {no_proxy} && python3 -m greeting && cd app && {PARSER}"
+    team("submit", "system", "--board", organizer.board, "--vm", "box", "--command", command)
     ssh(vm, key, "rm -r app")
 
     with organizer.running() as run, socket.create_server(("127.0.0.1", 0)) as listener:
@@ -148,6 +204,10 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
         [qemu] = qemus_in(workspace)
         assert qemu.net_connections("inet") == []
         assert "-netdev" not in qemu.cmdline()
+        log_in("--", "test ! -e /blindrun/input && test ! -e app")
+        for name in (workspace.name, "1"):
+            tunnel = team("vm", "tunnel", name, "--server", nginx.url, status=1)
+            assert "there is no VM" in tunnel.stderr
         assert reaches(vm, key, [("10.0.3.2", listener.getsockname()[1])]) == []
         [own] = qemus_in(folder / "machines")
         listening = [one.laddr for one in own.net_connections() if one.status == "LISTEN"]
@@ -166,13 +226,18 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
     assert scores["alpha"] == scores["control"] > 0
 
     assert ssh(vm, key, "find /root /var/tmp /etc /data -name hoard; ls /data; sync") == "dev\n"
-    organizer("vm", "stop", "box")
+    server.stop()
+    own.kill()
+    server.start()
+    until(lambda: organizer("audit").stdout.count("started VM") == 3, 600)
+    assert log_in("--", "cat /usr/share/greeting").stdout == "from apt\n"
+    team("vm", "stop", "box")
     blind_text = max(min((corpus / "test/raw").iterdir()).read_bytes().splitlines(), key=len)[:60]
     dev_text = max(min((corpus / "dev/raw").iterdir()).read_bytes().splitlines(), key=len)[:60]
     for text, status in ((blind_text, 1), (dev_text, 0)):
         search = ["grep", "-rqF", "-D", "skip", "-e", text, folder / "machines"]
         assert subprocess.run(search, env={"LC_ALL": "C"}).returncode == status
-    organizer("vm", "delete", "box")
+    team("vm", "delete", "box")
     assert organizer.json("vm", "list") == []
     organizer("verify")
 

@@ -15,11 +15,20 @@ from fastapi import Response
 from blindrun.competition.runs import views as runs
 from blindrun.server.app import create_app
 from blindrun.server.auth import COOKIE, Comp, Member, Throttle
-from support.hidden_fates import BOARDS, DEV_RUN, HIDDEN_RUNS, MARKER, PRIVATE, QUEUED_RUN, Fates
+from support.hidden_fates import (
+    BOARDS,
+    DEV_RUN,
+    HIDDEN_RUNS,
+    KEY,
+    MARKER,
+    PRIVATE,
+    QUEUED_RUN,
+    Fates,
+)
 from support.route_walk import calls, description_of, send
 from support.served import ORGANIZER
 
-pytestmark = pytest.mark.needs("bwrap")
+pytestmark = pytest.mark.needs("bwrap", "qemu-img")
 
 OPEN_TO_STRANGERS = {"/sign-in", "/static", "/api/v1/openapi.json"}
 WORKER_ROUTES = "/api/v1/worker"
@@ -33,6 +42,7 @@ VALUES = {
     "dataset": ["blind", "dev"],
     "name": ["guess"],
     "system": ["ada/guess@1"],
+    "key": [KEY],
     "command": ["true"],
     "again": [True],
     "statistics": ["true"],

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from blindrun.backends.ssh.hosts import Host, Hosts
 from blindrun.backends.vm.network import has_direct_port
-from blindrun.backends.vm.team_vms import Unavailable, TeamVms
+from blindrun.backends.vm.team_vms import TeamVms, Unavailable
 from blindrun.backends.vm.view import Vm
 from blindrun.competition import audit
 from blindrun.competition.access import (
