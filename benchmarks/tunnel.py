@@ -69,7 +69,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for label, direct, tunnel in measure(Path(folder), arguments.megabytes, arguments.rounds):
             print(
-                f"| {arguments.megabytes} MB {label} the VM | {direct:.1f} MB/s | {tunnel:.1f} MB/s "
+                f"| {label} the VM | {direct:.1f} MB/s | {tunnel:.1f} MB/s "
                 f"| {tunnel / direct:.2f} | 0.5 | {'yes' if tunnel / direct >= 0.5 else 'no'} |"
             )
 
