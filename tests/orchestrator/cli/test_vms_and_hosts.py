@@ -13,6 +13,8 @@ import pytest
 
 from blindrun.backends.images.vm import build_vm_image
 from blindrun.backends.vm.qemu import CAGE
+from blindrun.competition.folder import Competition
+from blindrun.competition.submissions.machines import team_vms
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.images import built_base
 from support.mirrors import fill_mirrors
@@ -188,6 +190,13 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
     (tmp_path / "ssh_config").write_text(log_in("--config").stdout)
     copy = ["scp", "-F", tmp_path / "ssh_config", "-r", parser, "box:app"]
     subprocess.run(copy, env=os.environ | env, check=True)
+    terminal = ["ssh", "-F", tmp_path / "ssh_config", "-tt", "box", "echo in; sleep 60"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(terminal, env=os.environ | env, **pipes) as login:
+        assert login.stdout.readline().strip() == b"in"
+        team_vms(Competition(folder)).announce(vm["id"], "It's idle.")
+        assert b"blindrun: It's idle." in (line.strip() for line in login.stdout)
+        login.terminate()
     seen = ssh(vm, key, "find /data -name '*.json'")
     assert "/data/dev/conll16/parses.json" in seen.split()
     assert "relations.json" not in seen
