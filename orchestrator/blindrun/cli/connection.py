@@ -8,6 +8,7 @@ from blindrun.competition.access import Actor
 from blindrun.competition.data.datasets import DatasetView, list_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.standings import Standing, standings
+from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import actions, requests, views
 from blindrun.competition.runs.requests import Planned, RunRequest
@@ -158,7 +159,9 @@ class LocalConnection:
     def attending(self, run_ids: Collection[int], jobs: int) -> Iterator[Callable[[], None]]:
         # Decided once: a server that restarts must not have its workers' runs started here.
         here = self.runs_here()
-        with Runner(self.comp, jobs, lambda run: here and run.id in run_ids) as runner:
+        found = (run for run_id in run_ids for run in find_runs(self.comp.db, id=run_id))
+        wanted = {*run_ids, *(run.training_id for run in found)}
+        with Runner(self.comp, jobs, lambda run: here and run.id in wanted) as runner:
 
             def advance() -> None:
                 runner.step()

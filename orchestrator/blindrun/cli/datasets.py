@@ -1,14 +1,14 @@
 """`dataset`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from blindrun.cli.context import connect, local
-from blindrun.cli.options import ROLE
 from blindrun.competition.data import importing
 from blindrun.competition.data.inputs import export_input
+from blindrun.competition.records.datasets import DatasetRole
 from blindrun.storage.import_dataset import import_dataset
 from blindscore.cli.options import PATH, format_option, language_option
 from blindscore.cli.output import show_done, show_list, show_warnings, tell
@@ -30,9 +30,9 @@ def dataset() -> None:
 @language_option
 @click.option(
     "--role",
-    type=ROLE,
+    type=click.Choice(get_args(DatasetRole)),
     required=True,
-    help="dev is open to teams; test is hidden; blind is hidden and ranks.",
+    help="train and dev are open to teams; test is hidden; blind is hidden and ranks.",
 )
 @click.option("--variant", help="For boards that differ only in that; by default inferred.")
 @click.option("--public", is_flag=True, help=_PUBLIC_HELP)

@@ -50,6 +50,8 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     connection = LocalConnection(_set_up(folder, preset, backend, actor), actor)
     with interruptible():
         for dataset in sorted(all_datasets(connection.comp), key=lambda dataset: dataset.hidden):
+            if dataset.role == "train":
+                continue
             _run_all(connection, dataset.name, backend)
     tell(f"Every system ran with the {backend} backend. Look further: blindrun -C {folder} runs")
     standings = connection.rank((), None)

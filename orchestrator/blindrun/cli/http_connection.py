@@ -105,7 +105,7 @@ class HttpConnection:
         return self._post("/finals", FinalChoice(system=system, boards=boards), SystemView)
 
     def datasets(self) -> list[DatasetView]:
-        return self._get("/datasets", list[DatasetView])
+        return self._get("/datasets", list[DatasetView], train=True)
 
     def systems(self, team: str | None) -> list[SystemView]:
         return self._get("/systems", list[SystemView], team=team)

@@ -78,6 +78,12 @@ def _news(view: RunView, *, name_dataset: bool) -> str | None:
     what += f" with {view.dataset}" * name_dataset
     if view.blocked:
         return f"{what} waits: {view.waiting}"
+    if (
+        view.state == "queued"
+        and view.trained_by
+        and (view.waiting or "").startswith("its training")
+    ):
+        return f"{what} waits for its training; `logs --follow {view.trained_by}` shows that"
     if view.state in UNFINISHED:
         return None
     return f"{what}: {view.verdict or view.state} {figure(view.score)}".rstrip()

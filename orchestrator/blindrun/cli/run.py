@@ -70,10 +70,16 @@ def run(
     else:
         views = _wait(connection, plan, jobs)
         show_runs(views, as_json)
+        for job in map(
+            connection.show, sorted({one.trained_by for one in views if one.trained_by})
+        ):
+            if job.state == "finished" and job.verdict != "ok":
+                warn(f"the training ended with {job.verdict}; `logs {job.id}` shows why")
+                views.append(job)
         for view in views:
             for hint in hints_on(connection, view):
                 tell(f"hint for run {view.id}: {hint}")
-        faults += _faults(connection, views)
+        faults += _faults(connection, [view for view in views if not view.training])
     if not plan:
         tell(
             "Nothing to run: no latest entry (on dev data) or final (on hidden data) lacks a "
@@ -124,7 +130,10 @@ def _faults(connection: Connection, views: list[RunView]) -> list[str]:
     faults = [f"run {view.id} stays queued: {view.waiting}" for view in views if view.blocked]
     for view in views:
         if view.verdict == "infrastructure_error":
-            outcome = connection.show(view.id).attempts[-1].outcome
+            attempts = connection.show(view.id).attempts
+            if not attempts and view.trained_by:
+                attempts = connection.show(view.trained_by).attempts
+            outcome = attempts[-1].outcome if attempts else None
             cause = outcome.detail if outcome else "unknown"
             faults.append(f"run {view.id} failed through no fault of the system: {cause}")
     return faults

@@ -10,6 +10,7 @@ from blindrun.backends.interface import Limits, Outcome
 from blindrun.cli.connection import Connection
 from blindrun.cli.context import connect, local
 from blindrun.cli.progress import UNFINISHED
+from blindrun.competition.access import Forbidden
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.actions import send_note, supersede_run
@@ -30,10 +31,16 @@ _run_argument = click.argument("run_id", metavar="RUN", type=int)
 @click.option("--team")
 @click.option("--board")
 @click.option("--dataset")
+@click.option("--training", is_flag=True, help="List the training jobs instead.")
 @format_option
-def runs(team: str | None, board: str | None, dataset: str | None, as_json: bool) -> None:
+def runs(
+    team: str | None, board: str | None, dataset: str | None, training: bool, as_json: bool
+) -> None:
     """List the runs."""
-    show_runs(connect().runs(RunFilter(team=team, board=board, dataset=dataset)), as_json)
+    show_runs(
+        connect().runs(RunFilter(team=team, board=board, dataset=dataset, training=training)),
+        as_json,
+    )
 
 
 @click.command()
@@ -120,7 +127,10 @@ def hints_on(connection: Connection, run: RunView) -> list[str]:
     """Only for a folder, which alone has a blindrun.toml, and only on dev data."""
     if run.hidden or run.verdict not in HINTED:
         return []
-    hints = hints_for(run.verdict, connection.log(run.id, 0))
+    try:
+        hints = hints_for(run.verdict, connection.log(run.id, 0))
+    except Forbidden:
+        return []
     systems = connection.systems(run.team) if hints else []
     kinds = {(system.name, system.version): system.kind for system in systems}
     return hints if kinds.get((run.system, run.version)) == "folder" else []
@@ -135,6 +145,7 @@ def describe_outcome(outcome: Outcome) -> str:
 def _remarks(view: RunView) -> str:
     remarks = (
         view.waiting and f"waits for {view.waiting}",
+        view.trained_by and view.state == "finished" and f"trained by run {view.trained_by}",
         view.stale and "stale",
         view.superseded and f"superseded: {view.superseded}",
         view.note and f"note: {view.note}",
@@ -151,6 +162,7 @@ def _facts(run: RunDetail) -> list[tuple[str, str | None]]:
         ("verdict", run.verdict),
         ("score", figure(run.score)),
         ("remarks", _remarks(run)),
+        ("withheld", run.withheld),
         ("backend", run.backend),
         ("limits", _limits(run.limits) if run.limits else None),
     ]

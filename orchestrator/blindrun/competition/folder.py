@@ -33,7 +33,11 @@ _REFERENCES = """
     UNION SELECT digest FROM systems WHERE withdrawn IS NULL UNION SELECT digest FROM layers
     UNION SELECT digest FROM builds WHERE state IN ('queued', 'running')
     UNION SELECT log_digest FROM builds UNION SELECT digest FROM resource_folders
-    UNION SELECT output_digest FROM attempts UNION SELECT log_digest FROM attempts
+    UNION SELECT digest FROM compositions UNION SELECT log_digest FROM attempts
+    UNION SELECT output_digest FROM attempts WHERE run_id NOT IN (
+        SELECT runs.id FROM runs JOIN entries ON entries.id = entry_id
+        JOIN systems ON systems.id = system_id WHERE training NOT NULL AND withdrawn NOT NULL
+    )
     UNION SELECT answers_digest FROM judgements
 """
 

@@ -51,9 +51,11 @@ def identify(comp: Comp, actor: Member) -> Response:
 
 
 @router.get("/datasets", **described(gives=list[DatasetView]))
-def list_datasets(comp: Comp, actor: Member) -> Response:
-    """The datasets, and the boards that each fits."""
-    return JsonResponse(datasets.list_datasets(comp, actor))
+def list_datasets(comp: Comp, actor: Member, train: bool = False) -> Response:
+    """The datasets, and the boards that each fits. `train` adds the training sets."""
+    # Only on request: the first release's client refuses a role that it does not know.
+    views = datasets.list_datasets(comp, actor)
+    return JsonResponse([view for view in views if train or view.role != "train"])
 
 
 @router.get("/systems", **described(gives=list[SystemView]))
@@ -155,10 +157,14 @@ def list_runs(
     team: str | None = None,
     board: str | None = None,
     dataset: str | None = None,
+    training: bool = False,
 ) -> Response:
-    """The caller's runs, with their places in the queue."""
+    """The caller's runs or, with `training`, its training jobs, with their places in the queue."""
     only = RunFilter(
-        team=team, board=only_value(request.query_params, "board") or board, dataset=dataset
+        team=team,
+        board=only_value(request.query_params, "board") or board,
+        dataset=dataset,
+        training=training,
     )
     return JsonResponse(views.list_runs(comp, actor, only))
 

@@ -20,6 +20,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions import systems
 from blindrun.competition.submissions.builds import BuildView, build_result, show_build
+from blindrun.competition.submissions.closed_track import check_kind
 from blindrun.competition.submissions.rules import check_storage, out_of_storage
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
@@ -123,6 +124,8 @@ def check_form(
     if form.upload:
         at = upload_began(comp, actor, form.team, form.upload)
     systems.check_submission(comp, actor, form.name, form.team, form, at)
+    for board in comp.config.boards_named(form.boards):
+        check_kind(board, form.kind)
     if form.size > comp.config.server.upload_size:
         raise too_large(comp.config.server.upload_size)
     left = check_storage(comp, actor, form.size)

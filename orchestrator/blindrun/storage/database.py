@@ -115,7 +115,9 @@ class Database:
         if self.version() >= version:
             return
         self.all("PRAGMA journal_mode = WAL")
-        with self.transaction():
+        # A table whose checks change is made anew, which must not delete its dependents.
+        self.all("PRAGMA foreign_keys = OFF")
+        with closing(self), self.transaction():
             for script in [one for one in scripts if int(one.name[:4]) > self.version()]:
                 statement = ""
                 for line in script.read_text(encoding="utf-8").splitlines(keepends=True):

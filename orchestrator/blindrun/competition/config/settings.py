@@ -16,7 +16,7 @@ from blindrun.environments.settings import BuildSettings
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading, did_you_mean
 from blindscore.registry import get_task
-from blindscore.units import GB, Seconds, Size
+from blindscore.units import GB, MB, Seconds, Size
 
 CONFIG_FILE = "competition.toml"
 
@@ -25,6 +25,9 @@ FORMAT_VERSION = 2
 
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 """For boards, datasets and resources, whose names become file names."""
+
+TRAINING_LIMITS = {"time": 4 * 3600.0, "output": 2 * GB}
+"""Where a training job's limits differ from a run's, unless [training.limits] says otherwise."""
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -47,6 +50,13 @@ class ServerSettings(Struct, frozen=True, kw_only=True):
     lease: Seconds = 60.0
 
 
+class TrainingSettings(Struct, frozen=True, kw_only=True):
+    """`limits` are the competition's, with these laid over. `output` is the model's size."""
+
+    jobs_per_day: Count = 10
+    limits: Limits = Limits()
+
+
 class Board(Struct, frozen=True, kw_only=True):
     """`name` is the table's own. `limits` are the competition's, with the board's laid over."""
 
@@ -59,6 +69,9 @@ class Board(Struct, frozen=True, kw_only=True):
     lenient: bool = False
     lenient_on_hidden: bool = False
     dataset: str | None = None
+    training: Literal["optional", "required"] = "optional"
+    source_size: Size = 5 * MB
+    models: tuple[str, ...] = ()
     limits: Limits = Limits()
 
     def is_lenient(self, hidden: bool) -> bool:
@@ -71,6 +84,7 @@ class Config(Struct, frozen=True, kw_only=True):
     backend: Literal["sandbox", "docker", "vm", "ssh", "process"] = "sandbox"
     rules: Rules = Rules()
     limits: Limits = Limits()
+    training: TrainingSettings = TrainingSettings()
     reading: ReadLimits = ReadLimits()
     server: ServerSettings = ServerSettings()
     backends: BackendSettings = BackendSettings()
@@ -133,7 +147,9 @@ def _with_inherited(table: dict[str, Any]) -> dict[str, Any]:
         }
         for name, board in table.get("boards", {}).items()
     }
-    return {**table, "boards": boards}
+    training = table.get("training", {})
+    limits = {**table.get("limits", {}), **TRAINING_LIMITS, **training.get("limits", {})}
+    return {**table, "boards": boards, "training": {**training, "limits": limits}}
 
 
 def _check(config: Config, file: str) -> None:

@@ -3,7 +3,13 @@
 import json
 
 from blindrun.backends.interface import Limits
-from blindrun.competition.config.settings import FORMAT_VERSION, Rules, ServerSettings
+from blindrun.competition.config.settings import (
+    FORMAT_VERSION,
+    TRAINING_LIMITS,
+    Rules,
+    ServerSettings,
+    TrainingSettings,
+)
 from blindrun.environments.settings import BuildSettings
 from blindscore.registry import get_task
 from blindscore.task import BoardPlan, Preset
@@ -52,6 +58,14 @@ disk = "{format_size(limits.disk)}"
 output = "{format_size(limits.output)}"
 log = "{format_size(limits.log)}"
 
+# Systems with a `train` command are trained here. Other limits are those of [limits].
+[training]
+jobs_per_day = {TrainingSettings().jobs_per_day}
+
+[training.limits]
+time = "{format_seconds(TRAINING_LIMITS["time"])}"
+output = "{format_size(int(TRAINING_LIMITS["output"]))}"
+
 # Environments and hub models, built here from a system's blindrun.toml.
 [builds]
 enabled = true
@@ -69,6 +83,7 @@ team_storage = "{format_size(server.team_storage)}"
 # Each board gets a ranking. Besides the keys below, it may have:
 #   dataset = "NAME"   the blind set that ranks, if more than one fits
 #   lenient = true     count a stray label as wrong on dev data too; false refuses it everywhere
+#   training = "required"   take only small folders that are trained here
 # After changing a metric or the leniency, run `blindrun rescore`."""
     sections = [head, *filter(None, map(_input_options, tasks)), about_boards]
     return "\n".join([*sections, *map(_board, preset.boards)])

@@ -60,7 +60,7 @@ def board_overviews(comp: Competition, actor: Actor) -> dict[str, BoardOverview]
         overviews[name] = BoardOverview(
             board=board,
             output_names=get_task(board.task).output_names,
-            dev_sets=tuple(one.name for one in fitting if not one.hidden),
+            dev_sets=tuple(one.name for one in fitting if one.role == "dev"),
             hidden_sets=tuple(one.name for one in fitting if one.hidden),
             ranks_on=None if isinstance(ranking, str) else ranking.name,
             closed=is_closed(comp, name),

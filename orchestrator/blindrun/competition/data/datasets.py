@@ -1,5 +1,6 @@
 """Finding datasets, the boards that they fit, and their gold."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import closed_boards
 from blindrun.competition.records.datasets import Dataset, DatasetRole, latest_versions
+from blindrun.competition.records.licences import lacking
 from blindscore.limits import ReadLimits
 from blindscore.problems import Reading, did_you_mean
 from blindscore.registry import get_task
@@ -29,6 +31,8 @@ class DatasetView(Struct, frozen=True, kw_only=True):
     version: int
     contents: str | None
     digest: str | None
+    licence: str | None = None
+    corpus: str | None = None
 
 
 def all_datasets(comp: Competition) -> list[Dataset]:
@@ -62,6 +66,8 @@ def view_dataset(comp: Competition, actor: Actor, dataset: Dataset) -> DatasetVi
         role=dataset.role,
         public=dataset.public,
         boards=tuple(name for name, board in comp.config.boards.items() if dataset.fits(board)),
+        licence=dataset.licence,
+        corpus=dataset.corpus,
         version=dataset.version,
         contents=dataset.contents if is_open else None,
         digest=dataset.digest if is_open else None,
@@ -91,14 +97,31 @@ def may_read_dev_data(comp: Competition, actor: Actor) -> bool:
     return actor.is_organizer or (actor.role == "team" and comp.config.rules.share_dev_data)
 
 
-def dev_data(comp: Competition, actor: Actor, name: str) -> Path:
-    """A dev set's folder, labels included. No actor gets a hidden set this way."""
+def why_withheld(comp: Competition, team_id: int | None, dataset: Dataset) -> str | None:
+    """Why a team may not have this dataset with its labels, if it may not."""
+    if dataset.hidden:
+        return f"the dataset {dataset.name!r} is hidden"
+    if team_id is not None and dataset.role == "dev" and not comp.config.rules.share_dev_data:
+        return "the organizer does not share the dev data here, as it may be licensed"
+    return why_unlicensed(comp, team_id, [dataset.licence])
+
+
+def why_unlicensed(
+    comp: Competition, team_id: int | None, needed: Iterable[str | None]
+) -> str | None:
+    if missing := lacking(comp.db, team_id, needed):
+        return (
+            f"the organizer has not recorded that the team holds the licence {', '.join(missing)}"
+        )
+    return None
+
+
+def open_data(comp: Competition, actor: Actor, name: str) -> Path:
+    """A training or dev set's folder, labels included. No actor gets a hidden set this way."""
     require_member(actor)
     dataset = find_dataset(comp, name)
-    if dataset.hidden:
-        raise Forbidden(f"the dataset {name!r} is hidden")
-    if not may_read_dev_data(comp, actor):
-        raise Forbidden("the organizer does not share the dev data here, as it may be licensed")
+    if reason := why_withheld(comp, actor.team_id, dataset):
+        raise Forbidden(reason)
     return gold_folder(comp, dataset)
 
 

@@ -26,6 +26,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.names import plain_name
 from blindrun.competition.records.boards import closed_boards
 from blindrun.competition.records.datasets import (
+    HIDDEN_ROLES,
     Dataset,
     DatasetRole,
     change_dataset,
@@ -33,12 +34,14 @@ from blindrun.competition.records.datasets import (
     insert_dataset,
     insert_version,
 )
-from blindrun.competition.records.runs import find_runs
+from blindrun.competition.records.runs import find_runs, training_jobs_given
 from blindrun.storage.import_dataset import import_dataset
 from blindrun.storage.store import Staged, stage
 from blindscore.problems import InputError, Reading
 from blindscore.registry import get_task
 from blindscore.task import DatasetSummary
+
+_OPEN = {"train": "training", "dev": "dev"}
 
 
 class Imported(Struct, frozen=True):
@@ -69,13 +72,14 @@ def add_dataset(
     language: str | None = None,
     variant: str | None = None,
     public: bool = False,
+    licence: str | None = None,
 ) -> Imported:
     require_organizer(actor, "import datasets")
     plain_name(name, "a dataset")
     _refuse_taken(comp, name)
     tasks, secret = tuple(dict.fromkeys(tasks)), secrets.token_bytes(32)
     with comp.store.staging.temporary() as scratch:
-        version = _prepare(comp, source, scratch, tasks, language, role != "dev", secret)
+        version = _prepare(comp, source, scratch, tasks, language, role in HIDDEN_ROLES, secret)
         with comp.storing(*version.staged):
             _refuse_taken(comp, name)
             dataset_id = insert_dataset(
@@ -86,6 +90,7 @@ def add_dataset(
                 variant=variant or version.summary.variant,
                 role=role,
                 public=public,
+                licence=licence,
                 secret=secret,
             )
             _record(comp, dataset_id, 1, version)
@@ -120,7 +125,8 @@ def remove_dataset(comp: Competition, actor: Actor, name: str, *, force: bool = 
                     f"the released ranking of {closed.board} is on {name!r}. To correct it, use "
                     "`dataset update`; --force takes that ranking away"
                 )
-        states = [run.state for run in find_runs(comp.db, dataset_id=dataset.id)]
+        runs = find_runs(comp.db, dataset_id=dataset.id) + training_jobs_given(comp.db, dataset.id)
+        states = list({run.id: run.state for run in runs}.values())
         if {"queued", "running"} & set(states):
             raise Refused(f"runs on {name!r} are queued or running; cancel them first")
         if states and not force:
@@ -220,5 +226,7 @@ def _overlaps(comp: Competition, dataset: Dataset) -> list[str]:
         hidden, dev = (dataset, other) if dataset.hidden else (other, dataset)
         how = get_task(task).overlap(gold_of(comp, hidden, task), gold_of(comp, dev, task))
         if how:
-            warnings.append(f"the hidden set {hidden.name!r} and the dev set {dev.name!r} {how}")
+            warnings.append(
+                f"the hidden set {hidden.name!r} and the {_OPEN[dev.role]} set {dev.name!r} {how}"
+            )
     return warnings

@@ -2,12 +2,15 @@
 
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, NotFound, Refused, require_member, require_organizer
+from blindrun.competition.data.compositions import Part, composed
 from blindrun.competition.data.leak_checks import refuse_exposure
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import folded, plain_name, tidy
+from blindrun.competition.records.licences import lacking
 from blindrun.competition.records.resources import (
     Resource,
     delete_resource,
@@ -30,6 +33,23 @@ def resource_names(comp: Competition, language: str) -> list[str]:
     return [resource.name for resource in find_resources(comp.db, language)]
 
 
+class Given(NamedTuple):
+    """The folder that a team's runs find as $resources, and the licences of what it holds."""
+
+    digest: str | None
+    licences: tuple[str, ...]
+
+
+def resources_for(comp: Competition, team_id: int, language: str) -> Given:
+    """It lacks the resources for which the team holds no licence."""
+    digest, every = resources_digest(comp.db, language), find_resources(comp.db, language)
+    missing = lacking(comp.db, team_id, (one.licence for one in every))
+    allowed = [one for one in every if one.licence not in missing]
+    if digest and missing:
+        digest = composed(comp, {one.name: Part(digest, one.name) for one in allowed})
+    return Given(digest, tuple(sorted({one.licence for one in allowed if one.licence})))
+
+
 def add_resource(
     comp: Competition,
     actor: Actor,
@@ -39,6 +59,7 @@ def add_resource(
     language: str,
     checksum: str | None = None,
     about: str = "",
+    licence: str | None = None,
 ) -> Resource:
     require_organizer(actor, "add resources")
     plain_name(name, "a resource")
@@ -64,7 +85,12 @@ def add_resource(
             raise InputError(f"{source} has the checksum {actual}, not {checksum}")
         size = tree_size(folder / name) if source.is_dir() else (folder / name).stat().st_size
         added = Resource(
-            name=name, language=language, checksum=actual, size=size, about=tidy(about)
+            name=name,
+            language=language,
+            checksum=actual,
+            size=size,
+            about=tidy(about),
+            licence=licence,
         )
         if repairing and staged.digest != base:
             raise Refused(f"{source} is not what the damaged resource {name!r} held")

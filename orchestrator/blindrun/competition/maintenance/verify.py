@@ -65,7 +65,7 @@ def verify(comp: Competition, actor: Actor) -> Verified:
 def _database_faults(comp: Competition) -> Iterator[str]:
     yield from comp.db.faults()
     for run in find_runs(comp.db):
-        if (run.verdict == "ok") != (run.value is not None):
+        if (run.verdict == "ok" and not run.training) != (run.value is not None):
             yield f"the verdict of run {run.id} does not agree with its score"
 
 

@@ -4,16 +4,17 @@ from itertools import pairwise
 
 from blindrun.competition.config.datetimes import utc
 from blindrun.competition.config.settings import Board
+from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import Result
 from blindrun.competition.records.attempts import find_attempts
 from blindrun.competition.records.boards import closed_boards
 from blindrun.competition.records.datasets import Dataset, find_versions
-from blindrun.competition.records.resources import resources_digest
 from blindrun.competition.records.runs import Run
 from blindrun.competition.records.scores import find_scores
 from blindrun.competition.records.systems import Entry
 from blindrun.competition.runs.basis import current_basis
+from blindrun.competition.runs.training import has_stale_model
 from blindscore.counts import Scores
 
 REASONS = {
@@ -42,11 +43,14 @@ def marks_on(
     results: dict[int, Result],
 ) -> tuple[str, ...]:
     [attempt] = find_attempts(comp.db, id=run.attempt_id)
-    resources = resources_digest(comp.db, board.language)
+    resources = resources_for(comp, entry.team_id, dataset.language).digest
     marks = {
         "ran with other limits than the board's": run.limits != board.limits,
         "ran without isolation": not attempt.isolated,
         "ran before the resources last changed": attempt.resources_digest != resources,
+        "was trained before the training set or the resources last changed": has_stale_model(
+            comp, run
+        ),
         "not frozen: it ran from a host that its team could change": not entry.frozen,
         "replaces an earlier final that had run on this data": (
             dataset.hidden and not entry.baseline and _slot_ran_before(entry, results)

@@ -52,7 +52,12 @@ def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Re
     """
     require_organizer(actor, "rescore")
     datasets, chosen = all_datasets(comp), comp.config.boards_named(boards)
-    tables = [(board, dataset) for board in chosen for dataset in datasets if dataset.fits(board)]
+    tables = [
+        (board, dataset)
+        for board in chosen
+        for dataset in datasets
+        if dataset.fits(board) and dataset.role != "train"
+    ]
     bases = [current_basis(comp, board, dataset) for board, dataset in tables]
     with comp.store.staging.temporary() as scratch:
         scores: dict[Run, NewScore] = {}
@@ -90,7 +95,7 @@ def _score_table(
     runs = find_runs(
         comp.db, board=board.name, dataset_id=dataset.id, task=board.task, state="finished"
     )
-    fresh = [run for run in runs if run.input_digest == given.digest]
+    fresh = [run for run in runs if run.made_from(given.digest)]
     for run in (run for run in fresh if run.score_id):
         (folder := scratch / str(run.id)).mkdir()
         scores[run] = score_again(comp, run, current_terms(comp, run, given.id), folder)

@@ -62,9 +62,13 @@ def _result(runs: list[Run], input_digest: str | None, sealed: bool) -> Result:
     slot = runs[0].slot
     reasons = tuple(run.superseded for run in runs if run.superseded and not sealed)
     finished = [run for run in runs if run.state == "finished" and not run.superseded]
-    fresh = [run for run in finished if run.input_digest == input_digest]
+    fresh = [run for run in finished if run.made_from(input_digest)]
     if ok := [run for run in fresh if run.verdict == "ok"]:
-        return Result("ok", slot, ok[0], reasons)
+        # After a new training set, it is the first with the model that was trained on that.
+        model = max(run.training_id or 0 for run in ok)
+        return Result(
+            "ok", slot, next(run for run in ok if (run.training_id or 0) == model), reasons
+        )
     if any(run.state != "finished" for run in runs):
         return Result("pending", slot)
     if fresh:

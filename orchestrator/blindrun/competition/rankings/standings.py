@@ -1,7 +1,7 @@
 """A board's ranking, with its uncertainty and all that a reader should know beside it."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,7 +26,7 @@ from blindrun.competition.rankings.significance import EVERY_PAIR_UP_TO, compare
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run
 from blindrun.competition.records.scores import stored_scores
-from blindrun.competition.records.systems import Declaration, Entry
+from blindrun.competition.records.systems import Declaration, Entry, lock_of
 from blindrun.competition.submissions.entries import entries_by_slot
 from blindrun.competition.submissions.finals import finals_by_slot, scores_released
 from blindscore.comparison import Comparison
@@ -58,6 +58,9 @@ class RankingRow(Struct, frozen=True, kw_only=True):
     other_metrics: dict[str, float] = {}
     marks: tuple[str, ...] = ()
     declaration: Declaration
+    trained: bool = False
+    packages: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
     run: int | None = None
     facts: dict[str, str | int | float] = {}
 
@@ -166,6 +169,8 @@ def _standings(
         pairs = [(board, ranking_dataset(comp, board, datasets)) for board in chosen]
     else:
         named = find_dataset(comp, dataset)
+        if named.role == "train":
+            raise InputError(f"{dataset!r} is a training set, which is never ranked")
         pairs = [(board, named) for board in chosen if named.fits(board)]
         if not pairs:
             raise InputError(f"the dataset {dataset!r} fits none of these boards")
@@ -224,7 +229,7 @@ def _standing(
     beside = {
         other: _runs_beside(results_on(comp, actor, board, other), runs)
         for other in datasets
-        if empty.ranks and other.role != "blind" and other.fits(board)
+        if empty.ranks and other.role in ("dev", "test") and other.fits(board)
     }
     competing = {entry.label for entry in entries if not entry.baseline}
     rows = [
@@ -244,6 +249,8 @@ def _standing(
             },
             marks=marks_on(comp, board, dataset, entry, run, results),
             declaration=entry.declaration,
+            trained=run.training_id is not None,
+            **_built_with(comp, entry),
             run=run.id if actor.is_organizer else None,
         )
         for entry, run, score, rank in scored
@@ -267,6 +274,14 @@ def _standing(
         empty, metric=metric, gold_version=gold.version, rows=rows, unranked=unranked, notes=notes
     )
     return standing, list(runs.values())
+
+
+def _built_with(comp: Competition, entry: Entry) -> dict[str, Any]:
+    lock = lock_of(comp.db, entry.system_id)
+    return {
+        "packages": tuple(f"{one.name} {one.version}" for one in lock.packages) if lock else (),
+        "models": tuple(f"{one.name}@{one.commit}" for one in lock.models) if lock else (),
+    }
 
 
 def _runs_beside(results: dict[int, Result], placed: dict[int, Run]) -> dict[int, Run]:

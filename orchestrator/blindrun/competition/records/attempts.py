@@ -28,6 +28,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     input_digest: str
     resources_digest: str | None
     mounts: tuple[Mount, ...]
+    licences: tuple[str, ...]
     isolated: bool
     cancelling: bool
     started: float
@@ -58,7 +59,8 @@ def latest_attempt_by_team(db: Database, *, dev_only: bool) -> dict[int, int]:
     rows = db.all(
         "SELECT team_id, max(attempts.id) FROM attempts JOIN runs ON runs.id = run_id"
         " JOIN datasets ON datasets.id = dataset_id JOIN entries ON entries.id = entry_id"
-        " JOIN systems ON systems.id = system_id WHERE role = 'dev' OR NOT ? GROUP BY team_id",
+        " JOIN systems ON systems.id = system_id"
+        " WHERE role IN ('train', 'dev') OR NOT ? GROUP BY team_id",
         dev_only,
     )
     return dict(map(tuple, rows))

@@ -11,7 +11,8 @@ from blindrun.storage.database import Database
 from blindscore.task import IdKey
 from blindscore.version import __version__
 
-DatasetRole = Literal["dev", "test", "blind"]
+DatasetRole = Literal["train", "dev", "test", "blind"]
+HIDDEN_ROLES = ("test", "blind")
 
 _VERSIONS = """(
     SELECT datasets.*, v.id AS version_id, v.number, v.digest, v.source, v.contents, v.created,
@@ -30,6 +31,9 @@ class Dataset(Struct, frozen=True, kw_only=True):
     variant: str | None
     role: DatasetRole
     public: bool
+    licence: str | None
+    corpus: str | None
+    grouping: tuple[tuple[str, str], ...]
     secret: bytes
     retired: bool
     version: int = field(name="number")
@@ -41,7 +45,7 @@ class Dataset(Struct, frozen=True, kw_only=True):
 
     @property
     def hidden(self) -> bool:
-        return self.role != "dev"
+        return self.role in HIDDEN_ROLES
 
     def fits(self, board: Board) -> bool:
         return (

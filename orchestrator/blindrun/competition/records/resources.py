@@ -16,6 +16,7 @@ class Resource(Struct, frozen=True, kw_only=True):
     checksum: str
     size: int
     about: str
+    licence: str | None = None
 
 
 class Copied(Struct, frozen=True):

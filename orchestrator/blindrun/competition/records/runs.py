@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from blindrun.backends.interface import Limits, SystemKind, Verdict
+from blindrun.backends.interface import Limits, Mount, SystemKind, Verdict
 from blindrun.competition.records.boards import Basis
-from blindrun.competition.records.datasets import DatasetRole
+from blindrun.competition.records.datasets import HIDDEN_ROLES, DatasetRole
 from blindrun.competition.records.systems import Slot
 from blindrun.storage.database import Database
 
@@ -15,10 +15,21 @@ RunState = Literal["queued", "running", "finished", "cancelled"]
 Payer = Literal["quota", "grant"]
 
 
+class Training(Struct, frozen=True, kw_only=True):
+    """What a training job is given. Its model is stale once `key` is not the current one."""
+
+    key: str
+    command: str
+    language: str
+    dataset_ids: tuple[int, ...]
+    mounts: tuple[Mount, ...]
+
+
 class Run(Struct, frozen=True, kw_only=True):
     """An entry on a dataset. From `attempt_id` on, it tells of its latest attempt and score.
 
-    `limits` are those that it was queued with, which may differ from its board's.
+    `limits` are those that it was queued with, which may differ from its board's. A training job
+    is a run with `training`, whose output is the model of the runs that name it in `training_id`.
     """
 
     id: int
@@ -51,6 +62,9 @@ class Run(Struct, frozen=True, kw_only=True):
     disclosed: Literal["status", "score"] | None
     superseded: str | None
     note: str | None
+    training: Training | None
+    training_id: int | None
+    batch_id: int | None
     attempt_id: int | None
     job_id: str | None
     input_digest: str | None
@@ -65,7 +79,7 @@ class Run(Struct, frozen=True, kw_only=True):
 
     @property
     def hidden(self) -> bool:
-        return self.role != "dev"
+        return self.role in HIDDEN_ROLES
 
     @property
     def unfinished(self) -> bool:
@@ -74,6 +88,10 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def never_started(self) -> bool:
         return self.state == "cancelled" and self.attempt_id is None
+
+    def made_from(self, input_digest: str | None) -> bool:
+        """One that ended with its failed training had no input, and fails on any."""
+        return self.input_digest in (input_digest, None)
 
     @property
     def basis(self) -> Basis:
@@ -92,6 +110,32 @@ def find_runs(db: Database, **equal: object) -> list[Run]:
 
 def unfinished_runs(db: Database) -> list[Run]:
     return db.select(Run, "(SELECT * FROM run_details WHERE state IN ('queued', 'running'))", "id")
+
+
+def trainings_of(db: Database, entry_id: int, task: str) -> list[Run]:
+    """The training jobs of this entry's system, through whichever of its entries."""
+    entries = (
+        "SELECT id FROM entries WHERE system_id = (SELECT system_id FROM entries WHERE id = ?)"
+    )
+    own = f"entry_id IN ({entries}) AND task = ? AND training IS NOT NULL"
+    return db.records(Run, f"SELECT * FROM run_details WHERE {own} ORDER BY id", entry_id, task)
+
+
+def training_behind(db: Database, run: Run) -> Run | None:
+    return find_runs(db, id=run.training_id)[0] if run.training_id else None
+
+
+def training_jobs_given(db: Database, dataset_id: int) -> list[Run]:
+    jobs = find_runs(db, role="train")
+    return [job for job in jobs if job.training and dataset_id in job.training.dataset_ids]
+
+
+def end_runs_awaiting(db: Database, run_id: int) -> None:
+    """A training job that made no model takes the runs that wait for it along."""
+    [job] = find_runs(db, id=run_id)
+    if job.training and not job.unfinished and job.verdict != "ok":
+        for run in find_runs(db, training_id=run_id, state="queued"):
+            change_run(db, run.id, state=job.state, verdict=job.verdict)
 
 
 def entries_that_passed_dev(db: Database) -> set[int]:

@@ -134,10 +134,14 @@ def lock_of(db: Database, system_id: int) -> Lock | None:
     return json.decode(stored, type=Lock) if stored else None
 
 
+def system_of_entry(db: Database, entry_id: int) -> System:
+    system_id = db.value("SELECT system_id FROM entries WHERE id = ?", entry_id)
+    return db.select(System, _SYSTEMS, "id", id=system_id)[0]
+
+
 def mounts_of_entry(db: Database, entry_id: int) -> tuple[Mount, ...]:
     """The environment and models of its system."""
-    system_id = db.value("SELECT system_id FROM entries WHERE id = ?", entry_id)
-    return db.select(System, _SYSTEMS, "id", id=system_id)[0].mounts
+    return system_of_entry(db, entry_id).mounts
 
 
 def find_entries(db: Database, **equal: object) -> list[Entry]:

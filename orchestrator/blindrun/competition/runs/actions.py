@@ -4,7 +4,7 @@ from blindrun.competition import audit
 from blindrun.competition.access import Actor, Forbidden, Refused, require_organizer
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import required_text
-from blindrun.competition.records.runs import change_run
+from blindrun.competition.records.runs import change_run, end_runs_awaiting, find_runs
 from blindrun.competition.runs.views import find_run, is_sealed
 
 
@@ -15,10 +15,15 @@ def cancel_run(comp: Competition, actor: Actor, run_id: int) -> None:
         # Whether it worked would tell the team whether the run had ended.
         if is_sealed(actor, run):
             raise Forbidden("only the organizer may cancel a run on hidden data")
+        if any(is_sealed(actor, one) for one in find_runs(comp.db, training_id=run_id)):
+            raise Forbidden(
+                "a run on hidden data uses this training, so only the organizer may cancel it"
+            )
         if not run.unfinished:
             raise Refused(f"run {run_id} is already {run.state}")
         state = "cancelled" if run.state == "queued" else "running"
         change_run(comp.db, run_id, state=state, cancelling=True)
+        end_runs_awaiting(comp.db, run_id)
         audit.record(comp, actor, "cancelled", f"run {run_id}")
 
 

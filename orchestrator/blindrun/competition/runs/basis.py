@@ -22,7 +22,7 @@ def advance_basis(comp: Competition, run_id: int) -> None:
     """Once a run has ended, move its board to the current basis, if no entry loses its result."""
     [run] = find_runs(comp.db, id=run_id)
     board = comp.config.boards.get(run.board)
-    if board is None or board.task != run.task:
+    if board is None or board.task != run.task or run.training:
         return
     where = (run.board, run.dataset_id, run.task)
     shown = shown_basis(comp.db, *where)

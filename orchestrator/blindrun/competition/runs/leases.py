@@ -21,7 +21,7 @@ from blindrun.competition.records.attempts import (
     open_attempt,
 )
 from blindrun.competition.records.runs import Run, find_runs
-from blindrun.competition.runs.queue import claim, end_attempt
+from blindrun.competition.runs.queue import claim, end_attempt, output_names_of
 from blindrun.competition.runs.workers import live_workers, needs_of, queue_of, record_offer
 from blindrun.jobs.assignment import Assignment, fault
 from blindrun.jobs.messages import PROTOCOL, CheckIn, HandIn, Orders
@@ -30,7 +30,6 @@ from blindrun.storage.folders import remove, walk
 from blindrun.storage.scratch import is_held
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
-from blindscore.registry import get_task
 from blindscore.units import KB
 from blindscore.version import __version__
 
@@ -94,14 +93,16 @@ def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part, digest
 
 def output_allowance(comp: Competition, actor: Actor, job_id: str) -> int:
     run = _held(comp, actor, job_id).run
-    return run.limits.output + (0 if _output_names(run) else OUTPUT_FILES * TAR_BYTES_PER_ENTRY)
+    return run.limits.output + (
+        0 if output_names_of(comp, run) else OUTPUT_FILES * TAR_BYTES_PER_ENTRY
+    )
 
 
 def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -> None:
     """The output file, or a tar of the folder `output` if the job has no output names."""
     run = _held(comp, actor, job_id).run
     target = _inbox(comp, job_id) / "output"
-    if _output_names(run):
+    if output_names_of(comp, run):
         upload.rename(target)
         return
     limits = ReadLimits(archive_size=run.limits.output, archive_files=OUTPUT_FILES + 1)
@@ -133,7 +134,7 @@ def hand_in(comp: Competition, actor: Actor, job_id: str, result: HandIn) -> Non
     if result.ending == "finished":
         if outcome.verdict in ("invalid_output", "infrastructure_error"):
             raise InputError(f"a finished job cannot have the verdict {outcome.verdict}")
-        names = _output_names(run) or (None,)
+        names = output_names_of(comp, run) or (None,)
         has_output = outcome.output_name in names and (inbox / "output").exists()
         if outcome.verdict == "ok" and not has_output:
             raise InputError("an ok job's output must be sent first")
@@ -160,10 +161,6 @@ def expire_leases(comp: Competition, listening_since: float | None) -> None:
         if open_attempt(comp.db, inbox.name) is None:
             with suppress(FileNotFoundError):
                 remove(inbox)
-
-
-def _output_names(run: Run) -> tuple[str, ...]:
-    return get_task(run.task).output_names
 
 
 def _worker_id(actor: Actor) -> int:

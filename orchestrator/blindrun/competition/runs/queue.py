@@ -7,6 +7,7 @@ from pathlib import Path
 from blindrun.backends.interface import Outcome
 from blindrun.competition.data.datasets import dataset_by_id, gold_folder
 from blindrun.competition.data.inputs import current_input, input_folder
+from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import (
     change_attempt,
@@ -20,13 +21,15 @@ from blindrun.competition.records.runs import (
     Run,
     change_if_queued,
     change_run,
+    end_runs_awaiting,
     find_runs,
     unfinished_runs,
 )
-from blindrun.competition.records.systems import mounts_of_entry, system_label
+from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.backend_checks import must_isolate
 from blindrun.competition.runs.basis import advance_basis
 from blindrun.competition.runs.scoring import current_terms, record_score, score_run
+from blindrun.competition.runs.training import MODEL_VARIABLE, mounts_of
 from blindrun.jobs.assignment import Assignment, AttemptStatus, fault
 from blindrun.storage.store import Staged, stage
 from blindscore.registry import get_task
@@ -44,9 +47,10 @@ def fair_order(comp: Competition, *, dev_only: bool = False) -> list[Run]:
     unfinished = [run for run in unfinished_runs(comp.db) if not (dev_only and run.hidden)]
     last_served = latest_attempt_by_team(comp.db, dev_only=dev_only)
     ahead = Counter(run.team_id for run in unfinished if run.state == "running")
+    in_training = {run.id for run in unfinished if run.training}
     turns = []
     for run in unfinished:
-        if run.state == "queued":
+        if run.state == "queued" and run.training_id not in in_training:
             turns.append(((ahead[run.team_id], last_served.get(run.team_id, 0)), run))
             ahead[run.team_id] += 1
     return [run for _, run in sorted(turns, key=lambda turn: turn[0])]
@@ -72,8 +76,8 @@ def check_objects(comp: Competition, run: Run) -> None:
     comp.store.checked(
         run.system_digest, f"the system {system_label(run.team, run.system, run.version)}"
     )
-    for mount in mounts_of_entry(comp.db, run.entry_id):
-        comp.store.checked(mount.digest, f"the layer {mount.name} of run {run.id}")
+    for mount in mounts_of(comp, run):
+        comp.store.checked(mount.digest, f"the folder {mount.name} of run {run.id}")
     gold_folder(comp, dataset)
     input_folder(comp, dataset, run.task)
     if resources := resources_digest(comp.db, dataset.language):
@@ -86,8 +90,10 @@ def claim(
     """Start an attempt, unless the run was taken, cancelled or changed since `run` was read."""
     dataset = dataset_by_id(comp, run.dataset_id)
     given = current_input(comp, dataset, run.task)
-    resources = resources_digest(comp.db, dataset.language)
-    mounts = mounts_of_entry(comp.db, run.entry_id)
+    language = run.training.language if run.training else dataset.language
+    resources, mounts = resources_for(comp, run.team_id, language), mounts_of(comp, run)
+    if run.training_id and all(mount.variable != MODEL_VARIABLE for mount in mounts):
+        return None
     with comp.db.transaction():
         now = find_runs(comp.db, id=run.id, state="queued", backend=run.backend)
         if not now or now[0].limits != run.limits or host_is_busy(comp, run):
@@ -99,7 +105,8 @@ def claim(
             job_id=job_id,
             worker_id=worker_id,
             input_id=given.id,
-            resources_digest=resources,
+            resources_digest=resources.digest,
+            licences=resources.licences,
             mounts=mounts,
             isolated=isolated,
         )
@@ -109,17 +116,23 @@ def claim(
         backend=run.backend,
         kind=run.kind,
         system=run.system_digest,
-        command=run.command,
+        command=run.training.command if run.training else run.command,
         input=given.digest,
-        resources=resources,
+        resources=resources.digest,
         task=run.task,
-        language=dataset.language,
-        output_names=get_task(run.task).output_names,
+        language=language,
+        output_names=output_names_of(comp, run),
         limits=run.limits,
         hidden=dataset.hidden,
         must_isolate=must_isolate(comp, run.allow_unisolated),
         mounts=mounts,
+        output_variable=MODEL_VARIABLE if run.training else "outputDir",
     )
+
+
+def output_names_of(comp: Competition, run: Run) -> tuple[str, ...]:
+    """A training job has none: its whole output folder is the model."""
+    return () if run.training else get_task(run.task).output_names
 
 
 def should_go_on(comp: Competition, job_id: str) -> bool:
@@ -151,6 +164,10 @@ def end_attempt(
         return closed
     assert output, "an ok outcome has an output"
     [run] = find_runs(comp.db, id=attempt.run_id)
+    if run.training:
+        model = comp.store.stage_pooled(output)
+        with comp.storing(model, kept_log):
+            return _close(comp, job_id, status, outcome, model, kept_log)
     kept_output = stage(output)
     with comp.store.staging.temporary() as scratch:
         terms = current_terms(comp, run, attempt.input_id)
@@ -199,4 +216,5 @@ def _close(
     else:
         delay = _RETRY_AFTER if status == "fault" else 0
         change_run(comp.db, run_id, state="queued", not_before=time.time() + delay)
+    end_runs_awaiting(comp.db, run_id)
     return True

@@ -9,16 +9,18 @@ from msgspec.structs import replace
 from blindrun.backends.interface import Limits
 from blindrun.backends.registry import BACKEND_NAMES
 from blindrun.competition import audit
-from blindrun.competition.access import Actor, Refused, require_member, require_organizer
+from blindrun.competition.access import Actor, Forbidden, Refused, require_member, require_organizer
 from blindrun.competition.config.datetimes import format_datetime, utc
-from blindrun.competition.data.datasets import find_dataset
+from blindrun.competition.data.datasets import find_dataset, why_unlicensed
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run, change_if_queued, find_runs, insert_run
-from blindrun.competition.records.systems import Entry, Slot, mounts_of_entry
+from blindrun.competition.records.systems import Entry, Slot, mounts_of_entry, system_of_entry
 from blindrun.competition.runs.backend_checks import admit, backend_for
+from blindrun.competition.runs.training import has_stale_model, training_for, why_untrainable
 from blindrun.competition.submissions.builds import building_for
+from blindrun.competition.submissions.closed_track import check_trainable
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
     finals_by_slot,
@@ -82,13 +84,21 @@ def request_runs(
         known = ", ".join(BACKEND_NAMES)
         raise InputError(f"there is no backend {request.backend!r}, only {known}")
     dataset = find_dataset(comp, request.dataset)
+    if dataset.role == "train":
+        raise InputError(
+            f"{dataset.name!r} is a training set, which is never run on; `run` trains on it"
+        )
+    if not dataset.hidden and (reason := why_unlicensed(comp, actor.team_id, [dataset.licence])):
+        raise Forbidden(reason)
     inputs = {task: current_input(comp, dataset, task).digest for task in dataset.tasks}
     # Probing a backend can take seconds, so it is done before the write lock is taken.
     obstacles = _obstacles(comp, actor, request, dataset, inputs) if here else {}
     plan = []
     with comp.db.transaction():
         for entry, earlier in _due(comp, actor, request, dataset, inputs):
-            refused = obstacles.get(entry.id)
+            refused = (
+                obstacles.get(entry.id) or why_untrainable(comp, entry) or _why_barred(comp, entry)
+            )
             until = _changeable_until(comp, actor, entry) if dataset.hidden else None
             # Running everyone's finals must not take back the time that one team was given.
             everyone = actor.is_organizer and not (request.team or request.system)
@@ -134,17 +144,18 @@ def _due(
         task = comp.config.board(entry.board).task
         if unfinished:
             due.append((entry, unfinished[0]))
-        elif request.again or not any(_is_result(run, inputs[task]) for run in runs):
+        elif request.again or not any(_is_result(comp, run, inputs[task]) for run in runs):
             due.append((entry, None))
     return due
 
 
-def _is_result(run: Run, input_digest: str) -> bool:
+def _is_result(comp: Competition, run: Run, input_digest: str) -> bool:
     return (
         run.state == "finished"
         and run.verdict != "infrastructure_error"
         and not run.superseded
-        and run.input_digest == input_digest
+        and run.made_from(input_digest)
+        and not has_stale_model(comp, run)
     )
 
 
@@ -207,6 +218,18 @@ def _unfinished_build(comp: Competition, entry: Entry) -> str | None:
     return None
 
 
+def _why_barred(comp: Competition, entry: Entry) -> str | None:
+    """A board can come to require training after an entry was made."""
+    system = system_of_entry(comp.db, entry.id)
+    try:
+        check_trainable(
+            comp.config.board(entry.board), system.kind, system.size, system.description
+        )
+    except Refused as refusal:
+        return str(refusal)
+    return None
+
+
 def _obstacles(
     comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset, inputs: dict[str, str]
 ) -> dict[int, str]:
@@ -250,6 +273,12 @@ def _queue(
             not_before=0,
             obstacle=None,
         )
+        if earlier.training_id:
+            chosen = {"backend": request.backend} if request.backend else {}
+            allowed = {"allow_unisolated": True} if request.allow_unisolated else {}
+            change_if_queued(
+                comp.db, earlier.training_id, not_before=0, obstacle=None, **chosen, **allowed
+            )
         return earlier.id
     charged_to = None
     if not actor.is_organizer:
@@ -258,12 +287,17 @@ def _queue(
         charged_to = charge(comp, find_team(comp, actor, None), dataset, entry.board)
     if dataset.hidden:
         fix_final(comp, actor, entry)
+    backend = backend_for(comp, entry.kind, request.backend)
+    training_id = training_for(
+        comp, actor, entry, backend=backend, allow_unisolated=request.allow_unisolated
+    )
     run_id = insert_run(
         comp.db,
         entry_id=entry.id,
         dataset_id=dataset.id,
         task=board.task,
-        backend=backend_for(comp, entry.kind, request.backend),
+        backend=backend,
+        training_id=training_id,
         limits=_limits(board.limits, request),
         allow_unisolated=request.allow_unisolated,
         charged_to=charged_to,

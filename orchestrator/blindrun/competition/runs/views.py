@@ -21,13 +21,16 @@ from blindrun.competition.data.datasets import (
     gold_folder,
     gold_of,
     may_read_dev_data,
+    why_unlicensed,
 )
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import Attempt, find_attempts
-from blindrun.competition.records.runs import Run, find_runs
+from blindrun.competition.records.runs import Run, find_runs, training_behind
 from blindrun.competition.records.scores import find_scores, stored_scores
+from blindrun.competition.records.systems import system_of_entry
 from blindrun.competition.runs.queue import fair_order, host_is_busy
+from blindrun.competition.runs.training import has_stale_model
 from blindrun.competition.teams.teams import find_team
 from blindrun.jobs.assignment import AttemptStatus
 from blindrun.storage.scratch import is_held
@@ -42,7 +45,8 @@ class RunView(Struct, frozen=True, kw_only=True):
     """To a team, a hidden run is `pending`, and later `finished` with `ok` or `failed`.
 
     `waiting` says what a queued run waits for. `blocked` means that this is not just its turn.
-    `stale` means that the dataset's input has changed since.
+    `stale` means that its input, or what its model was trained on, has changed since. `training`
+    marks a training job, and `trained_by` is the one whose model a run uses.
     """
 
     id: int
@@ -62,6 +66,8 @@ class RunView(Struct, frozen=True, kw_only=True):
     stale: bool = False
     superseded: str | None = None
     note: str | None = None
+    training: bool = False
+    trained_by: int | None = None
 
 
 class AttemptView(Struct, frozen=True, kw_only=True):
@@ -92,12 +98,14 @@ class RunDetail(RunView, frozen=True, kw_only=True):
     judgements: list[ScoreView] = []
     problems: list[Problem] = []
     scores: Scores | None = None
+    withheld: str | None = None
 
 
 class RunFilter(Struct, frozen=True, kw_only=True):
     team: str | None = None
     board: str | None = None
     dataset: str | None = None
+    training: bool = False
 
 
 def list_runs(comp: Competition, actor: Actor, only: RunFilter | None = None) -> list[RunView]:
@@ -108,7 +116,8 @@ def list_runs(comp: Competition, actor: Actor, only: RunFilter | None = None) ->
         "board": comp.config.board(only.board).name if only.board else None,
         "dataset_id": find_dataset(comp, only.dataset).id if only.dataset else None,
     }
-    return _views(comp, actor, _known_to(actor, find_runs(comp.db, **wanted)))
+    runs = [run for run in find_runs(comp.db, **wanted) if bool(run.training) == only.training]
+    return _views(comp, actor, _known_to(actor, runs))
 
 
 def find_run(comp: Competition, actor: Actor, run_id: int) -> Run:
@@ -147,9 +156,12 @@ def _is_known(comp: Competition, actor: Actor, run: Run) -> bool:
 def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
     run = find_run(comp, actor, run_id)
     [view] = _views(comp, actor, [run])
-    detail = RunDetail(**msgspec.structs.asdict(view), command=run.command)
+    command = run.training.command if run.training else run.command
+    detail = RunDetail(**msgspec.structs.asdict(view), command=command)
     if is_sealed(actor, run):
         return detail
+    if withheld := _why_withheld(comp, actor, run):
+        return msgspec.structs.replace(detail, withheld=withheld)
     scores = find_scores(comp.db, run_id=run_id)
     return msgspec.structs.replace(
         detail,
@@ -189,9 +201,17 @@ def output_file(comp: Competition, actor: Actor, run_id: int) -> Path:
     """The answers under the gold's own ids or, if they are invalid, the file as it was written."""
     run = _open_run(comp, actor, run_id, "output")
     digest = _answers_digest(comp, run) or run.output_digest
-    if digest is None:
+    if digest is None or run.training:
         raise NotFound(f"run {run_id} has no output")
     return comp.store.checked(digest, f"the output of run {run_id}")
+
+
+def model_folder(comp: Competition, actor: Actor, run_id: int) -> Path:
+    """What a training job made."""
+    run = _open_run(comp, actor, run_id, "model")
+    if not (run.training and run.output_digest) or system_of_entry(comp.db, run.entry_id).withdrawn:
+        raise NotFound(f"run {run_id} has no trained model")
+    return comp.store.checked(run.output_digest, f"the model of run {run_id}")
 
 
 def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:
@@ -220,7 +240,23 @@ def _open_run(comp: Competition, actor: Actor, run_id: int, part: str) -> Run:
     run = find_run(comp, actor, run_id)
     if is_sealed(actor, run):
         raise Forbidden(f"only the organizer may see the {part} of a run on hidden data")
+    if withheld := _why_withheld(comp, actor, run):
+        raise Forbidden(f"the {part} of run {run_id} could quote licensed data: {withheld}")
     return run
+
+
+def _why_withheld(comp: Competition, actor: Actor, run: Run) -> str | None:
+    """A run can repeat all that it, or its training, was given."""
+    if actor.is_organizer:
+        return None
+    needed: list[str | None] = []
+    for one in filter(None, (run, training_behind(comp.db, run))):
+        dataset_ids = one.training.dataset_ids if one.training else (one.dataset_id,)
+        needed += [dataset_by_id(comp, dataset_id).licence for dataset_id in dataset_ids]
+        needed += [
+            name for attempt in find_attempts(comp.db, run_id=one.id) for name in attempt.licences
+        ]
+    return why_unlicensed(comp, actor.team_id, needed)
 
 
 def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
@@ -242,8 +278,10 @@ def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
             score=run.value,
             position=positions.get(run.id),
             waiting=_waiting(comp, actor, run, positions.get(run.id, 1), served),
-            blocked=run.state == "queued" and run.obstacle is not None,
-            stale=run.state == "finished" and run.input_digest != inputs[run.dataset_id, run.task],
+            blocked=run.state == "queued" and _obstacle(comp, run) is not None,
+            trained_by=run.training_id,
+            stale=run.state == "finished"
+            and (has_stale_model(comp, run) or not run.made_from(inputs[run.dataset_id, run.task])),
             superseded=run.superseded,
         )
         for run in runs
@@ -262,6 +300,7 @@ def _bare_view(run: Run, state: State) -> RunView:
         requested=utc(run.created),
         state=state,
         note=run.note,
+        training=run.training is not None,
     )
 
 
@@ -285,9 +324,17 @@ def _is_served(comp: Competition, actor: Actor) -> bool:
     )
 
 
+def _obstacle(comp: Competition, run: Run) -> str | None:
+    job = training_behind(comp.db, run)
+    return job.obstacle if job and job.state == "queued" else run.obstacle
+
+
 def _waiting(comp: Competition, actor: Actor, run: Run, position: int, served: bool) -> str | None:
     if run.state != "queued":
         return None
+    if (job := training_behind(comp.db, run)) and job.unfinished:
+        cause = f", which waits for {_waiting(comp, actor, job, 1, served)}" if job.obstacle else ""
+        return f"its training, run {job.id}{cause}"
     if run.obstacle:
         # The obstacle itself can name the organizer's paths.
         general = f"a machine that can run it with the {run.backend} backend and its limits"

@@ -18,7 +18,12 @@ from blindrun.competition.access import (
     require_member,
     require_organizer,
 )
-from blindrun.competition.data.datasets import all_datasets, dev_data, may_read_dev_data
+from blindrun.competition.data.datasets import (
+    all_datasets,
+    open_data,
+    why_unlicensed,
+    why_withheld,
+)
 from blindrun.competition.data.inputs import input_folder
 from blindrun.competition.folder import Competition
 from blindrun.competition.teams.teams import as_team, find_team
@@ -159,12 +164,12 @@ def dev_folders(comp: Competition, actor: Actor, team: str) -> dict[str, Path]:
     member = as_team(comp, actor, team) if actor.is_organizer else actor
     folders = {}
     for dataset in all_datasets(comp):
-        if dataset.hidden:
+        if dataset.hidden or why_unlicensed(comp, member.team_id, [dataset.licence]):
             continue
-        for task in dataset.tasks:
+        for task in dataset.tasks if dataset.role == "dev" else ():
             folders[f"{dataset.name}/{task}"] = input_folder(comp, dataset, task)
-        if may_read_dev_data(comp, member):
-            folders[f"{dataset.name}/gold"] = dev_data(comp, member, dataset.name)
+        if not why_withheld(comp, member.team_id, dataset):
+            folders[f"{dataset.name}/gold"] = open_data(comp, member, dataset.name)
     return folders
 
 

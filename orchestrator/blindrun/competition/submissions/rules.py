@@ -122,7 +122,8 @@ def quota_of(comp: Competition, team_id: int, hidden_board: str | None = None) -
         [
             run.created
             for run in find_runs(comp.db, team_id=team_id, board=hidden_board, charged_to=payer)
-            if run.hidden == bool(hidden_board) and run.created > after and not _is_refunded(run)
+            if run.hidden == bool(hidden_board) and not run.training
+            if run.created > after and not _is_refunded(run)
         ]
         for payer, after in (("quota", since), ("grant", 0))
     )

@@ -11,6 +11,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.records.builds import Submission, insert_build, unfinished_builds
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions.builds import BuildView, built_before, show_build
+from blindrun.competition.submissions.closed_track import check_kind, check_trainable
 from blindrun.competition.submissions.declarations import parse_declaration
 from blindrun.competition.submissions.rules import check_storage
 from blindrun.competition.submissions.snapshot import Origin, freeze
@@ -42,6 +43,9 @@ def submit(
     """Freeze a system, and enter it or queue its build. `at` is when its upload began."""
     at = at or time.time()
     owner = check_submission(comp, actor, name, team, request, at)
+    boards = comp.config.boards_named(request.boards)
+    for board in boards:
+        check_kind(board, origin.kind)
     options = replace(options, command=request.command or options.command)
     if origin.kind != "folder":
         request = with_command(request, options)
@@ -51,6 +55,8 @@ def submit(
     room = check_storage(comp, actor, for_entries)
     with comp.store.staging.temporary() as scratch:
         frozen = freeze(comp, actor, owner, origin, options, scratch, room)
+        for board in boards:
+            check_trainable(board, origin.kind, frozen.staged.size, frozen.description)
         submission = Submission(
             actor=actor,
             team=owner.name,

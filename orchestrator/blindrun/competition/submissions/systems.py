@@ -29,6 +29,7 @@ from blindrun.competition.records.systems import (
     insert_system,
     lock_of,
 )
+from blindrun.competition.submissions.closed_track import check_trainable, with_tools_of
 from blindrun.competition.submissions.declarations import parse_declaration
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
@@ -269,7 +270,11 @@ def _add_entries(
 ) -> None:
     command = request.command.replace("\r\n", "\n").strip()
     for slot in _slots(system.team_id, system.name, request):
-        entry_id = insert_entry(comp.db, system.id, slot, command=command, declaration=declaration)
+        board, declared = comp.config.board(slot.board), declaration
+        check_trainable(board, system.kind, system.size, system.description)
+        if board.training == "required":
+            declared = with_tools_of(lock_of(comp.db, system.id), declaration)
+        entry_id = insert_entry(comp.db, system.id, slot, command=command, declaration=declared)
         note_new_entry(comp, slot, entry_id)
         audit.record(comp, actor, "entered", f"{system.label} on {slot.board}")
 

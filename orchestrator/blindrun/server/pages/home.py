@@ -5,7 +5,7 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 
 from blindrun.competition.dashboard.overview import board_overviews, team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
-from blindrun.competition.data.datasets import dev_data, list_datasets, may_read_dev_data
+from blindrun.competition.data.datasets import list_datasets, may_read_dev_data, open_data
 from blindrun.competition.data.resources import list_resources
 from blindrun.server.pages.context import PageContext
 from blindrun.storage.archives import stream_tree
@@ -38,7 +38,7 @@ def boards_and_data(context: PageContext) -> Response:
 def download(context: PageContext) -> Response:
     name = context.named("dataset")
     return StreamingResponse(
-        stream_tree(dev_data(context.comp, context.actor, name), name),
+        stream_tree(open_data(context.comp, context.actor, name), name),
         media_type="application/x-tar",
         headers={"content-disposition": f'attachment; filename="{name}.tar"'},
     )

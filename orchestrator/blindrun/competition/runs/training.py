@@ -1,0 +1,134 @@
+"""Training here: what its job is given, when one is needed, and when a model is stale."""
+
+import hashlib
+import time
+
+from blindrun.backends.interface import Mount
+from blindrun.competition import audit
+from blindrun.competition.access import Actor, Refused
+from blindrun.competition.config.settings import Board
+from blindrun.competition.data.compositions import Part, composed
+from blindrun.competition.data.datasets import all_datasets, why_unlicensed, why_withheld
+from blindrun.competition.data.resources import resources_for
+from blindrun.competition.folder import Competition
+from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.runs import (
+    Run,
+    Training,
+    find_runs,
+    insert_run,
+    training_behind,
+    trainings_of,
+)
+from blindrun.competition.records.systems import Entry, mounts_of_entry, system_of_entry
+
+MODEL_VARIABLE = "modelDir"
+
+_DAY = 24 * 3600
+
+
+def training_sets(comp: Competition, board: Board) -> list[Dataset]:
+    return [one for one in all_datasets(comp) if one.role == "train" and one.fits(board)]
+
+
+def training_key(comp: Competition, team_id: int, board: Board) -> str:
+    """A digest of the training sets and resources that a job would be given now."""
+    given = [one.digest for one in training_sets(comp, board)]
+    given.append(resources_for(comp, team_id, board.language).digest or "")
+    return hashlib.sha256(" ".join(given).encode()).hexdigest()
+
+
+def why_untrainable(comp: Competition, entry: Entry) -> str | None:
+    if not system_of_entry(comp.db, entry.id).description.train:
+        return None
+    sets = training_sets(comp, comp.config.board(entry.board))
+    if not sets:
+        return f"it has a train command, but no training set fits {entry.board}"
+    return why_unlicensed(comp, entry.team_id, (one.licence for one in sets))
+
+
+def training_for(
+    comp: Competition, actor: Actor, entry: Entry, *, backend: str, allow_unisolated: bool
+) -> int | None:
+    """The job whose model this entry's next run uses. One is queued if none has made that model."""
+    command = system_of_entry(comp.db, entry.id).description.train
+    if not command:
+        return None
+    board = comp.config.board(entry.board)
+    key = training_key(comp, entry.team_id, board)
+    for job in trainings_of(comp.db, entry.id, board.task):
+        usable = job.verdict == "ok" or (job.unfinished and not job.cancelling)
+        if job.training and job.training.key == key and usable and not job.superseded:
+            return job.id
+    if not actor.is_organizer and trainings_left(comp, entry.team_id) == 0:
+        raise Refused(
+            f"this would pass your quota of {comp.config.training.jobs_per_day} training jobs a "
+            "day, so nothing was queued. The organizer can start it for you"
+        )
+    train = training_sets(comp, board)
+    # The team reads the job's log and model, so it gets only the dev labels that the team may have.
+    dev = [one for one in all_datasets(comp) if one.role == "dev" and one.fits(board)]
+    dev = [one for one in dev if not why_withheld(comp, entry.team_id, one)]
+    job_id = insert_run(
+        comp.db,
+        entry_id=entry.id,
+        dataset_id=train[0].id,
+        task=board.task,
+        backend=backend,
+        limits=comp.config.training.limits,
+        allow_unisolated=allow_unisolated,
+        charged_to=None if actor.is_organizer else "quota",
+        training=Training(
+            key=key,
+            command=command,
+            language=board.language,
+            dataset_ids=tuple(one.id for one in (*train, *dev)),
+            mounts=tuple(_mount(comp, sets) for sets in (train, dev) if sets),
+        ),
+    )
+    audit.record(comp, actor, "trained", f"run {job_id}: {entry.label} for {board.task}")
+    return job_id
+
+
+def trainings_left(comp: Competition, team_id: int) -> int:
+    used = sum(
+        job.created > time.time() - _DAY
+        and not job.never_started
+        and job.verdict != "infrastructure_error"
+        for job in find_runs(comp.db, team_id=team_id, role="train", charged_to="quota")
+    )
+    return max(0, comp.config.training.jobs_per_day - used)
+
+
+def has_stale_model(comp: Competition, run: Run) -> bool:
+    """Whether the training sets or resources have changed since its model was trained."""
+    job, board = (
+        run if run.training else training_behind(comp.db, run),
+        comp.config.boards.get(run.board),
+    )
+    if job is None or job.training is None or board is None:
+        return False
+    return job.training.key != training_key(comp, run.team_id, board)
+
+
+def mounts_of(comp: Competition, run: Run) -> tuple[Mount, ...]:
+    """Its system's environment and models, and then its training data or its trained model."""
+    mounts = mounts_of_entry(comp.db, run.entry_id)
+    if run.training:
+        return (*mounts, *run.training.mounts)
+    if (job := training_behind(comp.db, run)) and job.output_digest:
+        return (*mounts, Mount(name="model", digest=job.output_digest, variable=MODEL_VARIABLE))
+    return mounts
+
+
+def _mount(comp: Competition, sets: list[Dataset]) -> Mount:
+    """One set alone is the folder itself. Several, and corpora, each get a folder within it."""
+    digest, role = sets[0].digest, sets[0].role
+    if len(sets) > 1 or sets[0].corpus:
+        names = [one.corpus or one.name for one in sets]
+        if len(set(names)) < len(names):
+            names = [one.name for one in sets]
+        digest = composed(
+            comp, {name: Part(one.digest) for name, one in zip(names, sets, strict=True)}
+        )
+    return Mount(name=role, digest=digest, variable=f"{role}Dataset")
