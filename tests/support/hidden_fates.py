@@ -105,6 +105,7 @@ def _competition(root, script):
     comp = create_competition(root / "comp")
     Served(comp, {}).configure("share_dev_data = false", "share_dev_data = true")
     Served(comp, {}).configure("hidden_attempts = 0", "hidden_attempts = 1")
+    Served(comp, {}).configure("lenient_on_hidden = true", "lenient_on_hidden = false")
     script.parent.mkdir()
     with (comp.folder / "competition.toml").open("a") as file:
         file.write('[boards.third]\ntask = "conll16-sense"\nlanguage = "en"\n')

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from blindrun.client.credentials import Login
 from blindrun.client.http import Client, Unreachable
 from blindrun.client.protocol import FinalChoice, NewEntry, Withdrawal
 from blindrun.client.upload import Fields, form_body, packed, send_folder
+from blindrun.competition.access import Refused
 from blindrun.competition.config.system_file import describe_system
 from blindrun.competition.data.datasets import DatasetView
 from blindrun.competition.rankings.standings import Standing
@@ -62,15 +63,24 @@ class HttpConnection:
         }
         if origin.kind in ("vm", "host"):
             return self._send(data={**fields, "machine": [origin.where]})
-        # Saving an image takes long, so its size is checked apart.
-        self._client.request("POST", "/systems/check", data=fields)
+
+        def check(**more: object) -> None:
+            self._client.request("POST", "/systems/check", data={**fields, **more})
+
         if folder and folder.is_dir():
-            if sent := send_folder(self._client, team, folder, left_out(described)):
+            # An upload that began in time may go on after the deadline, so it is checked by its id.
+            with suppress(Refused):
+                check()
+            if sent := send_folder(
+                self._client, team, folder, left_out(described), lambda id: check(upload=id)
+            ):
                 return self._send(data={**fields, "upload": [sent]})
             if described.needs_build or described.train:
                 raise InputError("this server's release of blindrun builds and trains nothing")
+        # Saving an image takes long, so its size is checked apart.
+        check()
         with packed(origin, left_out(described)) as upload:
-            self._client.request("POST", "/systems/check", data={**fields, "size": upload.size})
+            check(size=upload.size)
             content_type, body = form_body(fields, upload)
             return self._send(content=body, headers={"content-type": content_type})
 

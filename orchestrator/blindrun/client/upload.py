@@ -47,10 +47,17 @@ class Upload(NamedTuple):
     chunks: Iterator[bytes]
 
 
-def send_folder(client: Client, team: str | None, folder: Path, ignores: Ignores) -> str | None:
+def send_folder(
+    client: Client,
+    team: str | None,
+    folder: Path,
+    ignores: Ignores,
+    check: Callable[[str], object] = bool,
+) -> str | None:
     """Send the files that the team has not sent before, and give the upload's id.
 
     None if the server takes only whole archives. After a cut, a call goes on where the last ended.
+    `check` is given the id before any file is sent, and may refuse the upload.
     """
     try:
         limits = client.get("/uploads/limits", ReadLimits)
@@ -69,6 +76,7 @@ def send_folder(client: Client, team: str | None, folder: Path, ignores: Ignores
     while True:
         try:
             upload = client.decode(post("/uploads", manifest), uploads.Upload)
+            check(upload.id)
             wanted = [
                 (item, upload.missing[key]) for key, item in files.items() if key in upload.missing
             ]

@@ -1,9 +1,12 @@
 """What a system says of itself, in its blindrun.toml or in the options of `try` and `submit`."""
 
+import re
 from collections.abc import Callable
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
+
+from blindscore.problems import InputError
 
 SYSTEM_FILE = "blindrun.toml"
 
@@ -33,7 +36,12 @@ class SystemFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
             return lambda _path: False
         from pathspec import GitIgnoreSpec
 
-        return GitIgnoreSpec.from_lines(self.ignore).match_file
+        try:
+            # RE2 takes linear time, whatever pattern a team writes.
+            spec = GitIgnoreSpec.from_lines(self.ignore, backend="re2")
+        except (ValueError, re.error) as error:
+            raise InputError(f"{SYSTEM_FILE}, ignore: {error}") from error
+        return lambda path: spec.match_file(path.encode(errors="replace").decode())
 
 
 def combined(file: SystemFile | None, options: SystemFile) -> SystemFile:

@@ -156,18 +156,3 @@ def insert_entry(db: Database, system_id: int, slot: Slot, **columns: object) ->
 def entry_size(command: str, declaration: Declaration) -> int:
     """About what an entry adds to the database. The block is for its row, indexes and audit."""
     return BLOCK + len(command.encode(errors="replace")) + len(json.encode(declaration))
-
-
-def storage_used(db: Database, team_id: int) -> int:
-    """A team's distinct systems on disk, and its entries as `entry_size` counts them."""
-    systems = db.value(
-        "SELECT total(size) FROM"
-        " (SELECT max(disk_size) AS size FROM systems WHERE team_id = ? GROUP BY digest)",
-        team_id,
-    )
-    entries = db.value(
-        "SELECT total(? + length(CAST(command || declaration AS BLOB)))"
-        " FROM entry_details WHERE team_id = ?",
-        *(BLOCK, team_id),
-    )
-    return int(systems + entries)
