@@ -1,5 +1,6 @@
 """Teams' own VMs, where they install their systems. Hidden data never enters one."""
 
+import logging
 import random
 import secrets
 import shlex
@@ -50,6 +51,9 @@ _SECONDS_TO_SYNC = 600
 _SECONDS_TO_ANNOUNCE = 20
 # Or a login whose client has vanished would keep its VM from ever being idle.
 _DROP_DEAD_LOGINS = "\nClientAliveInterval 60\n"
+
+# Logins fail until a guest is up, and paramiko would put a traceback for each in the server's log.
+logging.getLogger("paramiko").propagate = False
 
 
 class Unavailable(InputError):
