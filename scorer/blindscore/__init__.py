@@ -8,6 +8,7 @@ from blindscore.problems import InputError, Place, Problem, Reading
 from blindscore.task import (
     Blinding,
     BoardPlan,
+    CorpusFiles,
     DatasetSummary,
     Example,
     Preset,
@@ -22,6 +23,7 @@ __all__ = [
     "Blinding",
     "BoardPlan",
     "Comparison",
+    "CorpusFiles",
     "Counts",
     "DatasetSummary",
     "Example",

@@ -116,7 +116,7 @@ def read_pair(
     """The task, its gold and its predictions."""
     loaded = ensure_loaded(gold, task, language, reading)
     scorer = get_task(loaded.task)
-    if (reading.subset or reading.filter) and not getattr(scorer, "reads_logs", False):
+    if (reading.subset or reading.filter) and not scorer.reads_logs:
         raise InputError(f"the task {scorer.name} takes neither --subset nor --filter")
     return (
         scorer,

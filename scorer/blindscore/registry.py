@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 
 from blindscore.problems import InputError, did_you_mean
-from blindscore.task import AnyTask, Task
+from blindscore.task import AnyTask, Preset, Task
 
 ENTRY_POINT_GROUP = "blindscore.tasks"
 
@@ -37,6 +37,21 @@ def get_task(name: str) -> AnyTask:
     if not isinstance(task, Task) or task.name != name:
         raise InputError(f"{target} must be a subclass of blindscore.Task with name = {name!r}")
     return task
+
+
+def preset_named(name: str) -> Preset:
+    """The preset of that name, or that of the task of that name."""
+    if name in task_names() and (own := get_task(name).preset()):
+        return own
+    known = {}
+    for task in task_names():
+        if preset := get_task(task).preset():
+            if preset.name == name:
+                return preset
+            known[preset.name or task] = preset
+    raise InputError(
+        f"there is no preset {name!r}, only {', '.join(known)}{did_you_mean(name, known)}"
+    )
 
 
 def _from_other_packages() -> dict[str, str]:

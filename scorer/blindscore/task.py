@@ -35,35 +35,61 @@ class Blinding(Struct, frozen=True, kw_only=True):
 
 
 class DatasetSummary(Struct, frozen=True, kw_only=True):
-    """What an import found. `contents` is for people, such as "17 documents, 767 relations"."""
+    """What an import found. `contents` is for people, such as "17 documents, 767 relations".
+
+    `corpus` is what the splits of one corpus share; a run gets it as $corpus. `groups`, such as
+    {"framework": "rst"}, are what a board over many datasets shows means by.
+    """
 
     language: str
     contents: str
     variant: str | None = None
+    corpus: str | None = None
+    groups: Mapping[str, str] = {}
 
 
 class BoardPlan(Struct, frozen=True, kw_only=True):
+    """An empty `language` stands for any. `inputs` sets the task's `input_options`."""
+
     name: str
     task: str
     language: str
     track: str | None = None
     variant: str | None = None
+    inputs: Mapping[str, bool] = {}
+    aggregate: Literal["mean"] | None = None
 
 
 class SampleDataset(Struct, frozen=True, kw_only=True):
+    """A dataset to import. `public` says that its labels have been published."""
+
     name: str
     path: Path
     tasks: tuple[str, ...]
     language: str
-    role: Literal["dev", "test", "blind"]
+    role: Literal["train", "dev", "test", "blind"]
     variant: str | None = None
+    public: bool = False
 
 
 class Preset(Struct, frozen=True, kw_only=True):
-    """The boards that `init` declares, and a writer of made-up data for `demo`."""
+    """The boards that `init` declares, and a writer of made-up data for `demo`.
+
+    Its `name` is by default its task's. `find_datasets` lists the datasets of a whole release.
+    """
 
     boards: tuple[BoardPlan, ...]
     write_samples: Callable[[Path], list[SampleDataset]] | None = None
+    name: str | None = None
+    find_datasets: Callable[[Path], list[SampleDataset]] | None = None
+
+
+class CorpusFiles(Struct, frozen=True):
+    """One corpus of a folder. With no `output`, `fault` says why there is none."""
+
+    gold: Path
+    output: Path | None
+    fault: str = ""
 
 
 class Example(Struct, frozen=True, kw_only=True):
@@ -94,6 +120,10 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
     input_options: tuple[str, ...] = ()
     """Switches that an organizer may set in competition.toml, passed in `Blinding.options`."""
     has_partial_match: bool = False
+    reads_logs: bool = False
+    """Whether `read_output` heeds a Reading's `subset` and `filter`."""
+    family: str | None = None
+    """Tasks of one family take each other's gold and fingerprints in `overlap`."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Counts are checked even if a task has a `score` of its own."""
@@ -144,8 +174,20 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
     ) -> Counts:
         """Count under one of `metrics`. A cutoff asks for partial match."""
 
+    def output_names_for(self, corpus: str | None) -> tuple[str, ...]:
+        """`output_names`, for a run on a dataset of this corpus."""
+        return self.output_names
+
+    def fingerprint(self, gold: Gold) -> Any:
+        """What `overlap` needs of the gold and takes in its place, to keep for many pairs."""
+        return gold
+
     def overlap(self, hidden: Gold, dev: Gold) -> str | None:
-        """How a dev set gives a hidden one away, if it does, as in "share 3 documents"."""
+        """How an open set gives a hidden one away, if it does, as in "share 3 documents"."""
+        return None
+
+    def pair_corpora(self, gold: Path, output: Path) -> Mapping[str, CorpusFiles] | None:
+        """If `gold` and `output` are folders of corpora, the files of every corpus of the gold."""
         return None
 
     def differences(self, gold: Gold, predictions: Predictions, scores: Scores) -> list[str]:
@@ -163,7 +205,7 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
         return f"{scope}{' (partial match)' * partial} {component}"
 
     def preset(self) -> Preset | None:
-        """What `init --preset NAME` sets up, NAME being this task's name."""
+        """What `init --preset NAME` sets up, NAME being the preset's name or else this task's."""
         return None
 
     def examples(self) -> tuple[Example, ...]:
