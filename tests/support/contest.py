@@ -9,7 +9,7 @@ from blindrun.backends.process import ProcessBackend
 from blindrun.cli.connection import LocalConnection
 from blindrun.competition.access import Actor
 from blindrun.competition.data.importing import add_dataset
-from blindrun.competition.folder import Competition, create_competition, preset_named
+from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.rankings.standings import standings
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import queue
@@ -19,6 +19,7 @@ from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams import teams
 from blindrun.jobs.assignment import carry_out
+from blindscore.registry import preset_named
 from support.waiting import until
 
 ORGANIZER = Actor(role="organizer", name="tester")

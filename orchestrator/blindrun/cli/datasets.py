@@ -11,7 +11,7 @@ from blindrun.competition.data.inputs import export_input
 from blindrun.competition.records.datasets import DatasetRole
 from blindrun.storage.import_dataset import import_dataset
 from blindscore.cli.options import PATH, format_option, language_option
-from blindscore.cli.output import show_done, show_list, show_warnings, tell
+from blindscore.cli.output import show_done, show_json, show_list, show_warnings, tell
 from blindscore.cli.task_hint import hinting_at_task
 from blindscore.problems import Reading
 
@@ -49,6 +49,25 @@ def add(name: str, path: Path, as_json: bool, **options: Any) -> None:
     with hinting_at_task(path, options["tasks"][0], read):
         imported = importing.add_dataset(comp, actor, name, path, **options)
     _show_imported(imported, as_json)
+
+
+@dataset.command("import")
+@click.argument("folder", type=PATH)
+@format_option
+def import_(folder: Path, as_json: bool) -> None:
+    """Import every split of every corpus of a release, such as DISRPT's data/ folder."""
+    views = []
+
+    def on_each(imported: importing.Imported) -> None:
+        views.append(imported.dataset)
+        if as_json:
+            show_warnings(imported.warnings)
+        else:
+            _show_imported(imported, as_json)
+
+    importing.import_datasets(*local(), folder, on_each)
+    if as_json:
+        show_json(views)
 
 
 @dataset.command()
@@ -98,10 +117,11 @@ def remove(name: str, force: bool, as_json: bool) -> None:
 @click.argument("name")
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--task", help="By default the dataset's first.")
+@click.option("--board", help="Take the task and the input's switches from this board.")
 @format_option
-def export(name: str, folder: Path, task: str | None, as_json: bool) -> None:
+def export(name: str, folder: Path, task: str | None, board: str | None, as_json: bool) -> None:
     """Write out exactly what a system is given."""
-    export_input(*local(), name, task, folder)
+    export_input(*local(), name, task, folder, board)
     show_done(as_json, {"folder": folder}, f"Wrote {folder}")
 
 

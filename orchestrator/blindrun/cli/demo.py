@@ -14,7 +14,7 @@ from blindrun.cli.try_system import sandbox_if_possible
 from blindrun.competition.access import Actor, local_organizer
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.importing import add_dataset
-from blindrun.competition.folder import Competition, create_competition, preset_named
+from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.rankings.standings import Standing
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.requests import RunRequest
@@ -26,7 +26,7 @@ from blindrun.jobs.log_text import LogText
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show, show_json, tell
 from blindscore.problems import InputError
-from blindscore.registry import get_task
+from blindscore.registry import get_task, preset_named
 from blindscore.task import Example
 
 _LOG_LINES = 5

@@ -57,7 +57,9 @@ class HttpConnection:
         given = {**asdict(options), **asdict(request), "name": name, "team": team}
         given |= {"kind": origin.kind, "command": described.command, "wait": "false"}
         fields: Fields = {
-            key: list(value) if isinstance(value, tuple) else ["true" if value is True else value]
+            key: list(value)
+            if isinstance(value, tuple)
+            else ["true" if value is True else str(value)]
             for key, value in given.items()
             if value
         }

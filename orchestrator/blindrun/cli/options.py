@@ -32,6 +32,9 @@ _SYSTEM_OPTIONS = (
     click.option(
         "--model", "models", multiple=True, metavar="NAME[@REV]", help="A hub model. Repeatable."
     ),
+    click.option(
+        "--parameters", type=click.IntRange(1), help="Its model's size, if not in safetensors."
+    ),
     click.option("--train", metavar="COMMAND", help="Trains a model into $modelDir."),
     click.option(
         "--ignore", multiple=True, metavar="PATTERN", help="As in .gitignore. Repeatable."

@@ -21,9 +21,8 @@ from blindrun.storage.file_systems import warn_if_networked
 from blindrun.storage.folders import remove
 from blindrun.storage.scratch import ScratchSpace
 from blindrun.storage.store import Staged, Store
-from blindscore.problems import InputError, did_you_mean
-from blindscore.registry import get_task, task_names
-from blindscore.task import Preset
+from blindscore.problems import InputError
+from blindscore.registry import preset_named
 
 DATABASE_FILE = "competition.sqlite"
 MIGRATIONS = sorted((Path(__file__).parent / "records" / "migrations").glob("*.sql"))
@@ -142,15 +141,6 @@ def referenced_digests(db: Database) -> set[str]:
 
 def pooled_digests(db: Database) -> set[str]:
     return {digest for [digest] in db.all(_POOLED)}
-
-
-def preset_named(name: str) -> Preset:
-    preset = get_task(name).preset() if name in task_names() else None
-    if preset is None:
-        known = [task for task in task_names() if get_task(task).preset()]
-        hint = did_you_mean(name, known)
-        raise InputError(f"there is no preset {name!r}, only {', '.join(known)}{hint}")
-    return preset
 
 
 @contextmanager

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from blindscore.problems import InputError
@@ -17,7 +18,10 @@ _ALWAYS_IGNORED = (
 
 
 class SystemFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """`environment` names a file in the folder. `ignore` has patterns as in .gitignore."""
+    """`environment` names a file in the folder. `ignore` has patterns as in .gitignore.
+
+    `parameters` declares the size of a model whose weights cannot be counted.
+    """
 
     command: str | None = None
     environment: str | None = None
@@ -25,6 +29,7 @@ class SystemFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     models: tuple[str, ...] = ()
     train: str | None = None
     ignore: tuple[str, ...] = ()
+    parameters: Annotated[int, Meta(ge=1, le=2**62)] | None = None
 
     @property
     def needs_build(self) -> bool:

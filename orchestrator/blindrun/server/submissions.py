@@ -62,6 +62,7 @@ class SubmissionForm(EntryRequest, frozen=True, kw_only=True):
     models: tuple[str, ...] = ()
     train: str | None = None
     ignore: tuple[str, ...] = ()
+    parameters: Annotated[int, Meta(ge=1, le=2**62)] | None = None
     upload: str = ""
     wait: bool = True
     size: Annotated[int, Meta(ge=0, le=2**60)] = 0

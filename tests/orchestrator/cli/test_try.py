@@ -4,8 +4,7 @@ import pytest
 
 from blindrun.competition.data.inputs import export_input
 from blindrun.competition.data.resources import add_resource
-from blindrun.competition.folder import preset_named
-from blindscore.registry import get_task
+from blindscore.registry import get_task, preset_named
 from support.command import blindrun, blindrun_json
 from support.contest import BOARD, ORGANIZER
 

@@ -62,17 +62,24 @@ class Board(Struct, frozen=True, kw_only=True):
 
     name: str = ""
     task: str
-    language: str
+    language: str = ""
     track: str | None = None
     variant: str | None = None
     metric: str = ""
     lenient: bool = False
     lenient_on_hidden: bool = False
     dataset: str | None = None
+    aggregate: Literal["mean"] | None = None
+    datasets: tuple[str, ...] = ()
+    inputs: dict[str, bool] = {}
+    max_parameters: Annotated[int, Meta(ge=1)] | None = None
     training: Literal["optional", "required"] = "optional"
     source_size: Size = 5 * MB
     models: tuple[str, ...] = ()
     limits: Limits = Limits()
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def is_lenient(self, hidden: bool) -> bool:
         return self.lenient or (hidden and self.lenient_on_hidden)
@@ -163,8 +170,17 @@ def _check(config: Config, file: str) -> None:
             fault(f"boards.{name}", "use only letters, digits, '.', '_' and '-' in a board's name")
         if board.name:
             fault(f"boards.{name}.name", "unknown key; a board is named by its heading")
+        if not (board.language.strip() or board.aggregate):
+            fault(f"boards.{name}.language", "this key is missing")
+        if board.datasets and not board.aggregate:
+            fault(f"boards.{name}.datasets", 'several datasets need aggregate = "mean"')
+        if board.dataset and board.aggregate:
+            fault(f"boards.{name}.dataset", "a board with a mean lists its sets in `datasets`")
         try:
             get_task(board.task).metric_named(board.metric or None)
+            known = get_task(board.task).input_options
+            for option in board.inputs.keys() - known:
+                fault(f"boards.{name}.inputs.{option}", f"unknown key{did_you_mean(option, known)}")
         except InputError as error:
             fault(f"boards.{name}", str(error))
     for task, options in config.inputs.items():

@@ -101,9 +101,13 @@ def _board(board: BoardPlan) -> str:
         "language": board.language,
         "track": board.track,
         "variant": board.variant,
+        "aggregate": board.aggregate,
         "metric": get_task(board.task).metrics[0],
     }
     lines = "".join(f"{key} = {_quoted(value)}\n" for key, value in keys.items() if value)
+    if board.inputs:
+        switches = ", ".join(f"{name} = {json.dumps(on)}" for name, on in board.inputs.items())
+        lines += f"inputs = {{ {switches} }}\n"
     return f"[boards.{_key(board.name)}]\n{lines}"
 
 

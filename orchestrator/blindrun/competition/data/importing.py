@@ -2,9 +2,13 @@
 
 import secrets
 import time
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_organizer
@@ -91,11 +95,41 @@ def add_dataset(
                 role=role,
                 public=public,
                 licence=licence,
+                corpus=version.summary.corpus,
+                grouping=tuple(version.summary.groups.items()),
                 secret=secret,
             )
             _record(comp, dataset_id, 1, version)
             audit.record(comp, actor, "imported dataset", f"{name} ({role}): {version.gold.digest}")
     return _imported(comp, actor, name, version.warnings)
+
+
+def import_datasets(
+    comp: Competition, actor: Actor, folder: Path, on_each: Callable[[Imported], None]
+) -> None:
+    """Import every dataset of a whole release. Those that exist are left alone, so it resumes."""
+    require_organizer(actor, "import datasets")
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    tasks = {board.task for board in comp.config.boards.values()}
+    presets = (get_task(task).preset() for task in sorted(tasks))
+    finders = dict.fromkeys(one.find_datasets for one in presets if one and one.find_datasets)
+    if not finders:
+        raise InputError(
+            "no task of this competition has releases of many datasets; use `dataset add`"
+        )
+    for found in (one for find in finders for one in find(folder)):
+        existing = {dataset.name: dataset for dataset in all_datasets(comp)}
+        if found.name in existing:
+            view = view_dataset(comp, actor, existing[found.name])
+            on_each(
+                Imported(
+                    view, [f"{found.name} exists, and is left alone; `dataset update` corrects it"]
+                )
+            )
+        else:
+            facts = asdict(found)
+            on_each(add_dataset(comp, actor, source=facts.pop("path"), **facts))
 
 
 def update_dataset(
@@ -220,13 +254,30 @@ def _overlaps(comp: Competition, dataset: Dataset) -> list[str]:
     """Languages are not compared: a translation gives labels away too."""
     warnings = []
     for other in all_datasets(comp):
-        task = next((task for task in dataset.tasks if task in other.tasks), None)
-        if task is None or other.hidden == dataset.hidden:
+        if other.hidden == dataset.hidden:
             continue
-        hidden, dev = (dataset, other) if dataset.hidden else (other, dataset)
-        how = get_task(task).overlap(gold_of(comp, hidden, task), gold_of(comp, dev, task))
-        if how:
+        hidden, shown = (dataset, other) if dataset.hidden else (other, dataset)
+        hows = (
+            get_task(one).overlap(_fingerprint(comp, hidden, one), _fingerprint(comp, shown, two))
+            for one in hidden.tasks
+            for two in shown.tasks
+            if (get_task(one).family or one) == (get_task(two).family or two)
+        )
+        if how := next(filter(None, hows), None):
             warnings.append(
-                f"the hidden set {hidden.name!r} and the {_OPEN[dev.role]} set {dev.name!r} {how}"
+                f"the hidden set {hidden.name!r} and the {_OPEN[shown.role]} set "
+                f"{shown.name!r} {how}"
             )
     return warnings
+
+
+def _fingerprint(comp: Competition, dataset: Dataset, task: str) -> Any:
+    """A task with no family may give its whole gold as that, which is too large to keep here."""
+    return (_kept_fingerprint if get_task(task).family else _new_fingerprint)(comp, dataset, task)
+
+
+def _new_fingerprint(comp: Competition, dataset: Dataset, task: str) -> Any:
+    return get_task(task).fingerprint(gold_of(comp, dataset, task))
+
+
+_kept_fingerprint = lru_cache(maxsize=512)(_new_fingerprint)

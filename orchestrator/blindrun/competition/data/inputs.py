@@ -38,9 +38,11 @@ def record_input(comp: Competition, version_id: int, built: BuiltInput) -> None:
     insert_input(comp.db, version_id, built.task, built.options, built.staged.digest, built.key)
 
 
-def current_input(comp: Competition, dataset: Dataset, task: str) -> Input:
+def current_input(
+    comp: Competition, dataset: Dataset, task: str, board: str | None = None
+) -> Input:
     """Built anew only if the organizer has changed the task's switches."""
-    options = input_options(comp, task)
+    options = input_options(comp, task, board)
     while not (
         found := find_inputs(comp.db, version_id=dataset.version_id, task=task, options=options)
     ):
@@ -52,27 +54,34 @@ def current_input(comp: Competition, dataset: Dataset, task: str) -> Input:
     return found[0]
 
 
-def input_folder(comp: Competition, dataset: Dataset, task: str) -> Path:
+def input_folder(comp: Competition, dataset: Dataset, task: str, board: str | None = None) -> Path:
     what = f"the {task} input of the dataset {dataset.name!r}"
-    return comp.store.checked(current_input(comp, dataset, task).digest, what)
+    return comp.store.checked(current_input(comp, dataset, task, board).digest, what)
 
 
 def export_input(
-    comp: Competition, actor: Actor, name: str, task: str | None, target: Path
+    comp: Competition,
+    actor: Actor,
+    name: str,
+    task: str | None,
+    target: Path,
+    board: str | None = None,
 ) -> None:
     """Write out just what a system would be given, for the organizer to inspect."""
     require_organizer(actor, "export an input")
     dataset = find_dataset(comp, name)
-    task = task or dataset.tasks[0]
+    task = comp.config.board(board).task if board else task or dataset.tasks[0]
     if task not in dataset.tasks:
         raise InputError(f"the dataset {name!r} is for {', '.join(dataset.tasks)}, not {task}")
-    source = input_folder(comp, dataset, task)
+    source = input_folder(comp, dataset, task, board)
     with filling(target):
         copy_tree(source, target, comp.config.reading)
     audit.record(comp, actor, "exported input", f"{name} for {task}")
 
 
-def input_options(comp: Competition, task: str) -> str:
-    """The switches that are on, as JSON with one spelling."""
+def input_options(comp: Competition, task: str, board: str | None = None) -> str:
+    """The switches that are on, as JSON with one spelling. A board's own win."""
     switches = comp.config.inputs.get(task, {})
+    if (own := comp.config.boards.get(board or "")) and own.task == task:
+        switches = switches | own.inputs
     return json.dumps({name: True for name in sorted(switches) if switches[name]})

@@ -64,7 +64,7 @@ def add_resource(
     require_organizer(actor, "add resources")
     plain_name(name, "a resource")
     languages = {board.language for board in comp.config.boards.values()}
-    if language not in languages:
+    if language not in languages and "" not in languages:
         raise InputError(f"no board has the language {language!r}, only {', '.join(languages)}")
     if not (source.is_dir() or source.is_file()):
         raise InputError(f"{source} is not a file or folder")

@@ -91,7 +91,7 @@ def _score_table(
     comp: Competition, board: Board, dataset: Dataset, scores: dict[Run, NewScore], scratch: Path
 ) -> list[int]:
     """Add the new scores of a board on a dataset to `scores`, and give its stale runs."""
-    given = current_input(comp, dataset, board.task)
+    given = current_input(comp, dataset, board.task, board.name)
     runs = find_runs(
         comp.db, board=board.name, dataset_id=dataset.id, task=board.task, state="finished"
     )

@@ -50,7 +50,7 @@ class Dataset(Struct, frozen=True, kw_only=True):
     def fits(self, board: Board) -> bool:
         return (
             board.task in self.tasks
-            and board.language == self.language
+            and board.language in ("", self.language)
             and board.variant in (None, self.variant)
         )
 

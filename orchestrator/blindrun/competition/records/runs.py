@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from blindrun.backends.interface import Limits, Mount, SystemKind, Verdict
 from blindrun.competition.records.boards import Basis
 from blindrun.competition.records.datasets import HIDDEN_ROLES, DatasetRole
-from blindrun.competition.records.systems import Slot
+from blindrun.competition.records.systems import Parameters, Slot
 from blindrun.storage.database import Database
 
 RunState = Literal["queued", "running", "finished", "cancelled"]
@@ -65,6 +65,7 @@ class Run(Struct, frozen=True, kw_only=True):
     training: Training | None
     training_id: int | None
     batch_id: int | None
+    parameters: Parameters | None
     attempt_id: int | None
     job_id: str | None
     input_digest: str | None
@@ -138,12 +139,15 @@ def end_runs_awaiting(db: Database, run_id: int) -> None:
             change_run(db, run.id, state=job.state, verdict=job.verdict)
 
 
-def entries_that_passed_dev(db: Database) -> set[int]:
-    rows = db.all(
-        "SELECT entry_id FROM runs JOIN datasets ON datasets.id = dataset_id"
+def dev_sets_passed(db: Database) -> dict[int, set[int]]:
+    """By entry, the dev sets on which it has an ok run."""
+    passed: dict[int, set[int]] = {}
+    for entry_id, dataset_id in db.all(
+        "SELECT entry_id, dataset_id FROM runs JOIN datasets ON datasets.id = dataset_id"
         " WHERE role = 'dev' AND verdict = 'ok'"
-    )
-    return {entry_id for [entry_id] in rows}
+    ):
+        passed.setdefault(entry_id, set()).add(dataset_id)
+    return passed
 
 
 def entry_of_each_run(db: Database) -> dict[int, int]:

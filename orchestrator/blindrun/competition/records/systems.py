@@ -55,6 +55,13 @@ class Slot(NamedTuple):
     baseline: str = ""
 
 
+class Parameters(Struct, frozen=True):
+    """A model's size. Unless `counted` from safetensors headers alone, it is its team's word."""
+
+    number: int = 0
+    counted: bool = False
+
+
 class System(Struct, frozen=True, kw_only=True):
     """One version. `source` is the path on this machine that it was copied from, if any."""
 
@@ -70,6 +77,7 @@ class System(Struct, frozen=True, kw_only=True):
     source: Path | None
     declaration: Declaration
     description: SystemFile
+    parameters: Parameters
     recipe_key: str | None
     mounts: tuple[Mount, ...]
     withdrawn: bool

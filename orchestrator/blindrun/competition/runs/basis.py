@@ -12,7 +12,7 @@ from blindscore.version import __version__
 
 def current_basis(comp: Competition, board: Board, dataset: Dataset) -> Basis:
     """That of a run that started now, which `rescore` gives the whole board."""
-    given = current_input(comp, dataset, board.task)
+    given = current_input(comp, dataset, board.task, board.name)
     return Basis(
         given.digest, dataset.digest, board.metric, board.is_lenient(dataset.hidden), __version__
     )

@@ -4,6 +4,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from blindrun.backends.interface import Outcome
 from blindrun.competition.data.datasets import dataset_by_id, gold_folder
 from blindrun.competition.data.inputs import current_input, input_folder
@@ -30,6 +32,7 @@ from blindrun.competition.runs.backend_checks import must_isolate
 from blindrun.competition.runs.basis import advance_basis
 from blindrun.competition.runs.scoring import current_terms, record_score, score_run
 from blindrun.competition.runs.training import MODEL_VARIABLE, mounts_of
+from blindrun.competition.submissions.parameters import count_parameters, why_too_large
 from blindrun.jobs.assignment import Assignment, AttemptStatus, fault
 from blindrun.storage.store import Staged, stage
 from blindscore.registry import get_task
@@ -79,7 +82,7 @@ def check_objects(comp: Competition, run: Run) -> None:
     for mount in mounts_of(comp, run):
         comp.store.checked(mount.digest, f"the folder {mount.name} of run {run.id}")
     gold_folder(comp, dataset)
-    input_folder(comp, dataset, run.task)
+    input_folder(comp, dataset, run.task, run.board)
     if resources := resources_digest(comp.db, dataset.language):
         comp.store.checked(resources, f"a resource for {dataset.language}")
 
@@ -89,7 +92,9 @@ def claim(
 ) -> Assignment | None:
     """Start an attempt, unless the run was taken, cancelled or changed since `run` was read."""
     dataset = dataset_by_id(comp, run.dataset_id)
-    given = current_input(comp, dataset, run.task)
+    given = current_input(comp, dataset, run.task, run.board)
+    board = comp.config.boards.get(run.board)
+    corpus = dataset.corpus or (dataset.name if board and board.aggregate else None)
     language = run.training.language if run.training else dataset.language
     resources, mounts = resources_for(comp, run.team_id, language), mounts_of(comp, run)
     if run.training_id and all(mount.variable != MODEL_VARIABLE for mount in mounts):
@@ -126,13 +131,16 @@ def claim(
         hidden=dataset.hidden,
         must_isolate=must_isolate(comp, run.allow_unisolated),
         mounts=mounts,
+        variables={"corpus": corpus} if corpus and not run.training else {},
         output_variable=MODEL_VARIABLE if run.training else "outputDir",
     )
 
 
 def output_names_of(comp: Competition, run: Run) -> tuple[str, ...]:
     """A training job has none: its whole output folder is the model."""
-    return () if run.training else get_task(run.task).output_names
+    if run.training:
+        return ()
+    return get_task(run.task).output_names_for(dataset_by_id(comp, run.dataset_id).corpus)
 
 
 def should_go_on(comp: Competition, job_id: str) -> bool:
@@ -165,8 +173,13 @@ def end_attempt(
     assert output, "an ok outcome has an output"
     [run] = find_runs(comp.db, id=attempt.run_id)
     if run.training:
+        size = count_parameters(output)
+        if excess := why_too_large(comp.config.boards.get(run.board), size):
+            failure = replace(outcome, verdict="output_limit", detail=excess)
+            return end_attempt(comp, job_id, status, failure, log=log)
         model = comp.store.stage_pooled(output)
         with comp.storing(model, kept_log):
+            change_run(comp.db, run.id, parameters=size)
             return _close(comp, job_id, status, outcome, model, kept_log)
     kept_output = stage(output)
     with comp.store.staging.temporary() as scratch:

@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,12 +12,18 @@ from blindrun.backends.registry import BACKEND_NAMES
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Forbidden, Refused, require_member, require_organizer
 from blindrun.competition.config.datetimes import format_datetime, utc
-from blindrun.competition.data.datasets import find_dataset, why_unlicensed
+from blindrun.competition.data.datasets import all_datasets, find_dataset, why_unlicensed
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run, change_if_queued, find_runs, insert_run
-from blindrun.competition.records.systems import Entry, Slot, mounts_of_entry, system_of_entry
+from blindrun.competition.records.systems import (
+    Entry,
+    Slot,
+    find_entries,
+    mounts_of_entry,
+    system_of_entry,
+)
 from blindrun.competition.runs.backend_checks import admit, backend_for
 from blindrun.competition.runs.training import has_stale_model, training_for, why_untrainable
 from blindrun.competition.submissions.builds import building_for
@@ -29,20 +36,23 @@ from blindrun.competition.submissions.finals import (
     is_fixed,
     is_reopened,
 )
+from blindrun.competition.submissions.parameters import check_size
 from blindrun.competition.submissions.rules import (
     charge,
     check_may_start_hidden,
     check_open,
     deadline_of,
+    open_batch,
 )
 from blindrun.competition.teams.teams import Team, find_team
 from blindscore.problems import InputError
 
 
 class RunRequest(Struct, frozen=True, kw_only=True):
-    """The last four fields are the organizer's alone."""
+    """It names a `dataset` or a `role`. The last four fields are the organizer's alone."""
 
-    dataset: str
+    dataset: str = ""
+    role: Literal["dev", "test", "blind"] | None = None
     boards: tuple[str, ...] = ()
     team: str | None = None
     system: str | None = None
@@ -83,6 +93,10 @@ def request_runs(
     if request.backend and request.backend not in BACKEND_NAMES:
         known = ", ".join(BACKEND_NAMES)
         raise InputError(f"there is no backend {request.backend!r}, only {known}")
+    if bool(request.dataset) == bool(request.role):
+        raise InputError("name either a dataset or a role")
+    if request.role:
+        return _request_role(comp, actor, request, here)
     dataset = find_dataset(comp, request.dataset)
     if dataset.role == "train":
         raise InputError(
@@ -90,7 +104,11 @@ def request_runs(
         )
     if not dataset.hidden and (reason := why_unlicensed(comp, actor.team_id, [dataset.licence])):
         raise Forbidden(reason)
-    inputs = {task: current_input(comp, dataset, task).digest for task in dataset.tasks}
+    inputs = {
+        board.name: current_input(comp, dataset, board.task, board.name).digest
+        for board in comp.config.boards_named(request.boards)
+        if dataset.fits(board)
+    }
     # Probing a backend can take seconds, so it is done before the write lock is taken.
     obstacles = _obstacles(comp, actor, request, dataset, inputs) if here else {}
     plan = []
@@ -127,6 +145,29 @@ def request_runs(
     return plan
 
 
+def _request_role(
+    comp: Competition, actor: Actor, request: RunRequest, here: bool
+) -> list[Planned]:
+    """All of them are queued, or none."""
+    boards = comp.config.boards_named(request.boards)
+    if request.system:
+        system = find_system(comp, actor, request.system, request.team)
+        entered = {entry.board for entry in find_entries(comp.db, system_id=system.id)}
+        boards = [board for board in boards if board.name in entered]
+    requests = [
+        replace(request, dataset=dataset.name, role=None, boards=fitting)
+        for dataset in all_datasets(comp)
+        if dataset.role == request.role
+        if (fitting := tuple(board.name for board in boards if dataset.fits(board)))
+    ]
+    if not requests:
+        raise Refused(f"no {request.role} dataset fits these boards")
+    with comp.db.transaction():
+        return [
+            planned for one in requests for planned in request_runs(comp, actor, one, here=here)
+        ]
+
+
 def _due(
     comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset, inputs: dict[str, str]
 ) -> list[tuple[Entry, Run | None]]:
@@ -141,10 +182,9 @@ def _due(
                 due.append((entry, None))
             continue
         unfinished = [run for run in runs if run.unfinished]
-        task = comp.config.board(entry.board).task
         if unfinished:
             due.append((entry, unfinished[0]))
-        elif request.again or not any(_is_result(comp, run, inputs[task]) for run in runs):
+        elif request.again or not any(_is_result(comp, run, inputs[entry.board]) for run in runs):
             due.append((entry, None))
     return due
 
@@ -222,6 +262,7 @@ def _why_barred(comp: Competition, entry: Entry) -> str | None:
     """A board can come to require training after an entry was made."""
     system = system_of_entry(comp.db, entry.id)
     try:
+        check_size(comp.config.board(entry.board), system.parameters)
         check_trainable(
             comp.config.board(entry.board), system.kind, system.size, system.description
         )
@@ -280,11 +321,13 @@ def _queue(
                 comp.db, earlier.training_id, not_before=0, obstacle=None, **chosen, **allowed
             )
         return earlier.id
-    charged_to = None
+    charged_to = batch_id = None
     if not actor.is_organizer:
         if dataset.hidden and is_closed(comp, entry.board):
             raise Refused(f"{entry.board} is closed, since scores have been released")
-        charged_to = charge(comp, find_team(comp, actor, None), dataset, entry.board)
+        batch_id = open_batch(comp, entry, dataset) if board.aggregate else None
+        if batch_id is None:
+            charged_to = charge(comp, find_team(comp, actor, None), dataset, entry.board)
     if dataset.hidden:
         fix_final(comp, actor, entry)
     backend = backend_for(comp, entry.kind, request.backend)
@@ -301,6 +344,7 @@ def _queue(
         limits=_limits(board.limits, request),
         allow_unisolated=request.allow_unisolated,
         charged_to=charged_to,
+        batch_id=batch_id,
     )
     detail = f"run {run_id}: {entry.label} on {entry.board} with {dataset.name}"
     audit.record(comp, actor, "ran", detail + ", unisolated allowed" * request.allow_unisolated)

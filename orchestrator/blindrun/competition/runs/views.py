@@ -139,7 +139,13 @@ def _known_to(actor: Actor, runs: list[Run]) -> list[Run]:
     known = []
     for run in runs:
         repeated = (run.entry_id, run.dataset_id) in seen
-        if not (is_sealed(actor, run) and repeated) or run.charged_to or run.disclosed or run.note:
+        if (
+            not (is_sealed(actor, run) and repeated)
+            or run.charged_to
+            or run.batch_id
+            or run.disclosed
+            or run.note
+        ):
             known.append(run)
         if not run.never_started:
             seen.add((run.entry_id, run.dataset_id))
@@ -222,7 +228,7 @@ def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:
     if _answers_digest(comp, run) is None:
         raise NotFound(f"run {run_id} has no valid output")
     dataset, task = dataset_by_id(comp, run.dataset_id), get_task(run.task)
-    if run.input_digest != current_input(comp, dataset, task.name).digest:
+    if run.input_digest != current_input(comp, dataset, task.name, run.board).digest:
         raise InputError(f"run {run_id} is stale: its dataset has changed since")
     gold, reading = gold_of(comp, dataset, task.name), Reading(lenient=True)
     outline = task.outline(gold, {})
@@ -266,8 +272,10 @@ def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
     positions = {run.id: position for position, run in enumerate(queue, 1)}
     served = any_queued and _is_served(comp, actor)
     inputs = {
-        (dataset_id, task): current_input(comp, dataset_by_id(comp, dataset_id), task).digest
-        for dataset_id, task in {(run.dataset_id, run.task) for run in unsealed}
+        (dataset_id, task, board): current_input(
+            comp, dataset_by_id(comp, dataset_id), task, board
+        ).digest
+        for dataset_id, task, board in {(run.dataset_id, run.task, run.board) for run in unsealed}
     }
     return [
         _sealed_view(run)
@@ -281,7 +289,10 @@ def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
             blocked=run.state == "queued" and _obstacle(comp, run) is not None,
             trained_by=run.training_id,
             stale=run.state == "finished"
-            and (has_stale_model(comp, run) or not run.made_from(inputs[run.dataset_id, run.task])),
+            and (
+                has_stale_model(comp, run)
+                or not run.made_from(inputs[run.dataset_id, run.task, run.board])
+            ),
             superseded=run.superseded,
         )
         for run in runs

@@ -66,7 +66,8 @@ def carry_out_build(comp: Competition, build: Build, scratch: Path, stop: Event)
         kept_log = stage(log_file)
         with comp.storing(kept_log):
             if holds_build(comp, build.id, scratch.name):
-                system = add_version(comp, build.submission, build.source, lock, mounts)
+                folder = comp.store.path(build.submission.digest)
+                system = add_version(comp, build.submission, folder, build.source, lock, mounts)
                 ended = {"system_id": system.id, "log_digest": kept_log.digest, "lock": None}
                 change_build(comp.db, build.id, state="ok", **ended)
                 check_storage(comp, build.submission.actor, 0)

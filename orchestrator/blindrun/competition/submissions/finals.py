@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, NotFound, Refused, require_organizer
+from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import required_text
 from blindrun.competition.records.boards import closed_boards, mark_closed
-from blindrun.competition.records.runs import entries_that_passed_dev
+from blindrun.competition.records.runs import dev_sets_passed
 from blindrun.competition.records.systems import Entry, Slot
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.rules import check_open
@@ -38,7 +39,10 @@ def finals_by_slot(
 ) -> dict[Slot, Final]:
     choices = comp.db.select(_Choice, "finals", "1", team_id=team_id, board=board)
     chosen = {Slot(one.team_id, one.board, one.slot): one for one in choices}
-    passed = entries_that_passed_dev(comp.db)
+    passed = dev_sets_passed(comp.db)
+    means = [one for one in comp.config.boards.values() if one.aggregate]
+    dev_sets = [one for one in all_datasets(comp) if one.role == "dev"] if means else []
+    needed = {one.name: {dev.id for dev in dev_sets if dev.fits(one)} for one in means}
     finals = {}
     for slot, entries in entries_by_slot(comp, team_id, board).items():
         choice = chosen.get(slot)
@@ -46,7 +50,11 @@ def finals_by_slot(
         if choice and choice.entry_id:
             candidates = [entry for entry in entries if entry.id == choice.entry_id]
             reason = "fixed" if choice.state == "fixed" else "named"
-        elif candidates := [entry for entry in entries if entry.id in passed]:
+        elif candidates := [
+            entry
+            for entry in entries
+            if entry.id in passed and passed[entry.id] >= needed.get(slot.board, set())
+        ]:
             reason = "latest with an ok dev run"
         else:
             candidates, reason = entries, "latest"

@@ -15,7 +15,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.names import folded
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Payer, Run, find_runs
-from blindrun.competition.records.systems import Declaration
+from blindrun.competition.records.systems import Declaration, Entry
 from blindrun.competition.submissions.team_storage import added_size, storage_limit, storage_used
 from blindrun.competition.teams.teams import Team, find_team
 from blindrun.storage.listing import Listing
@@ -123,7 +123,10 @@ def quota_of(comp: Competition, team_id: int, hidden_board: str | None = None) -
             run.created
             for run in find_runs(comp.db, team_id=team_id, board=hidden_board, charged_to=payer)
             if run.hidden == bool(hidden_board) and not run.training
-            if run.created > after and not _is_refunded(run)
+            if run.created > after
+            if not (
+                _is_refunded(run) and all(map(_is_refunded, find_runs(comp.db, batch_id=run.id)))
+            )
         ]
         for payer, after in (("quota", since), ("grant", 0))
     )
@@ -154,6 +157,17 @@ def charge(comp: Competition, team: Team, dataset: Dataset, board: str) -> Payer
         f"this would pass your quota of {comp.config.rules.dev_runs_per_day} dev runs a day, so "
         f"nothing was queued{renews}. The organizer can grant more"
     )
+
+
+def open_batch(comp: Competition, entry: Entry, dataset: Dataset) -> int | None:
+    """A paid run that covers this one: on a board with a mean, one covers each dataset once."""
+    since = 0 if dataset.hidden else time.time() - _DAY
+    runs = find_runs(comp.db, entry_id=entry.id, role=dataset.role)
+    for paid in (run for run in runs if run.charged_to and run.created > since):
+        batch = [run for run in runs if paid.id in (run.id, run.batch_id) and not _is_refunded(run)]
+        if batch and all(run.dataset_id != dataset.id for run in batch):
+            return paid.id
+    return None
 
 
 def check_may_start_hidden(comp: Competition, team: Team) -> None:

@@ -85,7 +85,7 @@ def submit(
                 build_id = insert_build(comp.db, owner.id, submission, frozen.source)
                 audit.record(comp, actor, "queued build", f"{build_id}: {owner.name}/{name}")
                 return show_build(comp, actor, build_id)
-            system = add_version(comp, submission, frozen.source, lock, mounts)
+            system = add_version(comp, submission, frozen.staged.path, frozen.source, lock, mounts)
     return view_submitted(comp, actor, system, submission.request, list(frozen.warnings))
 
 

@@ -39,6 +39,7 @@ from blindrun.competition.submissions.finals import (
     name_final,
     note_new_entry,
 )
+from blindrun.competition.submissions.parameters import check_size, system_parameters
 from blindrun.competition.submissions.rules import check_declaration, check_storage
 from blindrun.competition.teams.teams import Team, find_team
 from blindrun.environments.lock import Lock
@@ -95,6 +96,7 @@ def check_submission(
 def add_version(
     comp: Competition,
     submission: Submission,
+    folder: Path,
     source: Path | None,
     lock: Lock | None = None,
     mounts: tuple[Mount, ...] = (),
@@ -119,6 +121,9 @@ def add_version(
         declaration=declaration,
         description=submission.description,
         recipe_key=submission.recipe_key,
+        parameters=system_parameters(
+            folder if submission.kind == "folder" else None, lock, submission.description.parameters
+        ),
         lock=lock,
         mounts=mounts,
         created=submission.at,
@@ -272,6 +277,7 @@ def _add_entries(
     for slot in _slots(system.team_id, system.name, request):
         board, declared = comp.config.board(slot.board), declaration
         check_trainable(board, system.kind, system.size, system.description)
+        check_size(board, system.parameters)
         if board.training == "required":
             declared = with_tools_of(lock_of(comp.db, system.id), declaration)
         entry_id = insert_entry(comp.db, system.id, slot, command=command, declaration=declared)
