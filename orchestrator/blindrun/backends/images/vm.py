@@ -16,7 +16,7 @@ from blindrun.backends.images.rootfs import build_rootfs, rootfs_name
 from blindrun.backends.interface import BackendError
 from blindscore.units import GB
 
-_RECIPE = ("initramfs.sh", "inittab", "boot.sh")
+_RECIPE = ("initramfs.sh", "inittab", "boot.sh", "pip.conf")
 _DRIVERS = ("virtio_pci", "virtio_blk", "virtio_console", "virtio_net", "isofs")
 _BUSYBOX_COMMANDS = ("halt", "poweroff", "reboot", "ip")
 
@@ -69,6 +69,7 @@ def _customize(root: Path) -> None:
     texts = {
         "inittab": recipe("vm/inittab").read_text(),
         "blindrun-boot": recipe("vm/boot.sh").read_text(),
+        "pip.conf": recipe("vm/pip.conf").read_text(),
         "hosts": "127.0.0.1 localhost blindrun\n::1 localhost\n",
         "resolv.conf": "nameserver 10.0.3.3\n",
     }
