@@ -20,7 +20,7 @@ from blindrun.backends.sandbox import diagnosis
 from blindrun.backends.sandbox.mounts import INNER_USER, file_system
 from blindrun.backends.sandbox.seccomp import system_call_filter
 from blindrun.backends.sandbox.settings import SandboxSettings
-from blindrun.backends.sandbox.start import _user_for
+from blindrun.backends.sandbox.start import user_for
 from blindrun.environments.context import BuildContext, run, scratch
 from blindrun.environments.lock import PREFIX
 
@@ -33,7 +33,7 @@ class Isolation:
     def __init__(self, prefix: Path, shown: Mapping[str, Path], context: BuildContext) -> None:
         self.prefix, self.shown, self.context = prefix, shown, context
         self.bwrap = require_bubblewrap()
-        self.user = _user_for(uuid.uuid4().hex) if os.geteuid() == 0 else None
+        self.user = user_for(uuid.uuid4().hex) if os.geteuid() == 0 else None
         usage = run([self.bwrap, "--help"], context, variables={})[1]
         self.can_disable_userns = "--disable-userns" in usage
 

@@ -133,7 +133,7 @@ def _plan(job: Job, machine: Machine, arguments: list[str]) -> bytes:
     by_rlimit = "pids" not in machine.parents.folders and counts_processes_apart()
     return marshal.dumps(
         {
-            "user": _user_for(job.id) if os.geteuid() == 0 else None,
+            "user": user_for(job.id) if os.geteuid() == 0 else None,
             "bwrap": machine.bwrap,
             # As bytes, since the launcher has no locale.
             "arguments": list(map(os.fsencode, arguments)),
@@ -149,7 +149,7 @@ def _plan(job: Job, machine: Machine, arguments: list[str]) -> bytes:
     )
 
 
-def _user_for(job_id: str) -> int:
+def user_for(job_id: str) -> int:
     """An id of the run's own, unless we are in a container that has too few to give."""
     user = _UNUSED_IDS[int(job_id, 16) % len(_UNUSED_IDS)]
     for line in Path("/proc/self/uid_map").read_text().splitlines():
