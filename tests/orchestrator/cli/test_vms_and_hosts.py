@@ -227,6 +227,7 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
             assert os.geteuid() or os.readlink(f"/proc/{process.pid}/root").endswith(CAGE)
         run.send_signal(signal.SIGCONT)
         assert run.wait(900) == 0
+    server.stop()
     organizer.assert_clean()
 
     organizer.submit("control", PARSER, "--folder", parser)
@@ -235,7 +236,6 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
     assert scores["alpha"] == scores["control"] > 0
 
     assert ssh(vm, key, "find /root /var/tmp /etc /data -name hoard; ls /data; sync") == "dev\n"
-    server.stop()
     own.kill()
     server.start()
     until(lambda: organizer("audit").stdout.count("started VM") == 3, 600)
