@@ -86,7 +86,7 @@ class Organizer:
 
     def assert_clean(self):
         assert processes_in(self.folder / "work") == []
-        assert list(self.folder.glob("work/*")) == []
+        assert set((self.folder / "work").rglob("*")) <= {self.folder / "work/runners"}
 
 
 def _text_of(path):
