@@ -1,7 +1,16 @@
 """Scores for shared tasks. The names in `__all__` are the public API."""
 
-from blindscore.api import InputWarning, LoadedGold, compare, load_gold, score, validate
+from blindscore.api import (
+    InputWarning,
+    LoadedGold,
+    compare,
+    load_gold,
+    score,
+    score_folders,
+    validate,
+)
 from blindscore.comparison import Comparison
+from blindscore.corpora import FolderScores
 from blindscore.counts import Counts, Scores, Tally
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Problem, Reading
@@ -27,6 +36,7 @@ __all__ = [
     "Counts",
     "DatasetSummary",
     "Example",
+    "FolderScores",
     "InputError",
     "InputWarning",
     "LoadedGold",
@@ -43,5 +53,6 @@ __all__ = [
     "compare",
     "load_gold",
     "score",
+    "score_folders",
     "validate",
 ]

@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from os import PathLike, fsdecode
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from blindscore.comparison import SEED, SHUFFLES, Comparison, Gap
+from blindscore.corpora import FolderScores
 from blindscore.counts import Scores
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Problem, Reading
@@ -76,6 +78,65 @@ def score(
     )
     pass_on_warnings(reading)
     return scores
+
+
+def score_folders(
+    gold: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    task: str,
+    language: str | None = None,
+    metric: str | None = None,
+    lenient: bool = False,
+    limits: ReadLimits | None = None,
+) -> FolderScores:
+    """Score a folder of outputs on every corpus in a folder of gold, and give their mean.
+
+    Raises InputError if any output is missing or refused, so that no mean covers only a part.
+    """
+    reading = Reading(lenient=lenient, limits=limits)
+    scores = score_corpora(Path(gold), Path(output), task, language, metric, None, reading)
+    if scores is None:
+        raise InputError(f"give two folders, and a task that has corpora; {task} got {output}")
+    reading.check()
+    pass_on_warnings(reading)
+    return scores
+
+
+def score_corpora(
+    gold: Path,
+    output: Path,
+    task: str,
+    language: str | None,
+    metric: str | None,
+    cutoff: float | None,
+    reading: Reading,
+) -> FolderScores | None:
+    """None unless these are folders of corpora. Every corpus's problems end up in `reading`."""
+    scorer = get_task(task)
+    metric = scorer.metric_named(metric)
+    pairs = (
+        scorer.pair_corpora(gold, output, reading) if gold.is_dir() and output.is_dir() else None
+    )
+    if pairs is None:
+        return None
+    corpora, unscored = {}, {}
+    for corpus, files in pairs.items():
+        own = reading.fresh()
+        try:
+            if files.output is None:
+                raise InputError(files.fault)
+            _, truth, predictions = read_pair(files.gold, files.output, task, language, own)
+        except InputError as error:
+            unscored[corpus] = str(error)
+            if not error.problems:
+                own.error("unreadable", Place(str(error)))
+        else:
+            corpora[corpus] = scorer.score(
+                truth, predictions, metric, cutoff=cutoff, lenient=reading.lenient
+            )
+        reading.include(own, corpus)
+    return FolderScores(task=task, metric=metric, corpora=corpora, unscored=unscored)
 
 
 def validate(

@@ -1,6 +1,7 @@
 """What is wrong with a user's input, gathered in one pass and grouped by kind."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Literal
 
 from msgspec import Struct
@@ -91,6 +92,16 @@ class Reading:
         errors = [problem for problem in self.problems if problem.severity == "error"]
         if errors:
             raise InputError("\n".join(map(str, errors)), self.problems)
+
+    def fresh(self) -> "Reading":
+        """As tolerant, with no problems yet: for a part whose errors must not stop the others."""
+        other = copy(self)
+        other._problems = {}
+        return other
+
+    def include(self, other: "Reading", part: str) -> None:
+        for (severity, kind, file), problem in other._problems.items():
+            self._problems[severity, kind, f"{part}: {file}"] = problem
 
     def _add(self, severity: Severity, kind: str, place: Place, remedy: str) -> None:
         key = (severity, kind, place.file)

@@ -14,6 +14,9 @@ _BUILT_IN = {
     "conll16-sense": "blindscore.tasks.conll16.tasks:SenseTask",
     "copa": "blindscore.tasks.copa.tasks:CopaTask",
     "copal-id": "blindscore.tasks.copa.tasks:CopalTask",
+    "disrpt-seg": "blindscore.tasks.disrpt.tasks:SegmentationTask",
+    "disrpt-conn": "blindscore.tasks.disrpt.tasks:ConnectiveTask",
+    "disrpt-rel": "blindscore.tasks.disrpt.tasks:RelationTask",
 }
 
 

@@ -23,7 +23,7 @@ Source = str | PathLike[str] | Iterable[Mapping[str, Any]]
 """A file, a dataset folder, or records that are already in memory."""
 
 IdKey = Mapping[str, str]
-"""From the ids that a system was shown to the gold's. Empty when they are the same."""
+"""From the ids that a system was shown to the gold's. It may be empty when they are the same."""
 
 
 class Blinding(Struct, frozen=True, kw_only=True):
@@ -186,8 +186,10 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
         """How an open set gives a hidden one away, if it does, as in "share 3 documents"."""
         return None
 
-    def pair_corpora(self, gold: Path, output: Path) -> Mapping[str, CorpusFiles] | None:
-        """If `gold` and `output` are folders of corpora, the files of every corpus of the gold."""
+    def pair_corpora(
+        self, gold: Path, output: Path, reading: Reading
+    ) -> Mapping[str, CorpusFiles] | None:
+        """Given two folders, the files of every corpus of the gold. None if the task has none."""
         return None
 
     def differences(self, gold: Gold, predictions: Predictions, scores: Scores) -> list[str]:

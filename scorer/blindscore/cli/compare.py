@@ -39,7 +39,7 @@ _TEST_OPTIONS = (
         type=click.IntRange(min=0),
         default=comparison.SEED,
         show_default=True,
-        help="For the shuffles and the intervals.",
+        help="For the shuffles.",
     ),
     format_option,
 )

@@ -18,6 +18,7 @@ from blindscore.cli.options import (
 from blindscore.cli.output import show, show_json, show_problems, show_table
 from blindscore.cli.prototext import prototext
 from blindscore.cli.task_hint import hint_at_output, hinting_at_files
+from blindscore.corpora import FolderScores
 from blindscore.counts import Scores, figures, rounded
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
@@ -26,6 +27,7 @@ from blindscore.registry import get_task
 from blindscore.table import Cell, Column, Table
 from blindscore.task import AnyTask
 from blindscore.units import counted
+from blindscore.version import __version__
 
 _lenient_option = click.option(
     "--lenient",
@@ -87,7 +89,9 @@ def validate(
 @click.argument("output", type=PATH)
 @task_option
 @language_option
-@click.option("--metric", help="For the CoNLL tasks, rules (the default) or scorer2016.")
+@click.option(
+    "--metric", help="rules (the default), or scorer2016 for CoNLL and scorer2025 for DISRPT."
+)
 @_lenient_option
 @click.option("--partial", is_flag=True, help="Accept arguments that overlap enough.")
 @click.option(
@@ -119,11 +123,18 @@ def score(
     layout: str,
     limits: ReadLimits,
 ) -> None:
-    """Score an output against GOLD, a file or a dataset folder."""
+    """Score an output against GOLD, a file or a dataset folder.
+
+    For DISRPT, both may be folders of corpora. That gives each corpus's score and their mean.
+    """
     metric, cutoff = get_task(task).metric_named(metric), api.cutoff_for(partial, cutoff)
     if subset and layout == "prototext":
         raise click.UsageError("prototext cannot mark a subset; give another --format")
     reading = Reading(lenient=lenient, subset=subset, filter=filter, limits=limits)
+    _stop_collecting_garbage()
+    if folder := api.score_corpora(gold, output, task, language, metric, cutoff, reading):
+        _show_folder(folder, layout, reading)
+        return
     scorer, truth, predictions = _read(gold, output, task, language, reading)
     if layout == "prototext":
         click.echo(_as_prototext(scorer, truth, predictions, metric, cutoff), nl=False)
@@ -165,6 +176,7 @@ def tira_eval(
     if output is None:
         raise InputError(f"{run}: holds no {' or '.join(names)}")
     reading = Reading(lenient=lenient, limits=limits)
+    _stop_collecting_garbage()
     scorer, truth, predictions = _read(dataset, output, task, language, reading)
     metric = "scorer2016" if "scorer2016" in scorer.metrics else None
     text = _as_prototext(scorer, truth, predictions, metric, None)
@@ -194,14 +206,39 @@ def show_scores(scores: Scores) -> None:
     show(f"Signature: {scores.signature}")
 
 
-def _read(
-    gold: Path, output: Path, task: str, language: str | None, reading: Reading
-) -> tuple[AnyTask, Any, Any]:
-    # What is read lives until the command ends, so looking for garbage in it only costs time.
+def _show_folder(folder: FolderScores, layout: str, reading: Reading) -> None:
+    if layout == "prototext":
+        raise click.UsageError("prototext cannot hold several corpora; give another --format")
+    show_problems(reading.problems)
+    if layout == "json":
+        show_json(folder.to_dict())
+    elif folder.corpora:
+        counts = {name: scores.counts for name, scores in folder.corpora.items()}
+        _show_figures(
+            [
+                {"corpus": n, **figures(c.totals["all"][c.main], c.formula)}
+                for n, c in counts.items()
+            ]
+        )
+        if folder.mean is not None:
+            show()
+            show(f"Mean of {len(counts):,}, unweighted: {rounded(folder.mean)}")
+            show(f"Task {folder.task}, metric {folder.metric}, version {__version__}")
+    if folder.unscored:
+        raise InputError(f"there is no mean without a score for {', '.join(folder.unscored)}")
+
+
+def _stop_collecting_garbage() -> None:
+    # What is read has no cycles, so looking for garbage in it only costs time.
     gc.disable()
     context = click.get_current_context()
     context.call_on_close(gc.enable)
     context.call_on_close(gc.freeze)
+
+
+def _read(
+    gold: Path, output: Path, task: str, language: str | None, reading: Reading
+) -> tuple[AnyTask, Any, Any]:
     with hinting_at_files(gold, [output], task, language, reading):
         read = api.read_pair(gold, output, task, language, reading)
     show_problems(reading.problems)

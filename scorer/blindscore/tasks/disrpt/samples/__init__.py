@@ -1,0 +1,1 @@
+"""Made-up, model-labelled corpora for `demo`."""
