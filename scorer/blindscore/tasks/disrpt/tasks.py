@@ -107,6 +107,11 @@ class _WordTask(_DisrptTask[WordGold, WordOutline, WordAnswers]):
         tags = {one.name: one.tags for one in gold.files[predictions.kind].documents}
         return count_spans(tags, predictions.tags, self.scheme.component, metric)
 
+    def error_page(self, gold: WordGold, predictions: WordAnswers, dataset: Path | None) -> str:
+        from blindscore.tasks.disrpt.analysis import word_page
+
+        return word_page(gold, predictions, self.scheme)
+
 
 class SegmentationTask(_WordTask):
     name = SEGMENTS.task
@@ -157,3 +162,8 @@ class RelationTask(_DisrptTask[RowGold, RowOutline, RowAnswers]):
         self, gold: RowGold, predictions: RowAnswers, metric: str, cutoff: float | None
     ) -> Counts:
         return count_labels(gold.file, predictions.labels)
+
+    def error_page(self, gold: RowGold, predictions: RowAnswers, dataset: Path | None) -> str:
+        from blindscore.tasks.disrpt.analysis import row_page
+
+        return row_page(gold, predictions, dataset)

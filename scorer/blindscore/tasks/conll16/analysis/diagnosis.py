@@ -14,6 +14,7 @@ from blindscore.tasks.conll16.metrics.connective_heads import connective_matches
 from blindscore.tasks.conll16.metrics.rules import Alignment, align
 from blindscore.tasks.conll16.relations import Gold, Predictions, Relation, in_canonical_order
 from blindscore.tasks.conll16.senses import INVENTORY
+from blindscore.tasks.error_page.data import Cost
 
 ERROR_KINDS = ("missed", "spurious", "arg1", "arg2", "swapped", "connective", "sense")
 NONE = "none"
@@ -33,15 +34,6 @@ class Case(Struct, frozen=True):
     predicted: Relation | None
     kinds: tuple[str, ...]
     cells: tuple[tuple[str, str], ...] = ()
-
-
-class Cost(Struct, frozen=True):
-    """`gain` comes of mending this error alone; `most`, of mending the cases that have it."""
-
-    kind: str
-    count: int
-    gain: float
-    most: float
 
 
 def diagnose_parsing(gold: Gold, predictions: Predictions) -> dict[str, list[Case]]:

@@ -1,16 +1,12 @@
-"""All that the page shows, in the shape that page.js reads."""
+"""The diagnosis, as the page shows it."""
 
 from collections import Counter
-from collections.abc import Sequence
 
-from msgspec import Struct
-
-from blindscore.counts import Formula, Tally, figures, rounded
+from blindscore.counts import Formula
 from blindscore.tasks.conll16.analysis.diagnosis import (
     ERROR_KINDS,
     NONE,
     Case,
-    Cost,
     costs_of,
     diagnose_parsing,
     diagnose_senses,
@@ -20,48 +16,36 @@ from blindscore.tasks.conll16.analysis.texts import Text, stretches
 from blindscore.tasks.conll16.metrics.tallies import UNKNOWN_SENSE
 from blindscore.tasks.conll16.relations import Gold, Predictions, Relation
 from blindscore.tasks.conll16.senses import INVENTORY, SENSES
+from blindscore.tasks.error_page.data import (
+    Document,
+    Entry,
+    PageData,
+    Side,
+    Terms,
+    headline_figures,
+    ranges_of,
+)
 
-Ranges = list[tuple[int, int]]
-
+_TERMS = Terms(
+    item="relation",
+    kinds={
+        "missed": ("Missed", "No prediction comes near a gold relation"),
+        "spurious": ("Spurious", "No gold relation is left for a prediction"),
+        "arg1": ("Arg1 boundary", "Arg1 has other words than the gold’s"),
+        "arg2": ("Arg2 boundary", "Arg2 has other words than the gold’s"),
+        "swapped": ("Swapped arguments", "Arg1 and Arg2 have changed places"),
+        "connective": ("Connective", "Wrong words, or explicit on one side only"),
+        "sense": ("Sense", "The sense is not one of the gold’s"),
+        "correct": ("Correct", "It counts towards the score"),
+        "unscored": ("Not scored", "The gold’s sense is not one of the task’s"),
+    },
+    parts={"connective": "Conn", "arg1": "Arg1", "arg2": "Arg2"},
+    sense="sense",
+    wording="connective",
+    rebuilt="There was no parses.json, so the text was rebuilt from the gold’s RawText; "
+    "[…] stands for what no relation quotes.",
+)
 _NO_TEXT = Text({})
-
-
-class Side(Struct, frozen=True, kw_only=True):
-    """A span is its runs of tokens, each as first and last. `wording` is the connective's."""
-
-    id: str | None
-    type: str
-    senses: tuple[str, ...]
-    arg1: Ranges
-    arg2: Ranges
-    connective: Ranges
-    wording: str
-
-
-class Entry(Struct, frozen=True, kw_only=True):
-    document: int
-    kinds: tuple[str, ...]
-    cells: tuple[tuple[str, str], ...]
-    gold: Side | None
-    predicted: Side | None
-
-
-class Document(Struct, frozen=True):
-    name: str
-    stretches: list[tuple[int, list[str]]]
-
-
-class PageData(Struct, frozen=True, kw_only=True):
-    task: str
-    language: str
-    senses: list[str]
-    measure: str
-    figures: list[tuple[str, str]]
-    costs: list[Cost]
-    confusion: list[tuple[str, str, int]]
-    documents: list[Document]
-    cases: list[Entry]
-    rebuilt: bool
 
 
 def build_report(
@@ -74,11 +58,12 @@ def build_report(
     shown = {name: texts.get(name, _NO_TEXT) for name in sorted(by_document)}
     cells = Counter(cell for case in cases for cell in _cells(case, gold.language))
     return PageData(
+        terms=_TERMS,
         task=task_name,
         language=gold.language,
         senses=list(SENSES[gold.language]),
         measure="accuracy" if senses_only else "F1",
-        figures=_figures(tally_of(cases), formula),
+        figures=headline_figures(tally_of(cases), formula),
         costs=costs_of(cases, ("sense",) if senses_only else ERROR_KINDS, formula),
         confusion=[(*cell, count) for cell, count in sorted(cells.items())],
         documents=[Document(name, stretches(text)) for name, text in shown.items()],
@@ -89,15 +74,6 @@ def build_report(
         ],
         rebuilt=any(text.rebuilt for text in shown.values()),
     )
-
-
-def _figures(tally: Tally, formula: Formula) -> list[tuple[str, str]]:
-    values = figures(tally, formula)
-    ratios = {"f1": "F1", "value": "Accuracy", "precision": "Precision", "recall": "Recall"}
-    return [
-        *((name, f"{rounded(values[key]):.2%}") for key, name in ratios.items() if key in values),
-        *((key.title(), f"{values[key]:,}") for key in Tally._fields if key in values),
-    ]
 
 
 def _position(case: Case) -> list[int]:
@@ -135,18 +111,8 @@ def _side(relation: Relation | None, text: Text) -> Side | None:
         id=None if relation.id is None else str(relation.id),
         type=relation.type,
         senses=relation.senses,
-        arg1=_ranges(relation.arg1),
-        arg2=_ranges(relation.arg2),
-        connective=_ranges(connective),
+        arg1=ranges_of(relation.arg1),
+        arg2=ranges_of(relation.arg2),
+        connective=ranges_of(connective),
         wording=(relation.connective_text or words) if relation.explicit else "",
     )
-
-
-def _ranges(tokens: Sequence[int]) -> Ranges:
-    ranges: Ranges = []
-    for token in tokens:
-        if ranges and ranges[-1][1] == token - 1:
-            ranges[-1] = (ranges[-1][0], token)
-        else:
-            ranges.append((token, token))
-    return ranges

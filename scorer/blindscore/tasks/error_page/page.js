@@ -1,23 +1,12 @@
 "use strict";
-// Draws the report that page.py embeds. Text from the corpus or the output only ever becomes a
+// Draws the report that render.py embeds. Text from the corpus or the output only ever becomes a
 // text node.
 
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
 const NONE = "none";
 const BATCH = 100;
-const KINDS = {
-  missed: ["Missed", "No prediction comes near a gold relation"],
-  spurious: ["Spurious", "No gold relation is left for a prediction"],
-  arg1: ["Arg1 boundary", "Arg1 has other words than the gold’s"],
-  arg2: ["Arg2 boundary", "Arg2 has other words than the gold’s"],
-  swapped: ["Swapped arguments", "Arg1 and Arg2 have changed places"],
-  connective: ["Connective", "Wrong words, or explicit on one side only"],
-  sense: ["Sense", "The sense is not one of the gold’s"],
-  correct: ["Correct", "It counts towards the score"],
-  unscored: ["Not scored", "The gold’s sense is not one of the task’s"],
-};
-const PARTS = { connective: "Conn", arg1: "Arg1", arg2: "Arg2" };
+const { kinds: KINDS, parts: PARTS, ...terms } = report.terms;
 const FILTERS = ["kind", "sense", "connective", "document"];
 
 // What the list holds, which of those is open, and the heat map's cell if one is chosen.
@@ -39,6 +28,9 @@ function button(attributes, label, action) {
 const number = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const shortSense = (sense) => (report.senses.includes(sense) ? sense.split(".").at(-1) : sense);
+// Right-to-left text is set apart, or it would pull the numbers and words beside it into its order.
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
+const isolated = (text) => (RIGHT_TO_LEFT.test(text) ? `\u2068${text}\u2069` : text);
 const sidesOf = (item) => [item.gold, item.predicted].filter(Boolean);
 const isError = (item) => !["correct", "unscored"].includes(item.kinds[0]);
 
@@ -52,6 +44,10 @@ function drawFigures() {
   }
   byId("measure").textContent = report.measure;
   byId("rebuilt").hidden = !report.rebuilt;
+  byId("rebuilt").textContent = terms.rebuilt;
+  byId("several").hidden = !report.cases.some((item) => item.kinds.length > 1);
+  byId("confusion").closest("section").hidden = byId("sense").parentNode.hidden = !terms.sense;
+  byId("connective").parentNode.hidden = !terms.wording;
   byId("about-none").hidden = !report.confusion.some((cell) => cell.includes(NONE));
 }
 
@@ -134,7 +130,7 @@ function tally(filter, cases) {
 
 function drawFilters() {
   const present = (filter) => [...tally(filter, report.cases)];
-  const kinds = [...report.costs.map((cost) => cost.kind), "correct", "unscored"];
+  const kinds = [...report.costs.map((cost) => cost.kind), "correct", "unscored"].filter((k) => KINDS[k]);
   const options = {
     kind: [["errors", "All errors"], ...kinds.map((kind) => [kind, KINDS[kind][0]])],
     sense: present("sense").map(([sense]) => [sense, sense]).sort(),
@@ -178,7 +174,7 @@ function applyFilters() {
     const cases = matching(FILTERS.filter((other) => other !== filter));
     const counts = tally(filter, cases).set("", cases.length);
     for (const option of byId(filter).options) {
-      option.textContent = `${option.dataset.name} (${number(counts.get(option.value) ?? 0)})`;
+      option.textContent = `${isolated(option.dataset.name)} (${number(counts.get(option.value) ?? 0)})`;
     }
   }
   view.cases = matching(FILTERS);
@@ -196,7 +192,7 @@ function listUpTo(end) {
     const item = view.cases[position];
     const senses = new Set(sidesOf(item).map((side) => side.senses.map(shortSense).join(" or ")));
     const wording = sidesOf(item).find((side) => side.wording)?.wording;
-    const about = [wording && `“${wording}”`, [...senses].join(" → "), report.documents[item.document].name];
+    const about = [wording && `“${isolated(wording)}”`, [...senses].join(" → "), isolated(report.documents[item.document].name)];
     const row = element(
       "li",
       { id: `case-${position}`, role: "option", "aria-selected": false },
@@ -221,7 +217,7 @@ function open(position) {
     const lowest = row.offsetTop + row.offsetHeight - list.clientHeight;
     list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, lowest));
   }
-  const place = row ? `${number(view.position + 1)} of ${number(last + 1)}` : "No relation matches";
+  const place = row ? `${number(view.position + 1)} of ${number(last + 1)}` : `No ${terms.item} matches`;
   const cell = view.cell ? `: ${shortSense(view.cell.gold)} → ${shortSense(view.cell.said)}` : "";
   byId("status").textContent = place + cell;
   byId("previous").disabled = view.position === 0;
@@ -284,19 +280,19 @@ function partsByToken(side) {
 function factsOf(side, item, text, parts) {
   if (!side) return [element("span", { class: "quiet" }, "Nothing")];
   const flag = (kind) => (item.kinds.includes(kind) ? { class: "differs" } : {});
-  const type = side.wording ? `${side.type} “${side.wording}”` : side.type;
+  const type = side.wording ? `${side.type} “${isolated(side.wording)}”` : side.type;
   const ranges = (span) => span.map(([a, b]) => (a === b ? a : `${a}–${b}`)).join(", ") || "empty";
   const isShown = (token) => text.stretches.some(([at, words]) => at <= token && token < at + words.length);
   const absent = [...parts.keys()].filter((token) => !isShown(token)).length;
+  const spans = PARTS.arg1 ? ["arg1", "arg2"] : ["connective"];
   const notes = [
     side.id !== null && `ID ${side.id}`,
-    `Arg1 ${ranges(side.arg1)}`,
-    `Arg2 ${ranges(side.arg2)}`,
+    ...spans.map((part) => `${PARTS[part]} ${ranges(side[part])}`),
     absent && `${counted(absent, "token")} not in the text`,
   ];
   const sense = element("span", flag("sense"), side.senses.join(" or "));
   return [
-    element("span", {}, element("span", flag("connective"), type), " · ", sense),
+    element("span", {}, element("span", flag("connective"), type), ...(terms.sense ? [" · ", sense] : [])),
     element("span", { class: "quiet" }, notes.filter(Boolean).join(" · ")),
   ];
 }
@@ -304,7 +300,7 @@ function factsOf(side, item, text, parts) {
 // Neighbouring words that are marked alike make one run, so a long document is a few nodes.
 function runsOf(text, parts, differs, isMarked) {
   const runs = [];
-  let next = 0;
+  let next = terms.first_token;
   for (const [start, words] of text.stretches) {
     if (start !== next) runs.push({ text: "[…] ", label: "" });
     words.forEach((word, offset) => {
@@ -325,6 +321,7 @@ function drawText(box, text, parts, differs, isMarked) {
   const runs = runsOf(text, parts, differs, isMarked);
   let first = null;
   box.lang = report.language;
+  box.dir = text.right_to_left ? "rtl" : "ltr";
   box.replaceChildren(runs.length ? "" : "The gold has no text for this document.");
   runs.forEach((run, index) => {
     const closes = run.label !== runs[index + 1]?.label;

@@ -1,0 +1,1 @@
+"""The page of an error analysis, which the tasks about discourse share."""
