@@ -39,11 +39,12 @@ EARLIER_TAGS = ("BeginSeg=Yes", "Seg=B-Conn")
 TAG = re.compile(
     rf"(?<![A-Za-z])(?:{'|'.join(tag for s in SCHEMES for tag in s.meanings)})(?![\w-])"
 )
+_OTHER_ITEM = re.compile(r"\|(?!(?i:seg|conn|beginseg)=)[A-Za-z]+=[^=|]*(?![^|])")
 _LIKE_A_TAG = re.compile(r"(?i)(?:^|\|)\s*((?:(?:seg|conn|beginseg)\s*=|[bi]-|[bi]$)[^|]*)")
 
 
 class Meanings(dict[str, str]):
-    """From a last column to what it says. A file has few distinct ones, so each is read once."""
+    """From a last column to what it says. Each distinct one is read once."""
 
     def __init__(self, scheme: Scheme) -> None:
         self.scheme = scheme
@@ -52,6 +53,14 @@ class Meanings(dict[str, str]):
         """From a last column to what looks like a tag in it, but is none of this task's."""
 
     def __missing__(self, column: str) -> str:
+        # GUM's other items make nearly every column distinct. What is left without them is not.
+        rest = _OTHER_ITEM.sub("", f"|{column}")[1:]
+        meaning = self[column] = self._read(column) if rest == column else self[rest]
+        if rest in self.unread:
+            self.unread[column] = self.unread[rest]
+        return meaning
+
+    def _read(self, column: str) -> str:
         known = self.scheme.meanings
         tags = TAG.findall(column)
         said = {known[tag] for tag in tags if tag in known}
@@ -60,5 +69,4 @@ class Meanings(dict[str, str]):
             self.unread[column] = foreign[0]
         elif column not in known and (odd := _LIKE_A_TAG.search(TAG.sub("_", column))):
             self.unread[column] = odd[1]
-        meaning = self[column] = CONFLICT if len(said) > 1 else next(iter(said), OUTSIDE)
-        return meaning
+        return CONFLICT if len(said) > 1 else next(iter(said), OUTSIDE)

@@ -10,7 +10,7 @@ from blindscore.problems import Place, Reading
 from blindscore.tasks.disrpt.sources import quoted
 from blindscore.tasks.disrpt.tags import BEGIN, CONFLICT, INSIDE, Meanings, Scheme
 
-_MARKER = re.compile(r"\n# *newdoc(?:[ _]id *=(.*))?(?=\n)")
+_MARKER = re.compile(r"\n#[^\S\n]*newdoc(?:(?:_|[^\S\n]+)id[^\S\n]*=(.*))?(?=\n)")
 # The tab after the ID is optional, since two IDs of the earlier editions are fused with their form.
 _WORD = re.compile(r"\n[0-9]++(?![-.][0-9]+\t)[\t ]?([^\t\n]*)(?:.*\t)?(.*)")
 _OTHER_LINE = re.compile(r"\n(?![0-9][^\t\n]*\t|#|\n)(.+)")

@@ -47,8 +47,10 @@ def kinds(files, task):
         (WORDS.replace("Seg=B-seg", "MSeg=O-ver|Seg=B-seg|Seg=B-seg"), [3, 3, 3], []),
         (WORDS.replace("= a", "= 1").replace("= b", "= 2"), [3, 3, 3], []),
         (WORDS.replace("a2", "a \ufeff2").replace("a3", "__"), [3, 3, 3], []),
+        (WORDS.replace("# newdoc id = a", "#\xa0newdoc\xa0id\xa0=\xa0a"), [3, 3, 3], []),
         (WORDS.replace("a2", "A2"), [3, 3, 3], ["other form"]),
         (WORDS.replace("B-seg", "B-Seg", 1), [2, 2, 3], ["unknown tag"]),
+        (WORDS.replace("Seg=B-seg", "XML=<p>|seg=B-seg|A=b", 1), [2, 2, 3], ["unknown tag"]),
         (
             WORDS.replace("Seg=B-seg", "Conn=B-conn"),
             [0, 0, 3],
