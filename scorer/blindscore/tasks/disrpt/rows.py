@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -41,7 +42,7 @@ class RowFile(Struct, frozen=True):
         if name not in self.header[:-1]:
             return ["_"] * len(self.rows)
         index = self.header.index(name)
-        return [row[index].strip() for row in self.rows]
+        return list(map(str.strip, map(itemgetter(index), self.rows)))
 
     def pairs(self) -> list[Pair]:
         return list(zip(*map(self.column, PAIR_COLUMNS), strict=True))

@@ -55,8 +55,9 @@ def read_words(text: str, file: str, scheme: Scheme | None, reading: Reading) ->
     parts = [None, *_MARKER.split(text)]
     line = 0
     for marked, body in zip(parts[::2], parts[1::2], strict=True):
-        if body and (words := _WORD.findall(body)):
-            forms, columns = zip(*words, strict=True)
+        pieces = _WORD.split(body or "")
+        forms, columns = tuple(pieces[1::3]), pieces[2::3]
+        if body and forms:
             name = (marked or "").strip() or f"document {len(documents) + 1}"
             if name in documents:
                 name += f" ({len(documents) + 1})"
@@ -100,7 +101,7 @@ def _refuse_other_lines(text: str, file: str, reading: Reading) -> None:
 
 
 def _report_tags(
-    document: Document, columns: tuple[str, ...], meanings: Meanings, file: str, reading: Reading
+    document: Document, columns: list[str], meanings: Meanings, file: str, reading: Reading
 ) -> None:
     where, scheme = f"in {quoted(document.name)}", meanings.scheme
     for column, line in zip(columns, document.lines_of_words(), strict=True):
