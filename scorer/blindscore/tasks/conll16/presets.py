@@ -15,6 +15,13 @@ _FAILING = Example(
     command='python3 peek.py "$inputDataset" "$outputDir"',
     about="Crashes, because it reads the gold, which no run is given",
 )
+_TRAINABLE = Example(
+    name="trainable-parser",
+    folder=_FOLDERS / "trainable",
+    command='python -m shallow.run "$task" "$modelDir" "$inputDataset" "$outputDir"',
+    about="Learns connectives, arguments and senses from the training set, with scikit-learn",
+    in_demo=False,
+)
 EXAMPLES = {
     "conll16": (
         Example(
@@ -30,6 +37,7 @@ EXAMPLES = {
             command=f"python3 -m discourse.parse {_ARGUMENTS}",
             about="Finds connectives, and their arguments in the parse tree",
         ),
+        _TRAINABLE,
         _FAILING,
     ),
     "conll16-sense": (
@@ -46,6 +54,7 @@ EXAMPLES = {
             command=f"python3 -m discourse.classify {_ARGUMENTS}",
             about="Names senses from connectives and cue words",
         ),
+        _TRAINABLE,
         _FAILING,
     ),
 }
