@@ -10,6 +10,8 @@ from functools import partial
 from hashlib import shake_128
 from itertools import chain, combinations
 from math import ceil, inf, sqrt
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +35,13 @@ _NEAR_AN_END = 0.1
 _UNITS_FROM_AN_END = 10
 
 
+class _Stratum(NamedTuple):
+    """A dataset's units in which any system has a count, and counts by system, statistic, unit."""
+
+    units: list[str]
+    statistics: Numbers
+
+
 def compare_counts(
     systems: Mapping[str, Counts],
     *,
@@ -48,9 +57,29 @@ def compare_counts(
     A pair gets no further batch of shuffles once `enough` have reached its difference: more would
     only refine a p that is far from the smallest (Besag and Clifford 1991).
     """
+    alone = {name: {"": counts} for name, counts in systems.items()}
+    return compare_means(alone, unit=unit, shuffles=shuffles, seed=seed, pairs=pairs, enough=enough)
+
+
+def compare_means(
+    systems: Mapping[str, Mapping[str, Counts]],
+    *,
+    unit: str = "item",
+    shuffles: int = SHUFFLES,
+    seed: int = SEED,
+    pairs: Sequence[tuple[int, int]] | None = None,
+    enough: float = inf,
+) -> Comparison:
+    """`compare_counts` for the unweighted mean over datasets, by which each system's counts go.
+
+    The datasets are fixed, and units are resampled within each.
+    """
     if shuffles < 1 or seed < 0:
         raise InputError("the number of shuffles must be at least 1, and the seed at least 0")
-    formulas = {counts.formula for counts in systems.values()}
+    datasets = sorted({dataset for own in systems.values() for dataset in own}) or [""]
+    if any(len(own) < len(datasets) for own in systems.values()):
+        raise InputError("means over different datasets cannot be compared")
+    formulas = {counts.formula for own in systems.values() for counts in own.values()}
     if len(formulas) > 1:
         raise InputError("scores under different metrics cannot be compared")
     formula: Formula = formulas.pop() if formulas else "accuracy"
@@ -58,11 +87,20 @@ def compare_counts(
 
     names = list(systems)
     tested = list(combinations(range(len(names)), 2)) if pairs is None else pairs
-    units, statistics = _statistics(list(systems.values()))
-    scores = [value_of(c.totals["all"][c.main], formula) for c in systems.values()]
-    intervals = [_interval(own, score, at) for own, at in zip(statistics, scores, strict=True)]
-    raw = _p_values(statistics, units, score, tested, shuffles, seed, enough)
-    shortfall = _shortfall(len(units), unit, len(raw), shuffles)
+    strata = [_stratum(one, [own[one] for own in systems.values()]) for one in datasets]
+    values = [
+        [value_of(own[one].totals["all"][own[one].main], formula) for one in datasets]
+        for own in systems.values()
+    ]
+    scores = list(map(fmean, values))
+    intervals = [
+        _interval([one.statistics[at] for one in strata], score, own)
+        for at, own in enumerate(values)
+    ]
+    raw = _p_values(strata, score, tested, shuffles, seed, enough)
+    sizes = [len(one.units) for one in strata]
+    shortfall = _shortfall(sum(sizes), unit, len(raw), shuffles)
+    doubts = (shortfall, _doubt(scores, sum(sizes), unit), _lone_units(sizes, unit))
     return Comparison(
         systems=tuple(
             Estimate(name=name, score=value, low=low, high=high)
@@ -81,10 +119,10 @@ def compare_counts(
         ),
         every_pair=pairs is None,
         unit=unit,
-        units=len(units),
+        units=sum(sizes),
         shuffles=shuffles,
         seed=seed,
-        note="; ".join(filter(None, (shortfall, _doubt(scores, len(units), unit)))) or None,
+        note="; ".join(filter(None, doubts)) or None,
     )
 
 
@@ -126,13 +164,20 @@ def _doubt(scores: Sequence[float], units: int, unit: str) -> str | None:
     return None
 
 
-def _statistics(systems: Sequence[Counts]) -> tuple[list[str], Numbers]:
-    """The units in which any system has a count, and the counts by system, statistic and unit."""
+def _lone_units(sizes: Sequence[int], unit: str) -> str | None:
+    if len(sizes) > 1 and 1 in sizes:
+        return f"intervals allow any score on a dataset of one {unit}, so they are wide"
+    return None
+
+
+def _stratum(dataset: str, systems: Sequence[Counts]) -> _Stratum:
     units = sorted({name for one in systems for name, tally in one.units.items() if any(tally)})
     zeros = Tally(0, 0, 0)
     flat = chain.from_iterable(one.units.get(name, zeros) for one in systems for name in units)
     shape = (len(systems), len(units), len(zeros))
-    return units, np.fromiter(flat, np.float64).reshape(shape).swapaxes(1, 2)
+    # Units of one name in two datasets must not be swapped together.
+    names = [f"{dataset}/{name}" for name in units] if dataset else units
+    return _Stratum(names, np.fromiter(flat, np.float64).reshape(shape).swapaxes(1, 2))
 
 
 def _score(formula: Formula, sums: Sequence[Numbers]) -> Numbers:
@@ -153,26 +198,42 @@ def _score(formula: Formula, sums: Sequence[Numbers]) -> Numbers:
     return np.where(bottom, top, 0) / np.maximum(bottom, 1)
 
 
-def _interval(statistics: Numbers, score: Score, value: float) -> tuple[float, float]:
-    """The delete-one jackknife with Student's t, from one system's statistics by unit."""
+def _interval(
+    statistics: Sequence[Numbers], score: Score, values: Sequence[float]
+) -> tuple[float, float]:
+    """The delete-one jackknife with Student's t, from one system's statistics in each dataset."""
     # It takes longer to import than most comparisons take.
     from scipy.special import stdtrit
 
-    own = statistics[:, statistics.any(axis=0)]
-    units, tail = own.shape[1], float(ALPHA) / 2
+    owns = [one[:, one.any(axis=0)] for one in statistics]
+    sizes = [own.shape[1] for own in owns]
+    variances = [_jackknife_variance(own, score) if own.shape[1] > 1 else 0.0 for own in owns]
+    error = sqrt(sum(variances)) / len(owns)
+    varies = error >= _ROUNDING
+    ends = [
+        (value, value) if varies and size > 1 else _ends_without_spread(value, size)
+        for value, size in zip(values, sizes, strict=True)
+    ]
+    low, high = map(fmean, zip(*ends, strict=True))
+    if not varies:
+        return low, high
+    # Welch (1947). With one dataset, it is that dataset's units less one.
+    shares = [variance / sum(variances) for variance in variances]
+    freedom = 1 / sum(s * s / (size - 1) for s, size in zip(shares, sizes, strict=True) if s)
+    reach = float(stdtrit(freedom, 1 - float(ALPHA) / 2)) * error
+    # The 2016 scorer's F1 can pass 1.
+    return max(0.0, low - reach), min(1.0, high + reach) if fmean(values) <= 1 else high + reach
+
+
+def _ends_without_spread(value: float, units: int) -> tuple[float, float]:
     if not units:
         return value, value
     if units == 1:
         return 0.0, max(1.0, value)
-    error = sqrt(_jackknife_variance(own, score))
-    if error < _ROUNDING:
-        # That no unit differs does not show that none would. This share of them still could
-        # (Clopper and Pearson 1934), and might score anything.
-        unseen = 1 - tail ** (1 / units)
-        return value * (1 - unseen), value + max(0, 1 - value) * unseen
-    reach = float(stdtrit(units - 1, 1 - tail)) * error
-    # The 2016 scorer's F1 can pass 1.
-    return max(0.0, value - reach), min(1.0, value + reach) if value <= 1 else value + reach
+    # That no unit differs does not show that none would. This share of them still could
+    # (Clopper and Pearson 1934), and might score anything.
+    unseen = 1 - (float(ALPHA) / 2) ** (1 / units)
+    return value * (1 - unseen), value + max(0, 1 - value) * unseen
 
 
 def _jackknife_variance(statistics: Numbers, score: Score) -> float:
@@ -181,8 +242,7 @@ def _jackknife_variance(statistics: Numbers, score: Score) -> float:
 
 
 def _p_values(
-    statistics: Numbers,
-    units: Sequence[str],
+    strata: Sequence[_Stratum],
     score: Score,
     pairs: Sequence[tuple[int, int]],
     shuffles: int,
@@ -192,26 +252,35 @@ def _p_values(
     """Paired approximate randomization (Noreen 1989)."""
     if not pairs:
         return []
-    totals = statistics.sum(axis=2, keepdims=True)
-    observed = score(list(totals.swapaxes(0, 1)))[:, 0].tolist()
+    # By system, statistic, dataset and shuffle. Sums over the datasets order as their means do.
+    totals = np.stack([one.statistics.sum(axis=2, keepdims=True) for one in strata], axis=2)
+    observed = score(list(totals.swapaxes(0, 1))).sum(axis=1)[:, 0].tolist()
     # Swapping cannot move a statistic on which all systems agree, such as the gold's count.
-    moving = np.flatnonzero((statistics != statistics[0]).any(axis=(0, 2))).tolist()
+    differs = [(one.statistics != one.statistics[0]).any(axis=(0, 2)) for one in strata]
+    moving = np.flatnonzero(np.any(differs, axis=0)).tolist()
     extreme, tried = [0] * len(pairs), [0] * len(pairs)
-    for start in range(0, shuffles, _SHUFFLES_AT_ONCE):
-        count = min(_SHUFFLES_AT_ONCE, shuffles - start)
-        given = _given_away(statistics[:, moving], units, f"{seed}/{start}/", count)
-        for number, (a, b) in enumerate(pairs):
-            if extreme[number] >= enough:
-                continue
-            left, right = list(totals[a]), list(totals[b])
-            for row, which in enumerate(moving):
-                gain = given[b, row] - given[a, row]
-                left[which] = left[which] + gain
-                right[which] = np.subtract(right[which], gain, out=gain)
-            least = abs(observed[a] - observed[b]) - _ROUNDING * max(1, observed[a], observed[b])
-            closer = np.abs(score(left) - score(right)) < least
-            extreme[number] += count - int(np.count_nonzero(closer))
-            tried[number] += count
+    step = max(1, _SHUFFLES_AT_ONCE // len(strata))
+    for batch in range(0, shuffles, _SHUFFLES_AT_ONCE):
+        end = min(batch + _SHUFFLES_AT_ONCE, shuffles)
+        undecided = [number for number, hits in enumerate(extreme) if hits < enough]
+        for start in range(batch, end, step):
+            count, prefix = min(step, end - start), f"{seed}/{start}/"
+            given = np.empty((len(totals), len(moving), len(strata), count))
+            for at, (units, statistics) in enumerate(strata):
+                given[:, :, at] = _given_away(statistics[:, moving], units, prefix, count)
+            for number in undecided:
+                a, b = pairs[number]
+                left, right = list(totals[a]), list(totals[b])
+                for row, which in enumerate(moving):
+                    gain = given[b, row] - given[a, row]
+                    left[which] = left[which] + gain
+                    right[which] = np.subtract(right[which], gain, out=gain)
+                noise = _ROUNDING * max(len(strata), observed[a], observed[b])
+                differences = score(left) - score(right)
+                summed = differences.sum(axis=0) if len(strata) > 1 else differences
+                closer = np.abs(summed) < abs(observed[a] - observed[b]) - noise
+                extreme[number] += count - int(np.count_nonzero(closer))
+                tried[number] += count
     return [Fraction(hits + 1, count + 1) for hits, count in zip(extreme, tried, strict=True)]
 
 

@@ -15,7 +15,7 @@ from blindrun.competition.access import Actor, local_organizer
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
-from blindrun.competition.rankings.standings import Standing
+from blindrun.competition.rankings.standing import Standing
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.requests import RunRequest
 from blindrun.competition.runs.views import RunFilter

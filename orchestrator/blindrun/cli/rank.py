@@ -9,7 +9,8 @@ from msgspec.structs import asdict, replace
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect, local
 from blindrun.cli.options import boards_option
-from blindrun.competition.rankings.standings import Standing, detailed_standings
+from blindrun.competition.rankings.standing import Standing
+from blindrun.competition.rankings.standings import detailed_standings
 from blindrun.competition.records.systems import system_label
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables

@@ -2,7 +2,7 @@
 
 import re
 
-from blindrun.competition.rankings.standings import Detailed
+from blindrun.competition.rankings.standing import Detailed
 from blindrun.report.rankings import PLACING_COLUMNS, placing_cells
 from blindscore.counts import Counts, Formula, Tally, figures, value_of
 from blindscore.table import Cell, Column, Table

@@ -7,7 +7,8 @@ from blindrun.competition.access import Actor
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.resources import list_resources
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings.standings import Detailed, Standing, detailed_standings
+from blindrun.competition.rankings.standing import Detailed, Standing
+from blindrun.competition.rankings.standings import detailed_standings
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, figure_name
 from blindrun.report.gaps import gap_table, measure_gaps

@@ -5,7 +5,7 @@ from itertools import combinations
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from blindrun.competition.rankings.standings import Detailed, Standing
+from blindrun.competition.rankings.standing import Detailed, Standing
 from blindrun.competition.records.systems import system_label
 from blindrun.report.rankings import SYSTEM_COLUMNS
 from blindscore.api import measure_gap
@@ -77,6 +77,11 @@ def _kind(standing: Standing) -> tuple[str | None, ...]:
 
 
 def _between(a: Detailed, b: Detailed) -> BoardGaps:
+    boards = (a.standing.board, b.standing.board)
+    variants = (a.standing.variant or "", b.standing.variant or "")
+    if a.standing.datasets or b.standing.datasets:
+        note = "No gap: it is tested on one pair of datasets, and here a mean ranks."
+        return BoardGaps(boards=boards, variants=variants, systems=[], notes=[note])
     on_a, on_b = _by_system(a), _by_system(b)
     unit = get_task(a.standing.task).unit
     systems, notes = [], []
@@ -96,10 +101,7 @@ def _between(a: Detailed, b: Detailed) -> BoardGaps:
     elif not on_a:
         notes.append("No system has a score on these boards yet.")
     return BoardGaps(
-        boards=(a.standing.board, b.standing.board),
-        variants=(a.standing.variant or "", b.standing.variant or ""),
-        systems=systems,
-        notes=list(dict.fromkeys(notes)),
+        boards=boards, variants=variants, systems=systems, notes=list(dict.fromkeys(notes))
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
-from blindrun.competition.rankings.standings import RankingRow, Standing, Unranked
+from blindrun.competition.rankings.standing import RankingRow, Standing, Unranked
 from blindscore.table import Cell, Column, Table, written
 
 NOT_RANKING = "Not ranking"

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from blindrun.competition.access import Actor, Refused, require_member
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import all_datasets, ranking_dataset
+from blindrun.competition.data.datasets import all_datasets, describe_sets, ranking_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.submissions.finals import is_closed, scores_released
 from blindrun.competition.submissions.rules import Quota, check_open, deadline_of, quota_of
@@ -25,12 +25,13 @@ class TeamOverview(Struct, frozen=True, kw_only=True):
 
 
 class BoardOverview(Struct, frozen=True, kw_only=True):
-    """`ranks_on` names the blind set that ranks. A `closed` board takes no more entries."""
+    """`ranks_on` names or counts the blind sets that rank. A `closed` board takes no entries."""
 
     board: Board
     output_names: tuple[str, ...]
     dev_sets: tuple[str, ...]
     hidden_sets: tuple[str, ...]
+    hidden_roles: tuple[str, ...]
     ranks_on: str | None
     closed: bool
     released: bool
@@ -56,13 +57,14 @@ def board_overviews(comp: Competition, actor: Actor) -> dict[str, BoardOverview]
     datasets, overviews = all_datasets(comp), {}
     for name, board in comp.config.boards.items():
         fitting = [dataset for dataset in datasets if dataset.fits(board)]
-        ranking = ranking_dataset(comp, board, datasets)
+        ranking = ranking_datasets(comp, board, datasets)
         overviews[name] = BoardOverview(
             board=board,
             output_names=get_task(board.task).output_names,
             dev_sets=tuple(one.name for one in fitting if one.role == "dev"),
             hidden_sets=tuple(one.name for one in fitting if one.hidden),
-            ranks_on=None if isinstance(ranking, str) else ranking.name,
+            hidden_roles=tuple(sorted({one.role for one in fitting if one.hidden})),
+            ranks_on=None if isinstance(ranking, str) else describe_sets(ranking),
             closed=is_closed(comp, name),
             released=scores_released(comp, name),
         )

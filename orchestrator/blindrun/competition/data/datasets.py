@@ -74,23 +74,49 @@ def view_dataset(comp: Competition, actor: Actor, dataset: Dataset) -> DatasetVi
     )
 
 
-def ranking_dataset(comp: Competition, board: Board, datasets: list[Dataset]) -> Dataset | str:
-    """The blind set that ranks the board, or why there is none. A release pins it."""
-    fitting = {one.name: one for one in datasets if one.role == "blind" and one.fits(board)}
+def sets_of(board: Board, role: DatasetRole, datasets: list[Dataset]) -> list[Dataset]:
+    return [one for one in datasets if one.role == role and one.fits(board)]
+
+
+def ranking_datasets(
+    comp: Competition, board: Board, datasets: list[Dataset]
+) -> list[Dataset] | str:
+    """The blind set that ranks the board, or those of its mean, or why there are none.
+
+    A release pins them. If one of a mean is removed after that, only `datasets` can name others.
+    """
+    fitting = {one.name: one for one in sets_of(board, "blind", datasets)}
     closed = closed_boards(comp.db).get(board.name)
-    for dataset in fitting.values():
-        if closed and closed.dataset_id == dataset.id:
-            return dataset
-    if board.dataset:
-        return fitting.get(board.dataset) or (
-            f"its dataset {board.dataset!r} is not a blind set of its task and language"
-        )
-    if len(fitting) > 1:
+    if closed and closed.mean_of:
+        ids = {name: one.id for name, one in fitting.items()}
+        gone = [name for name, pinned in closed.mean_of.items() if ids.get(name) != pinned]
+        if not gone:
+            return [fitting[name] for name in closed.mean_of]
+        if not board.datasets:
+            return (
+                f"the released mean includes {', '.join(gone)}, which the board no longer has; "
+                f"to rank on other sets, list them in `datasets` under [boards.{board.name}]"
+            )
+    elif closed and (pinned := [one for one in fitting.values() if closed.pins(one.id)]):
+        return pinned
+    if named := dict.fromkeys([board.dataset] if board.dataset else board.datasets):
+        for name in (name for name in named if name not in fitting):
+            return (
+                f"its dataset {name!r} is not a blind set of its task and language"
+                + did_you_mean(name, fitting.keys() - named if board.aggregate else ())
+            )
+        return [fitting[name] for name in named]
+    if len(fitting) > 1 and not board.aggregate:
         return (
             f"several blind sets fit ({', '.join(fitting)}); name the one that ranks with "
             f'dataset = "NAME" under [boards.{board.name}] in competition.toml'
         )
-    return next(iter(fitting.values()), "it has no blind set yet")
+    return list(fitting.values()) or "it has no blind set yet"
+
+
+def describe_sets(sets: list[Dataset]) -> str:
+    """Datasets of one role: the name of one, or a phrase such as "39 blind sets"."""
+    return sets[0].name if len(sets) == 1 else f"{len(sets)} {sets[0].role} sets"
 
 
 def may_read_dev_data(comp: Competition, actor: Actor) -> bool:

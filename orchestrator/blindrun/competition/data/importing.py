@@ -154,7 +154,7 @@ def remove_dataset(comp: Competition, actor: Actor, name: str, *, force: bool = 
     with comp.db.transaction():
         dataset = find_dataset(comp, name)
         for closed in closed_boards(comp.db).values():
-            if closed.dataset_id == dataset.id and not force:
+            if closed.pins(dataset.id) and not force:
                 raise Refused(
                     f"the released ranking of {closed.board} is on {name!r}. To correct it, use "
                     "`dataset update`; --force takes that ranking away"

@@ -1,15 +1,17 @@
 """What a reader must know beside a score: marks on a row, and notes under a board."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 from blindrun.competition.config.datetimes import utc
 from blindrun.competition.config.settings import Board
+from blindrun.competition.data.datasets import describe_sets
 from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings.results import Result
+from blindrun.competition.rankings.results import UNSETTLED, Overall
 from blindrun.competition.records.attempts import find_attempts
 from blindrun.competition.records.boards import closed_boards
-from blindrun.competition.records.datasets import Dataset, find_versions
+from blindrun.competition.records.datasets import Dataset, find_versions, latest_versions
 from blindrun.competition.records.runs import Run
 from blindrun.competition.records.scores import find_scores
 from blindrun.competition.records.systems import Entry
@@ -31,17 +33,39 @@ REASONS = {
 }
 """Why an entry has no rank, by its status. Never a run's own words, which could quote the data."""
 
-_UNSETTLED = ("not run", "pending", "infrastructure_error", "stale", "outdated", "superseded")
+
+def why_unranked(result: Overall, datasets: list[Dataset]) -> str | None:
+    """For a mean, with the datasets on which it has no score."""
+    if len(datasets) == 1:
+        return REASONS.get(result.status)
+    by_status: dict[str, list[Dataset]] = {}
+    for one in datasets:
+        if one.name in result.lacking:
+            by_status.setdefault(result.lacking[one.name], []).append(one)
+    return "; ".join(
+        f"on {_named(some, datasets)}: {REASONS.get(status, status)}"
+        for status, some in by_status.items()
+    )
 
 
 def marks_on(
+    comp: Competition, board: Board, entry: Entry, results: dict[int, Overall]
+) -> tuple[str, ...]:
+    """Those of each of its runs."""
+    runs = results[entry.id].runs.items()
+    marks = (_run_marks(comp, board, dataset, entry, run, results) for dataset, run in runs)
+    return tuple(dict.fromkeys(mark for own in marks for mark in own))
+
+
+def _run_marks(
     comp: Competition,
     board: Board,
     dataset: Dataset,
     entry: Entry,
     run: Run,
-    results: dict[int, Result],
+    results: dict[int, Overall],
 ) -> tuple[str, ...]:
+    superseded = results[entry.id].parts[dataset].superseded
     [attempt] = find_attempts(comp.db, id=run.attempt_id)
     resources = resources_for(comp, entry.team_id, dataset.language).digest
     marks = {
@@ -55,29 +79,46 @@ def marks_on(
         "replaces an earlier final that had run on this data": (
             dataset.hidden and not entry.baseline and _slot_ran_before(entry, results)
         ),
-        **{f"replaces an earlier run: {reason}": True for reason in results[entry.id].superseded},
+        **{f"replaces an earlier run: {reason}": True for reason in superseded},
     }
     return tuple(mark for mark, applies in marks.items() if applies)
 
 
-def stray_label_marks(scores: Scores) -> tuple[str, ...]:
-    """Not how many: a hidden run could choose that number, to signal to its team."""
-    stray = scores.counts.facts.get("unknown_labels")
+def stray_label_marks(scores: Iterable[Scores]) -> tuple[str, ...]:
+    """Not how many, nor where: a hidden run could choose that, to signal to its team."""
+    stray = any(one.counts.facts.get("unknown_labels") for one in scores)
     return ("gave labels outside the inventory, which count as wrong",) if stray else ()
 
 
-def dataset_notes(comp: Competition, board: Board, dataset: Dataset, runs: list[Run]) -> list[str]:
-    """On a dataset whose scores are shown, whether it ranks or stands beside the ranking."""
-    name, basis = dataset.name, current_basis(comp, board, dataset)
+def dataset_notes(comp: Competition, board: Board, results: list[Overall]) -> list[str]:
+    """On the datasets of complete results, whether they rank or stand beside the ranking."""
+    datasets = list(results[0].parts)
+    bases = {one: current_basis(comp, board, one) for one in datasets}
+    behind = {one for own in results for one, run in own.runs.items() if run.basis != bases[one]}
     notes = {
-        f"The labels of {name} are public, so a system may have been trained on them.": (
-            dataset.public
-        ),
-        f"The scores on {name} predate a change of the gold or the scoring; run `rescore`.": (
-            any(run.basis != basis for run in runs)
-        ),
+        "The labels of {} are public, so a system may have been trained on them.": [
+            one for one in datasets if one.public
+        ],
+        "The scores on {} predate a change of the gold or the scoring; run `rescore`.": [
+            one for one in datasets if one in behind
+        ],
     }
-    return [note for note, applies in notes.items() if applies]
+    return [note.format(_named(some, datasets)) for note, some in notes.items() if some]
+
+
+def left_out_notes(comp: Competition, board: Board, datasets: list[Dataset]) -> list[str]:
+    """The sets that a reader could take to be in this mean, but are not."""
+    role, names = datasets[0].role, {one.name for one in datasets}
+    others = [one for one in latest_versions(comp.db, role=role) if one.fits(board)]
+    left_out = [one.name + " (removed)" * one.retired for one in others if one.name not in names]
+    notes = [f"The mean over the {role} sets leaves out {', '.join(left_out)}."] if left_out else []
+    closed = closed_boards(comp.db).get(board.name)
+    if role == "blind" and closed and closed.mean_of:
+        if closed.mean_of != {one.name: one.id for one in datasets}:
+            notes.append(f"The mean that was released was over {', '.join(closed.mean_of)}.")
+        elif left_out or (board.datasets and set(board.datasets) != names):
+            notes.append("The release fixed the blind sets of this mean.")
+    return notes
 
 
 def gold_behind(comp: Competition, dataset: Dataset, runs: list[Run]) -> Dataset:
@@ -117,7 +158,7 @@ def correction_notes(comp: Competition, board: Board, gold: Dataset, runs: list[
 
 def hidden_notes(comp: Competition, statuses: list[str]) -> list[str]:
     """On a hidden set's table. `statuses` are those of the entries with no rank."""
-    waiting = sum(status in _UNSETTLED for status in statuses)
+    waiting = sum(status in UNSETTLED for status in statuses)
     entries = "1 entry still lacks" if waiting == 1 else f"{waiting} entries still lack"
     notes = {
         f"This ranking is provisional: {entries} a result.": waiting,
@@ -142,5 +183,12 @@ def mixture_notes(scores: list[Scores]) -> list[str]:
     ]
 
 
-def _slot_ran_before(entry: Entry, results: dict[int, Result]) -> bool:
-    return any(other != entry.id and result.slot == entry.slot for other, result in results.items())
+def _slot_ran_before(entry: Entry, results: dict[int, Overall]) -> bool:
+    others = (result for entry_id, result in results.items() if entry_id != entry.id)
+    return any(part.slot == entry.slot for result in others for part in result.parts.values())
+
+
+def _named(some: list[Dataset], every: list[Dataset]) -> str:
+    if len(some) == len(every) > 1:
+        return f"all {describe_sets(every)}"
+    return ", ".join(one.name for one in some)

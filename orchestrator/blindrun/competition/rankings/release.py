@@ -9,7 +9,7 @@ from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_organizer
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import all_datasets, ranking_dataset
+from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import mark_released
 from blindrun.competition.records.runs import change_run, find_runs
@@ -22,7 +22,7 @@ from blindrun.competition.teams.teams import list_teams
 class Released(Struct, frozen=True):
     """`runs` were disclosed just now. `unfinished` ones need another release.
 
-    `without_result` counts the finals that have no hidden run at all.
+    `without_result` counts the finals that have no hidden run at all, or none on a set of a mean.
     """
 
     board: str
@@ -97,8 +97,11 @@ def _close_boards(comp: Competition, actor: Actor, released: list[Board], force:
     for name in closing:
         close_board(comp, actor, name)
     for board in released:
-        blind = ranking_dataset(comp, board, datasets)
-        mark_released(comp.db, board.name, None if isinstance(blind, str) else blind.id)
+        blind = ranking_datasets(comp, board, datasets)
+        if isinstance(blind, str) and board.datasets and not force:
+            raise Refused(f"{board.name} has no ranking: {blind}; mend that, or pass --force")
+        ids = {} if isinstance(blind, str) else {one.name: one.id for one in blind}
+        mark_released(comp.db, board.name, ids, mean=bool(board.aggregate))
 
 
 def _disclose(comp: Competition, board: str, level: str) -> Released:
@@ -107,7 +110,14 @@ def _disclose(comp: Competition, board: str, level: str) -> Released:
     for run in due:
         change_run(comp.db, run.id, disclosed=level)
     finals = [final.entry for final in finals_by_slot(comp, board=board).values()]
-    unrun = {entry.id for entry in finals if not entry.disqualified} - {
-        run.entry_id for run in runs
-    }
+    blind = ranking_datasets(comp, comp.config.board(board), all_datasets(comp))
+    needed = set() if isinstance(blind, str) or len(blind) == 1 else {one.id for one in blind}
+    ran: dict[int, set[int]] = {}
+    for run in runs:
+        ran.setdefault(run.entry_id, set()).add(run.dataset_id)
+    unrun = [
+        entry
+        for entry in finals
+        if not entry.disqualified and (entry.id not in ran or needed - ran[entry.id])
+    ]
     return Released(board, len(due), sum(run.unfinished for run in runs), len(unrun))

@@ -7,10 +7,10 @@ from msgspec import Struct
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import all_datasets, ranking_dataset
+from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings.results import Result, results_on
+from blindrun.competition.rankings.results import Overall, results_over
 from blindrun.competition.rankings.standings import contenders, ranked
 from blindrun.competition.records.boards import set_basis
 from blindrun.competition.records.datasets import Dataset
@@ -126,11 +126,11 @@ def _said(value: float | None) -> str:
 def _positions(
     comp: Competition, actor: Actor, board: Board, datasets: list[Dataset]
 ) -> dict[Entry, RankPosition]:
-    blind = ranking_dataset(comp, board, datasets)
+    blind = ranking_datasets(comp, board, datasets)
     if isinstance(blind, str):
         return {}
-    results = results_on(comp, actor, board, blind)
-    entries = [e for e in contenders(comp, board, blind, results) if not e.disqualified]
+    results = results_over(comp, actor, board, blind)
+    entries = [e for e in contenders(comp, board, blind[0].hidden, results) if not e.disqualified]
     ranks = {one.entry.id: one.rank for one in ranked(entries, results)}
     return {
         entry: RankPosition(ranks.get(entry.id), result.score, _as_scored(result))
@@ -139,6 +139,6 @@ def _positions(
     }
 
 
-def _as_scored(result: Result) -> str:
-    refused = result.status == "outdated" and result.run and result.run.value is None
+def _as_scored(result: Overall) -> str:
+    refused = result.status == "outdated" and any(run.value is None for run in result.runs.values())
     return "invalid_output" if refused else result.status

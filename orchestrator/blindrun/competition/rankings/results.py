@@ -1,7 +1,8 @@
-"""Which run is an entry's result on a dataset."""
+"""Which run is an entry's result on a dataset, and its result over several."""
 
 from bisect import bisect_right
 from collections import defaultdict
+from statistics import fmean
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,10 +11,13 @@ from blindrun.competition.access import Actor
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import shown_basis
-from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.datasets import Dataset, find_inputs
 from blindrun.competition.records.runs import Run, find_runs
 from blindrun.competition.records.systems import Slot
 from blindrun.competition.runs.basis import current_basis
+
+UNSETTLED = ("not run", "pending", "infrastructure_error", "stale", "outdated", "superseded")
+"""Statuses that are not the system's own failure, so that a result may still come."""
 
 
 class Result(Struct, frozen=True):
@@ -31,6 +35,74 @@ class Result(Struct, frozen=True):
     @property
     def score(self) -> float | None:
         return self.run.value if self.run and self.status == "ok" else None
+
+
+class Overall(Struct, frozen=True):
+    """An entry on all the datasets of a table. `lacking` has the status on each with no score."""
+
+    parts: dict[Dataset, Result]
+    lacking: dict[str, str]
+
+    @property
+    def status(self) -> str:
+        return min(self.lacking.values(), key=UNSETTLED.__contains__, default="ok")
+
+    @property
+    def runs(self) -> dict[Dataset, Run]:
+        return {dataset: one.run for dataset, one in self.parts.items() if one.run}
+
+    @property
+    def scores(self) -> dict[Dataset, float]:
+        return {d: one.score for d, one in self.parts.items() if one.score is not None}
+
+    @property
+    def score(self) -> float | None:
+        """The unweighted mean, and never that of a part."""
+        return None if self.lacking else fmean(self.scores.values())
+
+
+def results_over(
+    comp: Competition, actor: Actor, board: Board, datasets: list[Dataset]
+) -> dict[int, Overall]:
+    """By entry id, for those that have run on any of the datasets."""
+    found = {dataset: results_on(comp, actor, board, dataset) for dataset in datasets}
+    mixed = len(datasets) > 1 and _mixes_terms(comp, board, found)
+    overall = {}
+    for entry_id in {entry_id for results in found.values() for entry_id in results}:
+        parts = {dataset: own[entry_id] for dataset, own in found.items() if entry_id in own}
+        ok = {dataset: one.run for dataset, one in parts.items() if one.run and one.status == "ok"}
+        model = max((run.training_id or 0 for run in ok.values()), default=0)
+        for dataset, run in ok.items():
+            if mixed or (run.training_id or 0) != model:
+                parts[dataset] = replace(parts[dataset], status="outdated" if mixed else "stale")
+        statuses = {
+            one.name: parts[one].status if one in parts else absent_status(actor, one)
+            for one in datasets
+        }
+        overall[entry_id] = Overall(parts, {n: s for n, s in statuses.items() if s != "ok"})
+    return overall
+
+
+def absent_status(actor: Actor, dataset: Dataset) -> str:
+    """A team cannot tell a hidden run that was never started from one that was not released."""
+    return "pending" if dataset.hidden and not actor.is_organizer else "not run"
+
+
+def _mixes_terms(comp: Competition, board: Board, found: dict[Dataset, dict[int, Result]]) -> bool:
+    """As when a dataset got its first score after the metric or the input's switches changed."""
+    bases = {
+        one.run.basis
+        for results in found.values()
+        for one in results.values()
+        if one.run and one.status == "ok"
+    }
+    if len({(one.metric, one.lenient, one.scorer_version) for one in bases}) > 1:
+        return True
+    switches = [
+        {given.options for given in find_inputs(comp.db, task=board.task, digest=one.input_digest)}
+        for one in bases
+    ]
+    return bool(switches) and not set.intersection(*switches)
 
 
 def results_on(

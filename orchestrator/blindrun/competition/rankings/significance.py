@@ -3,6 +3,7 @@
 from contextlib import suppress
 from hashlib import sha256
 from math import ceil, comb
+from typing import Any
 
 import msgspec
 
@@ -19,18 +20,32 @@ _ENOUGH = 20
 
 
 def compare_rows(
-    comp: Competition, unit: str, counts: dict[str, Counts], rivals: list[tuple[int, int]]
+    comp: Competition,
+    unit: str,
+    counts: dict[str, dict[str, Counts]],
+    rivals: list[tuple[int, int]],
 ) -> Comparison:
-    """`counts` go by label. A large board tests only `rivals`, which are pairs of positions."""
+    """`counts` go by label and dataset. A large board tests only `rivals`, pairs of positions."""
     pairs = rivals if len(counts) > EVERY_PAIR_UP_TO else None
     shuffles = _shuffles_for(comb(len(counts), 2) if pairs is None else len(pairs))
     inputs = (METHOD_VERSION, __version__, SEED, shuffles, _ENOUGH, unit, pairs, counts)
     key = sha256(msgspec.json.encode(inputs)).hexdigest()
     if stored := find_comparison(comp.db, key):
         return stored
-    from blindscore.significance import compare_counts
+    from blindscore.significance import compare_counts, compare_means
 
-    comparison = compare_counts(counts, unit=unit, shuffles=shuffles, pairs=pairs, enough=_ENOUGH)
+    options: dict[str, Any] = {
+        "unit": unit,
+        "shuffles": shuffles,
+        "pairs": pairs,
+        "enough": _ENOUGH,
+    }
+    if all(len(own) == 1 for own in counts.values()):
+        # A dataset's name must not change the shuffles from those of `compare`.
+        alone = {label: one for label, own in counts.items() for one in own.values()}
+        comparison = compare_counts(alone, **options)
+    else:
+        comparison = compare_means(counts, **options)
     # A full or read-only disk costs only the time to compute it again.
     with suppress(OSError):
         store_comparison(comp.db, key, comparison)

@@ -1,104 +1,49 @@
 """A board's ranking, with its uncertainty and all that a reader should know beside it."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.competition.access import Actor, require_member, require_organizer
 from blindrun.competition.cache import cached
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import all_datasets, find_dataset, ranking_dataset
+from blindrun.competition.data.datasets import (
+    all_datasets,
+    describe_sets,
+    find_dataset,
+    ranking_datasets,
+    sets_of,
+)
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.notes import (
-    REASONS,
     correction_notes,
     dataset_notes,
     gold_behind,
     hidden_notes,
+    left_out_notes,
     marks_on,
-    mixture_notes,
-    stray_label_marks,
+    why_unranked,
 )
-from blindrun.competition.rankings.results import Result, results_on, shared_ranks
-from blindrun.competition.rankings.significance import EVERY_PAIR_UP_TO, compare_rows
+from blindrun.competition.rankings.provenance import provenance
+from blindrun.competition.rankings.results import Overall, absent_status, results_over, shared_ranks
+from blindrun.competition.rankings.standing import (
+    Detailed,
+    MeanPart,
+    RankingRow,
+    Standing,
+    Unranked,
+)
+from blindrun.competition.rankings.uncertainty import with_statistics
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run
-from blindrun.competition.records.scores import stored_scores
-from blindrun.competition.records.systems import Declaration, Entry, lock_of
+from blindrun.competition.records.systems import Entry
 from blindrun.competition.submissions.entries import entries_by_slot
 from blindrun.competition.submissions.finals import finals_by_slot, scores_released
-from blindscore.comparison import Comparison
-from blindscore.counts import Scores
 from blindscore.problems import InputError
-from blindscore.registry import get_task
 
-
-class RankingRow(Struct, frozen=True, kw_only=True):
-    """A row. A baseline has no rank.
-
-    `like_leader` and `like_above` say that the paired test cannot tell it from the leader, or from
-    the ranked row above; where those are tied, from one of them. `other_datasets` and
-    `other_metrics` do not rank. `run` and `facts` are for the organizer, and `marks` are caveats.
-    """
-
-    rank: int | None
-    team: str
-    system: str
-    version: int
-    label: str
-    score: float
-    low: float | None = None
-    high: float | None = None
-    like_leader: bool | None = None
-    like_above: bool | None = None
-    baseline: bool
-    other_datasets: dict[str, float] = {}
-    other_metrics: dict[str, float] = {}
-    marks: tuple[str, ...] = ()
-    declaration: Declaration
-    trained: bool = False
-    packages: tuple[str, ...] = ()
-    models: tuple[str, ...] = ()
-    run: int | None = None
-    facts: dict[str, str | int | float] = {}
-
-
-class Unranked(Struct, frozen=True, kw_only=True):
-    """`status` is a Result's, "not run" or "disqualified"."""
-
-    team: str
-    system: str
-    version: int
-    status: str
-    reason: str | None = None
-
-
-class Standing(Struct, frozen=True, kw_only=True):
-    """`ranks` is False on a dev or test set. `comparison` names systems by their labels."""
-
-    board: str
-    task: str
-    language: str
-    track: str | None
-    variant: str | None
-    metric: str
-    dataset: str | None = None
-    gold_version: int | None = None
-    ranks: bool = True
-    signature: str | None = None
-    rows: list[RankingRow] = []
-    unranked: list[Unranked] = []
-    notes: list[str] = []
-    comparison: Comparison | None = None
-
-
-class Detailed(Struct, frozen=True):
-    """A standing with each row's counts, which describe the gold and so are not for teams."""
-
-    standing: Standing
-    scores: list[Scores] = []
+__all__ = ["Standing", "contenders", "detailed_standings", "dev_standings", "ranked", "standings"]
 
 
 def standings(
@@ -118,6 +63,18 @@ def standings(
     return [one.standing for one in _standings(comp, actor, boards, dataset, statistics)]
 
 
+def dev_standings(comp: Competition, actor: Actor, name: str) -> list[Standing]:
+    """A board on each dev set, or on their mean if it ranks by one. It has no statistics."""
+    require_member(actor)
+    board, datasets = comp.config.board(name), all_datasets(comp)
+    sets = sets_of(board, "dev", datasets)
+    mean = bool(board.aggregate and sets)
+    return [
+        _detailed(comp, actor, board, _Scope(some, mean=mean), datasets, statistics=False).standing
+        for some in ([sets] if mean else [[one] for one in sets])
+    ]
+
+
 def detailed_standings(
     comp: Competition, actor: Actor, boards: tuple[str, ...] = (), dataset: str | None = None
 ) -> list[Detailed]:
@@ -126,7 +83,7 @@ def detailed_standings(
 
 
 def contenders(
-    comp: Competition, board: Board, dataset: Dataset, results: dict[int, Result]
+    comp: Competition, board: Board, hidden: bool, results: dict[int, Overall]
 ) -> list[Entry]:
     """The entry that stands for each team and baseline, best first."""
 
@@ -134,7 +91,7 @@ def contenders(
         result = results.get(entry.id)
         return result.score if result and result.score is not None else -1.0
 
-    if dataset.hidden:
+    if hidden:
         entries = [final.entry for final in finals_by_slot(comp, board=board.name).values()]
     else:
         slots = entries_by_slot(comp, board=board.name).values()
@@ -144,21 +101,35 @@ def contenders(
 
 class Ranked(NamedTuple):
     entry: Entry
-    run: Run
+    result: Overall
     score: float
     rank: int | None
 
 
-def ranked(entries: list[Entry], results: dict[int, Result]) -> list[Ranked]:
+def ranked(entries: list[Entry], results: dict[int, Overall]) -> list[Ranked]:
     """Those with a score that stands."""
     scored = [
-        Ranked(entry, result.run, result.score, None)
+        Ranked(entry, result, result.score, None)
         for entry in entries
-        if (result := results.get(entry.id)) and result.run and result.score is not None
+        if (result := results.get(entry.id)) and result.score is not None
         if not entry.disqualified
     ]
     ranks = iter(shared_ranks([one.score for one in scored if not one.entry.baseline]))
     return [one if one.entry.baseline else one._replace(rank=next(ranks)) for one in scored]
+
+
+class _Scope(NamedTuple):
+    """The datasets of one table, or why it has none."""
+
+    sets: list[Dataset] | str
+    mean: bool = False
+    ranks: bool = False
+
+
+def _ranking_scope(comp: Competition, board: Board, datasets: list[Dataset]) -> _Scope:
+    sets = ranking_datasets(comp, board, datasets)
+    several = isinstance(sets, list) and len(sets) > 1
+    return _Scope(sets, mean=bool(board.aggregate) or several, ranks=True)
 
 
 def _standings(
@@ -166,12 +137,17 @@ def _standings(
 ) -> list[Detailed]:
     datasets, chosen = all_datasets(comp), comp.config.boards_named(boards)
     if dataset is None:
-        pairs = [(board, ranking_dataset(comp, board, datasets)) for board in chosen]
+        pairs = [(board, _ranking_scope(comp, board, datasets)) for board in chosen]
     else:
         named = find_dataset(comp, dataset)
         if named.role == "train":
             raise InputError(f"{dataset!r} is a training set, which is never ranked")
-        pairs = [(board, named) for board in chosen if named.fits(board)]
+        alone = _Scope([named], ranks=True)
+        pairs = [
+            (board, _Scope([named], ranks=_ranking_scope(comp, board, datasets) == alone))
+            for board in chosen
+            if named.fits(board)
+        ]
         if not pairs:
             raise InputError(f"the dataset {dataset!r} fits none of these boards")
     return [_detailed(comp, actor, board, on, datasets, statistics) for board, on in pairs]
@@ -181,7 +157,7 @@ def _detailed(
     comp: Competition,
     actor: Actor,
     board: Board,
-    dataset: Dataset | str,
+    scope: _Scope,
     datasets: list[Dataset],
     statistics: bool,
 ) -> Detailed:
@@ -189,23 +165,24 @@ def _detailed(
     anyone = Actor(role=actor.role, name="")
 
     def compute() -> Detailed:
-        standing, runs = _standing(comp, anyone, board, dataset, datasets)
+        standing, runs = _standing(comp, anyone, board, scope, datasets)
         if statistics and runs:
-            return _with_statistics(comp, standing, runs, with_facts=anyone.is_organizer)
+            return with_statistics(comp, standing, runs, with_facts=anyone.is_organizer)
         return Detailed(standing)
 
-    found = cached(comp, (anyone, statistics, board, dataset, *datasets), compute)
-    if actor.is_organizer or isinstance(dataset, str) or dataset.hidden:
+    sets = scope.sets if isinstance(scope.sets, str) else tuple(scope.sets)
+    found = cached(comp, (anyone, statistics, board, sets, scope.mean, *datasets), compute)
+    if actor.is_organizer or isinstance(sets, str) or sets[0].hidden:
         return found
     # Another team's dev failures are its own business.
     own = [one for one in found.standing.unranked if one.team == actor.name]
-    return Detailed(replace(found.standing, unranked=own), found.scores)
+    return replace(found, standing=replace(found.standing, unranked=own))
 
 
 def _standing(
-    comp: Competition, actor: Actor, board: Board, dataset: Dataset | str, datasets: list[Dataset]
-) -> tuple[Standing, list[Run]]:
-    """The standing without statistics, and the run behind each row."""
+    comp: Competition, actor: Actor, board: Board, scope: _Scope, datasets: list[Dataset]
+) -> tuple[Standing, list[dict[Dataset, Run]]]:
+    """The standing without statistics, and the runs behind each row."""
     empty = Standing(
         board=board.name,
         task=board.task,
@@ -214,23 +191,30 @@ def _standing(
         variant=board.variant,
         metric=board.metric,
     )
-    if isinstance(dataset, str):
-        return replace(empty, notes=[f"No ranking: {dataset}."]), []
-    empty = replace(
-        empty, dataset=dataset.name, ranks=dataset == ranking_dataset(comp, board, datasets)
-    )
-    if dataset.hidden and not actor.is_organizer and not scores_released(comp, board.name):
+    sets = scope.sets
+    if isinstance(sets, str):
+        return replace(empty, notes=[f"No ranking: {sets}."]), []
+    empty, hidden = replace(empty, dataset=describe_sets(sets), ranks=scope.ranks), sets[0].hidden
+    if hidden and not actor.is_organizer and not scores_released(comp, board.name):
         return replace(empty, notes=["The scores have not been released."]), []
 
-    results = results_on(comp, actor, board, dataset)
-    entries = contenders(comp, board, dataset, results)
+    results = results_over(comp, actor, board, sets)
+    entries = contenders(comp, board, hidden, results)
     scored = ranked(entries, results)
-    runs = {one.entry.id: one.run for one in scored}
+    placed = {one.entry.id: one.result for one in scored}
+    others = _sets_beside(board, scope, datasets)
+    # The very entry's results, never those of its team's other entries.
     beside = {
-        other: _runs_beside(results_on(comp, actor, board, other), runs)
-        for other in datasets
-        if empty.ranks and other.role in ("dev", "test") and other.fits(board)
+        name: {
+            entry_id: result
+            for entry_id, result in results_over(comp, actor, board, some).items()
+            if entry_id in placed and not result.lacking
+        }
+        for name, some in others.items()
     }
+    runs = [one.result.runs for one in scored]
+    golds = {one: gold_behind(comp, one, [own[one] for own in runs]) for one in sets}
+    parts = [_part(gold) for gold in golds.values()] if scope.mean else []
     competing = {entry.label for entry in entries if not entry.baseline}
     rows = [
         RankingRow(
@@ -242,126 +226,94 @@ def _standing(
             label=entry.label + " (baseline)" * (entry.baseline and entry.label in competing),
             score=score,
             baseline=entry.baseline,
+            by_dataset={one.name: value for one, value in result.scores.items() if scope.mean},
+            by_group=_group_means(result.scores) if scope.mean else {},
             other_datasets={
-                other.name: value
-                for other, own in beside.items()
-                if entry.id in own and (value := own[entry.id].value) is not None
+                name: value
+                for name, own in beside.items()
+                if entry.id in own and (value := own[entry.id].score) is not None
             },
-            marks=marks_on(comp, board, dataset, entry, run, results),
+            marks=marks_on(comp, board, entry, results),
             declaration=entry.declaration,
-            trained=run.training_id is not None,
-            **_built_with(comp, entry),
-            run=run.id if actor.is_organizer else None,
+            **provenance(comp, board, entry, result.runs[sets[0]]),
+            run=result.runs[sets[0]].id if actor.is_organizer and not scope.mean else None,
         )
-        for entry, run, score, rank in scored
+        for entry, result, score, rank in scored
     ]
+    absent = Overall({}, {one.name: absent_status(actor, one) for one in sets})
     unranked = [
-        _unranked(actor, dataset, entry, results.get(entry.id))
+        _unranked(entry, results.get(entry.id, absent), sets)
         for entry in entries
-        if entry.id not in runs
+        if entry.id not in placed
     ]
-    notes = [] if empty.ranks else [f"{dataset.name} does not rank: only the blind set does."]
-    if dataset.hidden:
+    notes = []
+    if not scope.ranks:
+        subject = f"The mean over {empty.dataset}" if scope.mean else empty.dataset
+        ranking = "the mean over the blind sets" if board.aggregate else "the blind set"
+        notes.append(f"{subject} does not rank: only {ranking} does.")
+    if hidden:
         notes += hidden_notes(comp, [one.status for one in unranked])
-    for shown, own in {dataset: runs, **beside}.items():
-        if own:
-            notes += dataset_notes(comp, board, shown, list(own.values()))
-    gold = gold_behind(comp, dataset, list(runs.values()))
-    if runs:
-        notes += correction_notes(comp, board, gold, list(runs.values()))
-    metric = next((run.metric for run in runs.values() if run.metric), board.metric)
+    for own in filter(None, (placed, *beside.values())):
+        notes += dataset_notes(comp, board, list(own.values()))
+    if scope.mean:
+        for some in (sets, *(others[name] for name in beside if beside[name])):
+            notes += left_out_notes(comp, board, some)
+        notes += [
+            f"The {name} is given only for an entry with a score on {describe_sets(others[name])}."
+            for name, own in beside.items()
+            if 0 < len(own) < len(placed)
+        ]
+    for one, gold in golds.items() if runs else ():
+        notes += correction_notes(comp, board, gold, [own[one] for own in runs])
     standing = replace(
-        empty, metric=metric, gold_version=gold.version, rows=rows, unranked=unranked, notes=notes
+        empty,
+        metric=next((own[sets[0]].metric for own in runs), None) or board.metric,
+        datasets=parts,
+        gold_version=None if scope.mean else golds[sets[0]].version,
+        rows=rows,
+        unranked=unranked,
+        notes=list(dict.fromkeys(notes)),
     )
-    return standing, list(runs.values())
+    return standing, runs
 
 
-def _built_with(comp: Competition, entry: Entry) -> dict[str, Any]:
-    lock = lock_of(comp.db, entry.system_id)
+def _sets_beside(board: Board, scope: _Scope, datasets: list[Dataset]) -> dict[str, list[Dataset]]:
+    """What stands beside a ranking, by its heading."""
+    if not scope.ranks:
+        return {}
+    others = [one for one in datasets if one.role in ("dev", "test") and one.fits(board)]
+    if scope.mean:
+        return {f"{one.role} mean": sets_of(board, one.role, others) for one in others}
+    return {one.name: [one] for one in others}
+
+
+def _part(gold: Dataset) -> MeanPart:
+    return MeanPart(
+        name=gold.name, corpus=gold.corpus, groups=_groups(gold), gold_version=gold.version
+    )
+
+
+def _groups(dataset: Dataset) -> dict[str, str]:
+    return {"language": dataset.language} | dict(dataset.grouping)
+
+
+def _group_means(scores: dict[Dataset, float]) -> dict[str, dict[str, float]]:
+    grouped: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for dataset, score in scores.items():
+        for kind, group in _groups(dataset).items():
+            grouped[kind][group].append(score)
     return {
-        "packages": tuple(f"{one.name} {one.version}" for one in lock.packages) if lock else (),
-        "models": tuple(f"{one.name}@{one.commit}" for one in lock.models) if lock else (),
+        kind: {group: fmean(groups[group]) for group in sorted(groups)}
+        for kind, groups in grouped.items()
     }
 
 
-def _runs_beside(results: dict[int, Result], placed: dict[int, Run]) -> dict[int, Run]:
-    """The very entry's run on another dataset, never that of its team's other entries."""
-    return {
-        entry_id: result.run
-        for entry_id, result in results.items()
-        if entry_id in placed and result.status == "ok" and result.run
-    }
-
-
-def _unranked(actor: Actor, dataset: Dataset, entry: Entry, result: Result | None) -> Unranked:
-    absent = "pending" if dataset.hidden and not actor.is_organizer else "not run"
-    status = result.status if result else absent
+def _unranked(entry: Entry, result: Overall, sets: list[Dataset]) -> Unranked:
     return Unranked(
         team=entry.team,
         system=entry.system,
         version=entry.version,
-        status="disqualified" if entry.disqualified else status,
-        reason=entry.disqualified or REASONS.get(status),
+        status="disqualified" if entry.disqualified else result.status,
+        reason=entry.disqualified or why_unranked(result, sets),
+        lacking=result.lacking if len(sets) > 1 else {},
     )
-
-
-def _with_statistics(
-    comp: Competition, standing: Standing, runs: list[Run], *, with_facts: bool
-) -> Detailed:
-    scores = [stored_scores(comp.db, run.score_id) for run in runs]
-    main = [by_metric[standing.metric] for by_metric in scores]
-    labels = [row.label for row in standing.rows]
-    rivals = _rivals(standing.rows, runs)
-    few = {
-        (min(at, one), max(at, one))
-        for at, own in enumerate(rivals)
-        for tied in own
-        for one in tied[:1]
-    }
-    counts = {label: one.counts for label, one in zip(labels, main, strict=True)}
-    comparison = compare_rows(comp, get_task(standing.task).unit, counts, sorted(few))
-    alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
-
-    def like(at: int, others: list[int]) -> bool | None:
-        return any({labels[at], labels[one]} in alike for one in others) if others else None
-
-    rows = [
-        replace(
-            standing.rows[at],
-            low=comparison.systems[at].low,
-            high=comparison.systems[at].high,
-            like_leader=like(at, leaders),
-            like_above=like(at, above),
-            other_metrics={m: s.value for m, s in scores[at].items() if m != standing.metric},
-            facts=main[at].counts.facts if with_facts else {},
-            marks=(*standing.rows[at].marks, *stray_label_marks(main[at])),
-        )
-        for at, (leaders, above) in enumerate(rivals)
-    ]
-    notes = [*standing.notes, *mixture_notes(main)]
-    if not comparison.every_pair:
-        notes.append(
-            f"This board has more than {EVERY_PAIR_UP_TO} systems, so each is tested only against "
-            "the leader and the ranked system above it. Holm's correction covers those "
-            f"{len(comparison.pairs):,} pairs, and so is less strict than over every pair."
-        )
-    if comparison.note:
-        notes.append(f"{comparison.note[0].upper()}{comparison.note[1:]}.")
-    signature = main[0].signature
-    standing = replace(standing, signature=signature, rows=rows, notes=notes, comparison=comparison)
-    return Detailed(standing, main)
-
-
-def _rivals(rows: list[RankingRow], runs: list[Run]) -> list[tuple[list[int], list[int]]]:
-    """For each row, the positions of the others in first place, and in the place above it."""
-    # Tied rows are in the order of their names, which must not decide who is tested against whom.
-    tied: dict[int | None, list[int]] = defaultdict(list)
-    for at in sorted(range(len(rows)), key=lambda at: runs[at].id):
-        if rows[at].rank:
-            tied[rows[at].rank].append(at)
-    rivals, rank_above = [], None
-    for at, row in enumerate(rows):
-        leaders, above = ([one for one in tied[rank] if one != at] for rank in (1, rank_above))
-        rivals.append((leaders, above))
-        rank_above = row.rank or rank_above
-    return rivals

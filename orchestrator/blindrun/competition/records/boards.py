@@ -9,12 +9,19 @@ from blindrun.storage.database import Database
 
 
 class ClosedBoard(Struct, frozen=True, kw_only=True):
-    """A release closes every board of the same hidden data, and pins a released one's blind set."""
+    """A release closes every board of the same hidden data, and pins what ranks a released one.
+
+    That is `dataset_id` or, for a mean, `mean_of`, which has each blind set's id by its name.
+    """
 
     board: str
     released: bool
     released_at: float | None
     dataset_id: int | None
+    mean_of: dict[str, int] | None
+
+    def pins(self, dataset_id: int) -> bool:
+        return dataset_id == self.dataset_id or dataset_id in (self.mean_of or {}).values()
 
 
 class Basis(Struct, frozen=True):
@@ -35,12 +42,20 @@ def mark_closed(db: Database, board: str) -> None:
     db.change("INSERT OR IGNORE INTO closed_boards (board, released) VALUES (?, 0)", board)
 
 
-def mark_released(db: Database, board: str, dataset_id: int | None) -> None:
+def mark_released(db: Database, board: str, blind: dict[str, int], *, mean: bool) -> None:
+    """The first release that has blind sets pins them."""
     db.change(
-        "UPDATE closed_boards SET released = 1, released_at = coalesce(released_at, ?),"
-        " dataset_id = coalesce(dataset_id, ?) WHERE board = ?",
-        *(time.time(), dataset_id, board),
+        "UPDATE closed_boards SET released = 1, released_at = coalesce(released_at, ?)"
+        " WHERE board = ?",
+        *(time.time(), board),
     )
+    if blind:
+        db.change(
+            "UPDATE closed_boards SET dataset_id = ?, mean_of = ?"
+            " WHERE board = ? AND dataset_id IS NULL AND mean_of IS NULL",
+            *((None, blind) if mean else (*blind.values(), None)),
+            board,
+        )
 
 
 def shown_basis(db: Database, board: str, dataset_id: int, task: str) -> Basis | None:

@@ -1,7 +1,12 @@
 """Which scores a board shows after its gold, input or metric has changed: all old or all new."""
 
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import dataset_by_id
+from blindrun.competition.data.datasets import (
+    all_datasets,
+    dataset_by_id,
+    ranking_datasets,
+    sets_of,
+)
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import Basis, set_basis, shown_basis
@@ -19,7 +24,10 @@ def current_basis(comp: Competition, board: Board, dataset: Dataset) -> Basis:
 
 
 def advance_basis(comp: Competition, run_id: int) -> None:
-    """Once a run has ended, move its board to the current basis, if no entry loses its result."""
+    """Once a run has ended, move its board to the current basis, if no entry loses its result.
+
+    The datasets of a mean move together.
+    """
     [run] = find_runs(comp.db, id=run_id)
     board = comp.config.boards.get(run.board)
     if board is None or board.task != run.task or run.training:
@@ -30,13 +38,37 @@ def advance_basis(comp: Competition, run_id: int) -> None:
         if run.verdict == "ok":
             set_basis(comp.db, *where, run.basis)
         return
-    current = current_basis(comp, board, dataset_by_id(comp, run.dataset_id))
-    if shown == current:
+    dataset = dataset_by_id(comp, run.dataset_id)
+    if shown == current_basis(comp, board, dataset):
         return
-    runs = find_runs(comp.db, board=run.board, dataset_id=run.dataset_id, state="finished")
+    moves = {}
+    for one in _moving_with(comp, board, dataset):
+        old = shown_basis(comp.db, board.name, one.id, board.task)
+        if old and old != (new := current_basis(comp, board, one)):
+            if _would_lose_results(comp, board, one, old, new):
+                return
+            moves[one.id] = new
+    for dataset_id, basis in moves.items():
+        set_basis(comp.db, board.name, dataset_id, board.task, basis)
+
+
+def _moving_with(comp: Competition, board: Board, dataset: Dataset) -> list[Dataset]:
+    if not board.aggregate:
+        return [dataset]
+    datasets = all_datasets(comp)
+    blind = dataset.role == "blind"
+    sets = (
+        ranking_datasets(comp, board, datasets) if blind else sets_of(board, dataset.role, datasets)
+    )
+    return sets if isinstance(sets, list) and dataset in sets else [dataset]
+
+
+def _would_lose_results(
+    comp: Competition, board: Board, dataset: Dataset, shown: Basis, current: Basis
+) -> bool:
+    runs = find_runs(comp.db, board=board.name, dataset_id=dataset.id, state="finished")
     runs = [one for one in runs if not one.superseded and one.verdict != "infrastructure_error"]
     standing = {one.entry_id for one in runs if one.verdict == "ok" and one.basis == shown}
     if shown.input_digest != current.input_digest:
         standing -= {one.entry_id for one in runs if one.input_digest == current.input_digest}
-    if not standing:
-        set_basis(comp.db, *where, current)
+    return bool(standing)

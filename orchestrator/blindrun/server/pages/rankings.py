@@ -7,7 +7,8 @@ from blindrun.competition.access import NotFound
 from blindrun.competition.dashboard.overview import BoardOverview, board_overviews
 from blindrun.competition.dashboard.readiness import hidden_progress
 from blindrun.competition.rankings.release import open_until, release
-from blindrun.competition.rankings.standings import Standing, standings
+from blindrun.competition.rankings.standing import Standing
+from blindrun.competition.rankings.standings import standings
 from blindrun.report.rankings import mark_signs, ranking_table
 from blindrun.server.pages.context import PageContext
 from blindscore.problems import InputError

@@ -26,6 +26,8 @@ DROP TABLE scored;
 -- When a board's scores were first released, and the blind set that ranked it then.
 ALTER TABLE closed_boards ADD COLUMN released_at REAL;
 ALTER TABLE closed_boards ADD COLUMN dataset_id INTEGER REFERENCES datasets ON DELETE SET NULL;
+-- For a board with a mean, the id of each of its blind sets by name.
+ALTER TABLE closed_boards ADD COLUMN mean_of TEXT;
 UPDATE closed_boards SET
     released_at = (
         SELECT min(at) FROM audit WHERE action = 'released' AND detail LIKE 'scores: %'

@@ -1,0 +1,98 @@
+"""The records of a ranking."""
+
+from msgspec import Struct
+
+from blindrun.competition.records.systems import Declaration
+from blindscore.comparison import Comparison
+from blindscore.counts import Scores
+
+
+class RankingRow(Struct, frozen=True, kw_only=True):
+    """A row. A baseline has no rank.
+
+    `like_leader` and `like_above` say that the paired test cannot tell it from the leader, or from
+    the ranked row above; where those are tied, from one of them. `other_datasets` and
+    `other_metrics` do not rank. `run` and `facts` are for the organizer, and `marks` are caveats.
+
+    For a mean, `by_dataset` has its parts, and `by_group` their means by language and the like.
+    `parameters` is set on a board with a limit, and is the team's word unless it was counted.
+    """
+
+    rank: int | None
+    team: str
+    system: str
+    version: int
+    label: str
+    score: float
+    low: float | None = None
+    high: float | None = None
+    like_leader: bool | None = None
+    like_above: bool | None = None
+    baseline: bool
+    by_dataset: dict[str, float] = {}
+    by_group: dict[str, dict[str, float]] = {}
+    other_datasets: dict[str, float] = {}
+    other_metrics: dict[str, float] = {}
+    marks: tuple[str, ...] = ()
+    declaration: Declaration
+    trained: bool = False
+    packages: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    parameters: int | None = None
+    parameters_counted: bool = False
+    run: int | None = None
+    facts: dict[str, str | int | float] = {}
+
+
+class Unranked(Struct, frozen=True, kw_only=True):
+    """`status` is a Result's, "not run" or "disqualified". `lacking` is by a mean's dataset."""
+
+    team: str
+    system: str
+    version: int
+    status: str
+    reason: str | None = None
+    lacking: dict[str, str] = {}
+
+
+class MeanPart(Struct, frozen=True, kw_only=True):
+    """A dataset of a mean. `groups` has its language, and whatever else its task groups by."""
+
+    name: str
+    corpus: str | None
+    groups: dict[str, str]
+    gold_version: int
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """`ranks` is False on a dev or test set. `comparison` names systems by their labels.
+
+    A mean lists its `datasets`, and its `dataset` is a phrase, such as "39 blind sets".
+    """
+
+    board: str
+    task: str
+    language: str
+    track: str | None
+    variant: str | None
+    metric: str
+    dataset: str | None = None
+    datasets: list[MeanPart] = []
+    gold_version: int | None = None
+    ranks: bool = True
+    signature: str | None = None
+    rows: list[RankingRow] = []
+    unranked: list[Unranked] = []
+    notes: list[str] = []
+    comparison: Comparison | None = None
+
+
+class Detailed(Struct, frozen=True):
+    """A standing with each row's counts, which describe the gold and so are not for teams.
+
+    A mean has them in `parts`, by dataset, and none in `scores`: counts must not be pooled.
+    """
+
+    standing: Standing
+    scores: list[Scores] = []
+    parts: list[dict[str, Scores]] = []
