@@ -17,8 +17,18 @@ def _trivial(short: str, about: str) -> Example:
     )
 
 
+_TRAINABLE = Example(
+    name="trainable-multilingual",
+    folder=_FOLDERS / "trainable",
+    command='python -m multilingual.run "$task" "$corpus" "$modelDir" "$inputDataset" "$outputDir"',
+    about="Learns one model from the training sets of all corpora, with scikit-learn",
+    in_demo=False,
+)
 EXAMPLES = {
-    "disrpt-seg": (_trivial("seg", "Starts a unit at each sentence, and after punctuation"),),
-    "disrpt-conn": (_trivial("conn", "Marks a few common conjunctions"),),
-    "disrpt-rel": (_trivial("rel", "Calls every relation an elaboration"),),
+    "disrpt-seg": (
+        _trivial("seg", "Starts a unit at each sentence, and after punctuation"),
+        _TRAINABLE,
+    ),
+    "disrpt-conn": (_trivial("conn", "Marks a few common conjunctions"), _TRAINABLE),
+    "disrpt-rel": (_trivial("rel", "Calls every relation an elaboration"), _TRAINABLE),
 }

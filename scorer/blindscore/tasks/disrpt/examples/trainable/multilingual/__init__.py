@@ -1,0 +1,1 @@
+"""One model for each DISRPT task, over all corpora."""
