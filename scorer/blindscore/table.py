@@ -34,7 +34,10 @@ class Column(Struct, frozen=True):
 
 
 class Table(Struct, frozen=True, kw_only=True):
-    """`name` is its files'. A `turned` table has too many long headings to set side by side."""
+    """`name` is its files'. A `turned` table has too many long headings to set side by side.
+
+    `best` are cells to set in bold, by row and key. A rule goes above each row in `rules`.
+    """
 
     name: str = ""
     title: str = ""
@@ -42,6 +45,8 @@ class Table(Struct, frozen=True, kw_only=True):
     rows: list[dict[str, Cell]]
     notes: list[str] = []
     turned: bool = False
+    best: frozenset[tuple[int, str]] = frozenset()
+    rules: frozenset[int] = frozenset()
 
     @property
     def shown(self) -> list[Column]:

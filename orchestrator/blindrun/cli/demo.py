@@ -17,7 +17,7 @@ from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.rankings.standing import Standing
 from blindrun.competition.records.systems import EntryRequest
-from blindrun.competition.runs.requests import RunRequest
+from blindrun.competition.runs.requests import RunRequest, RunRole
 from blindrun.competition.runs.views import RunFilter
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
@@ -30,6 +30,7 @@ from blindscore.registry import get_task, preset_named
 from blindscore.task import Example
 
 _LOG_LINES = 5
+_RUN_ROLES: tuple[RunRole, ...] = ("dev", "test", "blind")
 
 
 @click.command()
@@ -49,10 +50,10 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     tell(f"Importing made-up, model-labelled data and submitting the examples, in {folder}")
     connection = LocalConnection(_set_up(folder, preset, backend, actor), actor)
     with interruptible():
-        for dataset in sorted(all_datasets(connection.comp), key=lambda dataset: dataset.hidden):
-            if dataset.role == "train":
-                continue
-            _run_all(connection, dataset.name, backend)
+        roles = {dataset.role for dataset in all_datasets(connection.comp)}
+        for role in _RUN_ROLES:
+            if role in roles:
+                _run_all(connection, RunRequest(role=role, allow_unisolated=backend == "process"))
     tell(f"Every system ran with the {backend} backend. Look further: blindrun -C {folder} runs")
     standings = connection.rank((), None)
     for standing in standings:
@@ -67,8 +68,7 @@ def demo(folder: Path | None, preset: str, as_json: bool) -> None:
     (tell if as_json else show)(f"Report: {reported.index}")
 
 
-def _run_all(connection: LocalConnection, dataset: str, backend: str) -> None:
-    request = RunRequest(dataset=dataset, allow_unisolated=backend == "process")
+def _run_all(connection: LocalConnection, request: RunRequest) -> None:
     plan = connection.request_runs(request)
     if refused := next((planned.refused for planned in plan if planned.refused), None):
         raise InputError(refused)
@@ -84,8 +84,8 @@ def _check_ranked(connection: LocalConnection, standing: Standing) -> None:
     if any(row.rank for row in standing.rows) or (standing.rows and not standing.unranked):
         return
     lines = [f"nothing ranks on {standing.board}", *standing.notes]
-    for view in connection.runs(RunFilter(board=standing.board, dataset=standing.dataset)):
-        if view.verdict != "ok":
+    for view in connection.runs(RunFilter(board=standing.board)):
+        if view.hidden and view.verdict != "ok":
             log = LogText().feed(connection.log(view.id, 0), final=True).strip().splitlines()
             problems = connection.show(view.id).problems
             lines.append(f"run {view.id}, {view.system}: {view.verdict}")

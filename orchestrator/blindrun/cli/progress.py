@@ -10,12 +10,14 @@ from blindrun.cli.connection import Connection
 from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.requests import Planned
 from blindrun.competition.runs.views import RunFilter, RunView
-from blindscore.cli.output import printable, tell
-from blindscore.table import figure
+from blindscore.cli.output import printable, show, show_table, tell
+from blindscore.table import Cell, Column, Table, figure
 
 UNFINISHED = ("queued", "running")
 
 _LOOK_EVERY = 0.1
+_FEW_DATASETS = 2
+_MOST_LETTERS = 80
 
 
 @contextmanager
@@ -40,8 +42,28 @@ def interruptible() -> Iterator[None]:
 
 def views_of(connection: Connection, plan: Sequence[Planned]) -> list[RunView]:
     run_ids = {planned.id for planned in plan}
-    found = (connection.runs(RunFilter(dataset=dataset)) for dataset in _datasets(plan))
-    return [view for views in found for view in views if view.id in run_ids]
+    datasets = _datasets(plan)
+    wanted = RunFilter(dataset=datasets[0] if len(datasets) == 1 else None)
+    views = [view for view in connection.runs(wanted) if view.id in run_ids] if datasets else []
+    return sorted(views, key=lambda view: datasets.index(view.dataset))
+
+
+def show_grids(views: Sequence[RunView]) -> bool:
+    """Each board's runs, by dataset and system. Says False, and shows nothing, if they are few."""
+    boards: dict[str, dict[str, dict[str, Cell]]] = {}
+    for view in views:
+        row = boards.setdefault(view.board, {}).setdefault(view.dataset, {"": view.dataset})
+        status = f"{view.verdict or view.state} (run {view.id})"
+        row[system_label(view.team, view.system, view.version)] = figure(view.score) or status
+    if all(len(rows) <= _FEW_DATASETS for rows in boards.values()):
+        return False
+    for board, rows in boards.items():
+        labels = dict.fromkeys(label for row in rows.values() for label in row if label)
+        columns = [Column("", board), *(Column(label, label, "score") for label in labels)]
+        turned = sum(map(len, labels)) > _MOST_LETTERS
+        show_table(Table(columns=columns, rows=list(rows.values()), turned=turned))
+        show()
+    return True
 
 
 def wait_for(
@@ -51,11 +73,13 @@ def wait_for(
     here, datasets = connection.runs_here(), _datasets(plan)
     run_ids = {planned.id for planned in plan if planned.id}
     said: set[str] = set()
+    named = ", ".join(datasets) if len(datasets) <= _FEW_DATASETS else f"{len(datasets)} datasets"
     with (
-        _progress(", ".join(datasets), len(run_ids)) as update,
+        _progress(named, len(run_ids)) as update,
         connection.attending(run_ids, jobs) as advance,
     ):
         while True:
+            began = time.monotonic()
             views = views_of(connection, plan)
             left = [view for view in views if view.state in UNFINISHED]
             lines = (_news(view, name_dataset=len(datasets) > 1) for view in views if each)
@@ -64,7 +88,9 @@ def wait_for(
             update(len(views) - len(left), news)
             if all(view.blocked and here for view in left):
                 return views
-            look_at = time.monotonic() + _LOOK_EVERY
+            # Listing hundreds of runs is slow, and must not take the time that they need.
+            now = time.monotonic()
+            look_at = now + max(_LOOK_EVERY, min(2.0, 4 * (now - began)))
             while time.monotonic() < look_at:
                 advance()
 

@@ -9,27 +9,30 @@ from msgspec.structs import asdict, replace
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect, local
 from blindrun.cli.options import boards_option
-from blindrun.competition.rankings.standing import Standing
+from blindrun.competition.rankings.standing import RankingRow, Standing
 from blindrun.competition.rankings.standings import detailed_standings
 from blindrun.competition.records.systems import system_label
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables
 from blindrun.report.formats import table_document
 from blindrun.report.gaps import gap_table, measure_gaps
+from blindrun.report.means import datasets_table
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show, show_done, show_json, show_table, show_warnings
 from blindscore.comparison import ALPHA, SEED
 from blindscore.problems import InputError
 from blindscore.table import Table, one_line
 
+_PACKAGES_SHOWN = 12
+
 
 @click.command()
 @boards_option
-@click.option("--dataset", help="Show a dev or test set's table, which does not rank.")
+@click.option("--dataset", help="Show one dataset's table. Only a board's own ranks.")
 @click.option("--details", is_flag=True, help="Add the scores by component, scope and label.")
 @format_option
 def rank(boards: tuple[str, ...], dataset: str | None, details: bool, as_json: bool) -> None:
-    """Rank each board on its blind set."""
+    """Rank each board on its blind set, or by its mean over several."""
     connection = connect()
     tables: dict[str, list[Table]] = {}
     if not details:
@@ -96,6 +99,11 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
             show("No results to show.")
         for note in (note for note in table.notes if note not in everywhere):
             _show_note(note)
+        for row in standing.rows:
+            _show_contents(row)
+        if (grid := datasets_table(standing)).rows:
+            show()
+            _show_table(grid)
         for breakdown in details.get(standing.board, []):
             _heading(f"{standing.board}: {breakdown.title}")
             _show_table(breakdown)
@@ -104,6 +112,15 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
         show()
     for line in legend:
         _show_note(line)
+
+
+def _show_contents(row: RankingRow) -> None:
+    if row.models:
+        _show_note(f"Models of {row.label}: {', '.join(row.models)}")
+    if row.packages:
+        rest = len(row.packages) - _PACKAGES_SHOWN
+        more = f" and {rest} more, which --format json lists" if rest > 0 else ""
+        _show_note(f"Packages of {row.label}: {', '.join(row.packages[:_PACKAGES_SHOWN])}{more}")
 
 
 def _with_details(standing: Standing, tables: list[Table]) -> dict[str, object]:
@@ -116,6 +133,7 @@ def _legend(tables: list[Table], signs: dict[str, str]) -> list[str]:
         f"{rankings.LIKE}: {rankings.LIKE_MEANS} (approximate randomization with Holm's "
         f"correction, level {float(ALPHA)}, seed {SEED}).": any(table.rows for table in tables),
         "* Not ranking: the same entry on another dataset, or under another metric.": beside,
+        rankings.TRAINING_MEANS: any(table.rows for table in tables),
         **{f"{sign} {mark}": True for mark, sign in signs.items()},
     }
     return [line for line, applies in lines.items() if applies]

@@ -9,7 +9,7 @@ from blindrun.backends.registry import BACKEND_NAMES
 from blindrun.cli.connection import Connection
 from blindrun.cli.context import connect
 from blindrun.cli.options import ROLE, boards_option, memory_limit_option, time_limit_option
-from blindrun.cli.progress import UNFINISHED, interruptible, views_of, wait_for
+from blindrun.cli.progress import UNFINISHED, interruptible, show_grids, views_of, wait_for
 from blindrun.cli.run_requests import checked_requests, request_all
 from blindrun.cli.runs import hints_on, show_runs
 from blindrun.competition.records.systems import system_label
@@ -69,7 +69,8 @@ def run(
         show_runs(views_of(connection, plan), as_json)
     else:
         views = _wait(connection, plan, jobs)
-        show_runs(views, as_json)
+        if as_json or not show_grids(views):
+            show_runs(views, as_json)
         for job in map(
             connection.show, sorted({one.trained_by for one in views if one.trained_by})
         ):

@@ -1,6 +1,7 @@
 """A board's scores by component, by scope and by label, from whatever its task counted."""
 
 import re
+from statistics import fmean
 
 from blindrun.competition.rankings.standing import Detailed
 from blindrun.report.rankings import PLACING_COLUMNS, placing_cells
@@ -14,6 +15,8 @@ def figure_name(counts: Counts) -> str:
 
 def breakdown_tables(board: Detailed) -> list[Table]:
     """Only the tables that say more than the ranking does."""
+    if board.parts:
+        return _mean_components(board)
     counts = [scores.counts for scores in board.scores]
     if not counts:
         return []
@@ -24,6 +27,34 @@ def breakdown_tables(board: Detailed) -> list[Table]:
         *(_labels(board, counts, scope) for scope in scopes),
     ]
     return [table for table in tables if table]
+
+
+def _mean_components(board: Detailed) -> list[Table]:
+    """Scopes and labels differ between datasets, so they are shown only for one at a time."""
+    counts = [[scores.counts for scores in own.values()] for own in board.parts]
+    every = [one for own in counts for one in own]
+    first = every[0]
+    if first.formula == "accuracy":
+        return []
+    names = [n for n in first.totals["all"] if all(n in one.totals["all"] for one in every)]
+    kinds = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
+    columns = [
+        Column(f"{kind}:{name}", heading, "score", name, strong=(name, kind) == (first.main, "f1"))
+        for name in names
+        for kind, heading in kinds.items()
+    ]
+    cells: list[dict[str, Cell]] = [
+        {
+            f"{kind}:{name}": fmean(
+                figures(one.totals["all"][name], one.formula)[kind] for one in own
+            )
+            for name in names
+            for kind in kinds
+        }
+        for own in counts
+    ]
+    title = f"Mean precision, recall and F1 over {board.standing.dataset}"
+    return [_table(board, "components", title, "all", columns, cells)]
 
 
 def _components(board: Detailed, counts: list[Counts], scope: str) -> Table | None:

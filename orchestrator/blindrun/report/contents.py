@@ -12,6 +12,7 @@ from blindrun.competition.rankings.standings import detailed_standings
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, figure_name
 from blindrun.report.gaps import gap_table, measure_gaps
+from blindrun.report.means import datasets_table
 from blindscore.comparison import SHUFFLES
 from blindscore.table import Cell, Column, Table, pairs_table
 from blindscore.units import counted
@@ -24,9 +25,11 @@ class Section(Struct, frozen=True, kw_only=True):
     figure: str
     data: str
     ranking: Table
+    datasets: Table
     unranked: Table
     breakdowns: list[Table]
     declarations: Table
+    packages: Table
     pairs: Table
 
     @property
@@ -35,7 +38,15 @@ class Section(Struct, frozen=True, kw_only=True):
 
     @property
     def tables(self) -> list[Table]:
-        tables = (self.ranking, self.unranked, *self.breakdowns, self.declarations, self.pairs)
+        tables = (
+            self.ranking,
+            self.datasets,
+            self.unranked,
+            *self.breakdowns,
+            self.declarations,
+            self.packages,
+            self.pairs,
+        )
         return [table for table in tables if table.rows]
 
 
@@ -79,7 +90,9 @@ def gather(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Rep
                 Column("size", "Bytes", "number"),
                 Column("checksum", "Checksum", "prose"),
             ],
-            rows=[asdict(one) for one in list_resources(comp, actor) if one.language in languages],
+            rows=[
+                asdict(one) for one in list_resources(comp, actor) if {one.language, ""} & languages
+            ],
         ),
     )
 
@@ -89,14 +102,19 @@ def _section(board: Detailed, data: str) -> Section:
     signs = rankings.mark_signs([standing])
     ranking = rankings.ranking_table(standing, signs)
     footnotes = [f"{sign} {mark}" for mark, sign in signs.items()]
+    counted_on = [*board.scores, *(one for own in board.parts[:1] for one in own.values())]
     return Section(
         standing=standing,
-        figure=figure_name(board.scores[0].counts) if board.scores else "Score",
+        figure="mean " * bool(board.parts) + figure_name(counted_on[0].counts)
+        if counted_on
+        else "Score",
         data=data,
         ranking=replace(ranking, notes=[*ranking.notes, *footnotes, *_method(standing)]),
+        datasets=datasets_table(standing),
         unranked=rankings.unranked_table(standing),
         breakdowns=breakdown_tables(board),
         declarations=rankings.declarations_table(standing),
+        packages=rankings.packages_table(standing),
         pairs=pairs_table(standing.comparison.pairs if standing.comparison else ()),
     )
 
@@ -110,6 +128,7 @@ def _method(standing: Standing) -> list[str]:
     return [
         f"{rankings.LIKE}: {rankings.LIKE_MEANS} ({counted(tested.units, tested.unit)}, "
         f"{shuffles}, seed {tested.seed}).",
+        rankings.TRAINING_MEANS,
         f"Scored on {rankings.describe_gold(standing)}.",
         f"Signature: {standing.signature}",
     ]

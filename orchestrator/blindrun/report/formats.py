@@ -23,9 +23,10 @@ def to_json(table: Table) -> str:
 
 def to_csv(table: Table) -> str:
     buffer = io.StringIO()
-    csv.writer(buffer).writerow(column.key for column in table.columns if column.data)
+    keys = [one_line(column.key) for column in table.columns if column.data]
     # Quoted, so that where a spreadsheet splits at semicolons, a name cannot start a new cell.
     writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    (writer if ";" in "".join(keys) else csv.writer(buffer)).writerow(keys)
     writer.writerows(map(_inert, record.values()) for record in table.records())
     text = buffer.getvalue()
     # Excel takes a file for UTF-8 only if it starts with a byte order mark.

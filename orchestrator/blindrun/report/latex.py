@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from blindrun.report.contents import Report
@@ -87,7 +86,7 @@ def to_latex(table: Table) -> str:
         *_group_lines(table),
         _row([_heading(column, table.turned) for column in columns]),
         r"\midrule" + r"\endhead" * long,
-        *(_row(map(partial(_cell, long=long), texts, columns)) for texts in table.texts()),
+        *_body(table, long),
         r"\bottomrule",
         rf"\end{{{environment}}}%",
     ]
@@ -156,12 +155,23 @@ def _heading(column: Column, turned: bool) -> str:
     return rf"\rotatebox{{90}}{{{text}}}" if turned and column.kind == "score" else text
 
 
-def _cell(text: str, column: Column, long: bool) -> str:
+def _body(table: Table, long: bool) -> Iterator[str]:
+    columns = table.shown
+    for at, texts in enumerate(table.texts()):
+        if at in table.rules:
+            yield r"\midrule"
+        yield _row(
+            _cell(text, column, long, column.strong or (at, column.key) in table.best)
+            for text, column in zip(texts, columns, strict=True)
+        )
+
+
+def _cell(text: str, column: Column, long: bool, bold: bool) -> str:
     if column.kind == "difference":
         return f"${text}$"
     if long and not column.numeric:
         return _breakable(text)
-    return rf"\textbf{{{escape(text)}}}" if column.strong else escape(text)
+    return rf"\textbf{{{escape(text)}}}" if bold else escape(text)
 
 
 def _breakable(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import asdict
 
 from blindrun.competition.rankings.standing import RankingRow, Standing, Unranked
+from blindrun.competition.records.systems import Used
 from blindscore.table import Cell, Column, Table, written
 
 NOT_RANKING = "Not ranking"
@@ -12,6 +13,10 @@ LIKE = "Cannot tell from"
 LIKE_MEANS = (
     "the paired test finds no significant difference from the leader, or from the ranked system "
     "above"
+)
+TRAINING_MEANS = (
+    'Training: "here" if the organizer trained the system on the provided data, and "declared" if '
+    "what it learned from is its team's word."
 )
 
 SYSTEM_COLUMNS = [
@@ -25,6 +30,11 @@ PLACING_COLUMNS = [
     Column("rank", kind="number"),
     *SYSTEM_COLUMNS,
     Column("baseline"),
+]
+_SIZE_COLUMNS = [
+    Column("size", "Parameters", "number", data=False),
+    Column("parameters", kind="number"),
+    Column("parameters_counted"),
 ]
 
 
@@ -44,8 +54,30 @@ def describe(standing: Standing) -> str:
 
 def describe_gold(standing: Standing) -> str:
     """There is no version before the release, or from a server of the first release."""
+    if standing.datasets:
+        corrected = [one for one in standing.datasets if one.gold_version > 1]
+        versions = ", ".join(f"{one.gold_version} of {one.name}" for one in corrected)
+        rest = " and 1 of the rest" * (len(corrected) < len(standing.datasets))
+        return f"{standing.dataset}, gold version {versions + rest if corrected else 1}"
     version = f", gold version {standing.gold_version}" if standing.gold_version else ""
     return f"{standing.dataset}{version}"
+
+
+def describe_size(row: RankingRow) -> str:
+    if row.parameters is None:
+        return ""
+    if not (row.parameters or row.parameters_counted):
+        return "none declared"
+    return f"{row.parameters:,}" + " (declared)" * (not row.parameters_counted)
+
+
+def declared_tools(row: RankingRow) -> tuple[Used, ...]:
+    """Less those that were filled in from its lock, which are its `packages`."""
+    return tuple(
+        tool
+        for tool in row.declaration.tools
+        if not (tool.name in row.packages and (tool.url or "").startswith("pkg:"))
+    )
 
 
 def mark_signs(standings: Iterable[Standing]) -> dict[str, str]:
@@ -69,7 +101,7 @@ def ranking_table(standing: Standing, signs: dict[str, str]) -> Table:
     facts = _names(row.facts for row in rows)
     columns = [
         *PLACING_COLUMNS,
-        Column("score", "Score", "score", strong=True),
+        Column("score", "Mean" if standing.datasets else "Score", "score", strong=True),
         Column("interval", "95% interval", "number", data=False),
         Column("low", kind="score"),
         Column("high", kind="score"),
@@ -88,6 +120,9 @@ def ranking_table(standing: Standing, signs: dict[str, str]) -> Table:
             Column(f"fact:{name}", "" if name in common else _words(name).capitalize(), "number")
             for name in facts
         ),
+        Column("training", "Training", data=False),
+        Column("trained"),
+        *(_SIZE_COLUMNS if any(row.parameters is not None for row in rows) else ()),
         Column("signs", "Marks" if any(row.marks for row in rows) else "", data=False),
         Column("marks"),
     ]
@@ -123,11 +158,29 @@ def declarations_table(standing: Standing) -> Table:
             system_cells(row)
             | {
                 "data": "; ".join(map(str, row.declaration.data)) or "none declared",
-                "tools": "; ".join(map(str, row.declaration.tools)) or "none declared",
+                "tools": "; ".join(map(str, declared_tools(row))) or "none declared",
             }
             for row in standing.rows
         ],
-        notes=["These are the teams' own statements. What a system trained on cannot be verified."],
+        notes=[
+            "These are the teams' own statements. Unless a system was trained here, what it "
+            "trained on cannot be verified."
+        ],
+    )
+
+
+def packages_table(standing: Standing) -> Table:
+    """A row for each package and model, as a cell with hundreds would not fit on a page."""
+    return Table(
+        name="packages",
+        title="Installed packages and models",
+        columns=[*SYSTEM_COLUMNS, Column("kind", "Kind"), Column("name", "Name", "prose")],
+        rows=[
+            system_cells(row) | {"kind": kind, "name": name}
+            for row in standing.rows
+            for kind, names in (("model", row.models), ("package", row.packages))
+            for name in names
+        ],
     )
 
 
@@ -140,6 +193,8 @@ def _ranking_row(row: RankingRow, signs: dict[str, str]) -> dict[str, Cell]:
         **{f"dataset:{name}": score for name, score in row.other_datasets.items()},
         **{f"metric:{name}": score for name, score in row.other_metrics.items()},
         **{f"fact:{name}": fact for name, fact in row.facts.items()},
+        "training": "here" if row.trained else "declared",
+        "size": describe_size(row),
         "signs": "".join(signs[mark] for mark in row.marks),
         "marks": "; ".join(row.marks),
     }

@@ -25,10 +25,20 @@ def test_rank_prints_the_ranking_with_all_that_stands_beside_it(tmp_path):
     printed = blindrun("-C", quiz.folder, "rank").stdout
     assert cells(printed)[:6] == [
         ["copa-en: accuracy on blind, gold version 1"],
-        ["Rank", "Team", "System", "Score", "95% interval", "Cannot tell from", "dev*", "Marks"],
-        ["1", "a", "sys@1", "1.0000", "0.9119 to 1.0000", "0.2500"],
-        ["2", "b", "sys@1", "0.9750", "0.9244 to 1.0000", "leader, above", "[1]"],
-        ["baseline", "org", "sys@1", "0.0000", "0.0000 to 0.0881"],
+        [
+            "Rank",
+            "Team",
+            "System",
+            "Score",
+            "95% interval",
+            "Cannot tell from",
+            "dev*",
+            "Training",
+            "Marks",
+        ],
+        ["1", "a", "sys@1", "1.0000", "0.9119 to 1.0000", "0.2500", "declared"],
+        ["2", "b", "sys@1", "0.9750", "0.9244 to 1.0000", "leader, above", "declared", "[1]"],
+        ["baseline", "org", "sys@1", "0.0000", "0.0000 to 0.0881", "declared"],
         ["Not ranked: c/sys@1: disqualified (no[2J paper)"],
     ]
     for line in ("chance: 0.5000", "* Not ranking", "[1] ran with other limits", "seed 2016"):

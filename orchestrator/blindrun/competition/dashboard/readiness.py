@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.data.datasets import all_datasets, ranking_datasets, sets_of
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.runs import entry_of_each_run, find_runs
 from blindrun.competition.runs.views import RunFilter, RunView, list_runs
@@ -14,9 +15,14 @@ from blindrun.competition.teams.teams import Team, find_team, list_teams
 
 Readiness = Literal["ready", "testing", "failing", "untested"]
 
+_WORST_FIRST = ("failing", "testing", "untested", "ready")
+
 
 class Cell(Struct, frozen=True, kw_only=True):
-    """A final. `dev` is the run behind `readiness`; `hidden` has one run for each hidden set."""
+    """A final. `dev` is the run behind `readiness`; `hidden` has one run for each hidden set.
+
+    On a board with a mean it must pass every dev set, so `dev_runs` has its run on each, if any.
+    """
 
     label: str
     system: str
@@ -26,6 +32,8 @@ class Cell(Struct, frozen=True, kw_only=True):
     readiness: Readiness
     dev: RunView | None
     hidden: tuple[RunView, ...]
+    mean: bool = False
+    dev_runs: dict[str, RunView | None] = {}
 
 
 class GridRow(Struct, frozen=True):
@@ -57,9 +65,15 @@ def readiness_grid(comp: Competition, actor: Actor, team: str | None = None) -> 
         if view.state != "cancelled":
             runs[entry_of[view.id]].append(view)
     rows = {one.id: GridRow(one, {board: [] for board in comp.config.boards}) for one in teams}
+    datasets = all_datasets(comp)
+    needed = {
+        name: [one.name for one in sets_of(board, "dev", datasets)]
+        for name, board in comp.config.boards.items()
+        if board.aggregate
+    }
     for (team_id, board, _), final in finals_by_slot(comp, actor.team_id).items():
         if team_id in rows and board in rows[team_id].cells:
-            rows[team_id].cells[board].append(_cell(final, runs[final.entry.id]))
+            rows[team_id].cells[board].append(_cell(final, runs[final.entry.id], needed.get(board)))
     return list(rows.values())
 
 
@@ -77,11 +91,22 @@ def hidden_progress(comp: Competition, actor: Actor) -> list[Progress]:
     rows = [run for run in find_runs(comp.db) if run.hidden and run.state != "cancelled"]
     outcomes = Counter((run.board, _outcome(run.state, run.verdict)) for run in rows)
     shown = Counter((run.board, run.disclosed) for run in rows)
-    launched = {run.entry_id for run in rows if run.role == "blind" and not run.superseded}
+    launched = defaultdict(set)
+    for run in rows:
+        if run.role == "blind" and not run.superseded:
+            launched[run.entry_id].add(run.dataset_id)
+    datasets = all_datasets(comp)
+    needed = {
+        name: {one.id for one in sets}
+        for name, board in comp.config.boards.items()
+        if board.aggregate and isinstance(sets := ranking_datasets(comp, board, datasets), list)
+    }
+    entries = (final.entry for final in finals_by_slot(comp).values())
     waiting = Counter(
-        final.entry.board
-        for final in finals_by_slot(comp).values()
-        if final.entry.id not in launched and not final.entry.disqualified
+        entry.board
+        for entry in entries
+        if not entry.disqualified
+        if not launched[entry.id] or needed.get(entry.board, set()) - launched[entry.id]
     )
     return [
         Progress(
@@ -103,8 +128,14 @@ def _outcome(state: str, verdict: str | None) -> str:
     return "ok" if verdict == "ok" else "failed"
 
 
-def _cell(final: Final, runs: list[RunView]) -> Cell:
-    dev = _telling([run for run in runs if not run.hidden])
+def _cell(final: Final, runs: list[RunView], needed: list[str] | None) -> Cell:
+    dev_runs = {
+        name: _telling([run for run in runs if run.dataset == name]) for name in needed or ()
+    }
+    if dev_runs:
+        dev = min(dev_runs.values(), key=lambda run: _WORST_FIRST.index(_readiness(run)))
+    else:
+        dev = _telling([run for run in runs if not run.hidden])
     hidden_sets = dict.fromkeys(run.dataset for run in runs if run.hidden)
     hidden = (_telling([run for run in runs if run.dataset == name]) for name in hidden_sets)
     return Cell(
@@ -116,6 +147,8 @@ def _cell(final: Final, runs: list[RunView]) -> Cell:
         readiness=_readiness(dev),
         dev=dev,
         hidden=tuple(filter(None, hidden)),
+        mean=needed is not None,
+        dev_runs=dev_runs,
     )
 
 

@@ -110,7 +110,9 @@ def left_out_notes(comp: Competition, board: Board, datasets: list[Dataset]) -> 
     """The sets that a reader could take to be in this mean, but are not."""
     role, names = datasets[0].role, {one.name for one in datasets}
     others = [one for one in latest_versions(comp.db, role=role) if one.fits(board)]
-    left_out = [one.name + " (removed)" * one.retired for one in others if one.name not in names]
+    left_out = [
+        one.name + " (removed)" * bool(one.retired) for one in others if one.name not in names
+    ]
     notes = [f"The mean over the {role} sets leaves out {', '.join(left_out)}."] if left_out else []
     closed = closed_boards(comp.db).get(board.name)
     if role == "blind" and closed and closed.mean_of:

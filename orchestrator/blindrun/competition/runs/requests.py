@@ -47,12 +47,14 @@ from blindrun.competition.submissions.rules import (
 from blindrun.competition.teams.teams import Team, find_team
 from blindscore.problems import InputError
 
+RunRole = Literal["dev", "test", "blind"]
+
 
 class RunRequest(Struct, frozen=True, kw_only=True):
     """It names a `dataset` or a `role`. The last four fields are the organizer's alone."""
 
     dataset: str = ""
-    role: Literal["dev", "test", "blind"] | None = None
+    role: RunRole | None = None
     boards: tuple[str, ...] = ()
     team: str | None = None
     system: str | None = None
@@ -130,42 +132,57 @@ def request_runs(
             run_id = earlier.id if earlier and not refused else None
             if not (refused or request.dry_run):
                 run_id = _queue(comp, actor, request, dataset, entry, earlier)
-            plan.append(
-                Planned(
-                    id=run_id,
-                    team=entry.team,
-                    system=entry.system,
-                    version=entry.version,
-                    board=entry.board,
-                    dataset=dataset.name,
-                    refused=refused,
-                    early=bool(until and not refused),
-                )
-            )
+            plan.append(_planned(entry, dataset, run_id, refused, bool(until and not refused)))
     return plan
 
 
 def _request_role(
     comp: Competition, actor: Actor, request: RunRequest, here: bool
 ) -> list[Planned]:
-    """All of them are queued, or none."""
+    """All are queued, or none. A dev set that the team lacks a licence for is only left out."""
     boards = comp.config.boards_named(request.boards)
     if request.system:
         system = find_system(comp, actor, request.system, request.team)
         entered = {entry.board for entry in find_entries(comp.db, system_id=system.id)}
         boards = [board for board in boards if board.name in entered]
-    requests = [
-        replace(request, dataset=dataset.name, role=None, boards=fitting)
-        for dataset in all_datasets(comp)
-        if dataset.role == request.role
-        if (fitting := tuple(board.name for board in boards if dataset.fits(board)))
-    ]
+    plan, requests, unlicensed = [], [], []
+    for dataset in (one for one in all_datasets(comp) if one.role == request.role):
+        if not (fitting := [board for board in boards if dataset.fits(board)]):
+            continue
+        names = tuple(board.name for board in fitting if request.boards)
+        one = replace(request, dataset=dataset.name, role=None, boards=names)
+        if not dataset.hidden and (why := why_unlicensed(comp, actor.team_id, [dataset.licence])):
+            unlicensed.append(why)
+            entries = _entries(comp, actor, one, dataset)
+            plan += [_planned(entry, dataset, None, why) for entry in entries]
+            continue
+        requests.append(one)
+        # Building an input can take seconds, so it is done before the write lock is taken.
+        for board in fitting:
+            current_input(comp, dataset, board.task, board.name)
+    if not requests and unlicensed:
+        raise Forbidden(unlicensed[0])
     if not requests:
         raise Refused(f"no {request.role} dataset fits these boards")
     with comp.db.transaction():
-        return [
-            planned for one in requests for planned in request_runs(comp, actor, one, here=here)
-        ]
+        for one in requests:
+            plan += request_runs(comp, actor, one, here=here)
+    return plan
+
+
+def _planned(
+    entry: Entry, dataset: Dataset, run_id: int | None, refused: str | None, early: bool = False
+) -> Planned:
+    return Planned(
+        id=run_id,
+        team=entry.team,
+        system=entry.system,
+        version=entry.version,
+        board=entry.board,
+        dataset=dataset.name,
+        refused=refused,
+        early=early,
+    )
 
 
 def _due(

@@ -1,5 +1,8 @@
 """Starting runs: a system's on dev data at once, and the finals' after a confirmation."""
 
+from collections import Counter
+from typing import get_args
+
 from fastapi import Response
 from msgspec.structs import replace
 
@@ -8,16 +11,15 @@ from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.data.datasets import find_dataset
 from blindrun.competition.rankings.release import open_until
 from blindrun.competition.records.systems import system_label
-from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.requests import Planned, RunRequest, RunRole, request_runs
 from blindrun.competition.runs.views import show_run
 from blindrun.server.pages.context import PageContext
+from blindscore.problems import InputError
 from blindscore.units import counted
 
 
 def run_system(context: PageContext) -> Response:
-    return _queue(
-        context, RunRequest(dataset=context.text("dataset"), system=context.text("system"))
-    )
+    return _queue(context, replace(_launch_request(context), system=context.text("system")))
 
 
 def run_again(context: PageContext) -> Response:
@@ -36,7 +38,8 @@ def launch_page(context: PageContext) -> Response:
         for board, cells in row.cells.items()
         for cell in cells
     }
-    hidden, barred = find_dataset(comp, request.dataset).hidden, set()
+    hidden = request.role != "dev" if request.role else find_dataset(comp, request.dataset).hidden
+    barred = set()
     if not actor.is_organizer:
         offers = offers_for(comp, actor)
         barred = {one.board for one in plan} - set(
@@ -46,6 +49,8 @@ def launch_page(context: PageContext) -> Response:
         "launch.html",
         request=request,
         plan=plan,
+        target=_target(request),
+        entries=_by_entry(plan),
         finals=finals,
         hidden=hidden,
         barred=sorted(barred),
@@ -57,9 +62,24 @@ def launch(context: PageContext) -> Response:
     return _queue(context, _launch_request(context))
 
 
+def _by_entry(plan: list[Planned]) -> list[list[Planned]]:
+    grouped: dict[tuple[str, str, int, str], list[Planned]] = {}
+    for one in plan:
+        grouped.setdefault((one.team, one.system, one.version, one.board), []).append(one)
+    return list(grouped.values())
+
+
+def _target(request: RunRequest) -> str:
+    return f"every {request.role} set" if request.role else request.dataset
+
+
 def _launch_request(context: PageContext) -> RunRequest:
+    roles: dict[str, RunRole | None] = {"": None, **{role: role for role in get_args(RunRole)}}
+    if context.text("role") not in roles:
+        raise InputError("the role must be dev, test or blind")
     return RunRequest(
         dataset=context.text("dataset"),
+        role=roles[context.text("role")],
         boards=context.texts("board"),
         again=bool(context.text("again")),
     )
@@ -68,10 +88,14 @@ def _launch_request(context: PageContext) -> RunRequest:
 def _queue(context: PageContext, request: RunRequest) -> Response:
     plan = request_runs(context.comp, context.actor, request)
     if not plan:
-        text = f"There is already a result on {request.dataset}, so nothing was queued."
+        text = f"There is already a result on {_target(request)}, so nothing was queued."
         return context.done(text, then="/runs")
     queued = [planned.id for planned in plan if planned.id]
-    text = f"Queued {counted(len(queued), 'run')} on {request.dataset}."
-    if left_out := len(plan) - len(queued):
-        text += f" Left out {counted(left_out, 'final')} of teams that may still submit."
+    text = f"Queued {counted(len(queued), 'run')} on {_target(request)}."
+    for reason, number in Counter(one.refused for one in plan if one.refused).items():
+        if reason.startswith("its team may submit"):
+            what = counted(number, "run" if request.role else "final")
+            text += f" Left out {what} of teams that may still submit."
+        else:
+            text += f" Left out {counted(number, 'run')}: {reason}."
     return context.done(text, then=f"/runs/{queued[0]}" if len(queued) == 1 else "/runs")

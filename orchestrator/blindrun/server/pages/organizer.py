@@ -3,6 +3,7 @@
 from fastapi import Response
 
 from blindrun.competition.audit import list_events
+from blindrun.competition.dashboard.overview import board_overviews
 from blindrun.competition.dashboard.readiness import readiness_grid, ready_by_board
 from blindrun.competition.data.datasets import list_datasets
 from blindrun.competition.runs.workers import list_workers
@@ -17,7 +18,13 @@ def grid(context: PageContext) -> Response:
         "organizer/grid.html",
         rows=rows,
         tallies=ready_by_board(rows),
-        busy=any(is_under_way(run) for cell in cells for run in (cell.dev, *cell.hidden) if run),
+        busy=any(
+            is_under_way(run)
+            for cell in cells
+            for run in (cell.dev, *cell.dev_runs.values(), *cell.hidden)
+            if run
+        ),
+        boards=board_overviews(context.comp, context.actor),
         datasets=list_datasets(context.comp, context.actor),
     )
 

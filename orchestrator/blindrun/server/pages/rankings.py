@@ -8,8 +8,9 @@ from blindrun.competition.dashboard.overview import BoardOverview, board_overvie
 from blindrun.competition.dashboard.readiness import hidden_progress
 from blindrun.competition.rankings.release import open_until, release
 from blindrun.competition.rankings.standing import Standing
-from blindrun.competition.rankings.standings import standings
-from blindrun.report.rankings import mark_signs, ranking_table
+from blindrun.competition.rankings.standings import dev_standings, standings
+from blindrun.report.means import datasets_table
+from blindrun.report.rankings import declared_tools, describe_size, mark_signs, ranking_table
 from blindrun.server.pages.context import PageContext
 from blindscore.problems import InputError
 from blindscore.table import Column, Table
@@ -18,10 +19,7 @@ from blindscore.units import counted
 
 def leaderboard(context: PageContext) -> Response:
     board = _board(context)
-    found = [
-        standings(context.comp, context.actor, (board.board.name,), dataset, statistics=False)[0]
-        for dataset in board.dev_sets
-    ]
+    found = dev_standings(context.comp, context.actor, board.board.name)
     return _show(context, board, found, final=False)
 
 
@@ -86,7 +84,15 @@ def _show(
 ) -> Response:
     boards = list(context.comp.config.boards)
     return context.show(
-        "standings.html", board=board, boards=boards, standings=found, final=final, ranking=_ranking
+        "standings.html",
+        board=board,
+        boards=boards,
+        standings=found,
+        final=final,
+        ranking=_ranking,
+        datasets_table=datasets_table,
+        declared_tools=declared_tools,
+        describe_size=describe_size,
     )
 
 
@@ -95,6 +101,6 @@ def _ranking(standing: Standing) -> Table:
     columns = [
         Column("rank", "Rank"),
         Column("team", "Team and system"),
-        Column("score", "Score", "score"),
+        Column("score", "Mean" if standing.datasets else "Score", "score"),
     ]
     return replace(ranking_table(standing, mark_signs([standing])), columns=columns)

@@ -32,11 +32,13 @@ def systems_page(context: PageContext) -> Response:
 
     offers = offers_for(context.comp, context.actor)
 
+    def with_dev_data(system: SystemView) -> list[BoardOverview]:
+        names = dict.fromkeys(one.board for one in system.entries if one.board in offers.dev_runs)
+        return [boards[name] for name in names if boards[name].dev_sets]
+
     def dev_sets(system: SystemView) -> list[str]:
-        entered = [
-            boards[entry.board] for entry in system.entries if entry.board in offers.dev_runs
-        ]
-        return sorted({name for board in entered for name in board.dev_sets})
+        single = (one for one in with_dev_data(system) if not one.board.aggregate)
+        return sorted({name for board in single for name in board.dev_sets})
 
     return context.show(
         "systems.html",
@@ -46,6 +48,9 @@ def systems_page(context: PageContext) -> Response:
             one for one in builds.list_builds(context.comp, context.actor)[-5:] if one.state != "ok"
         ],
         dev_sets={one.label: dev_sets(one) for one in paging.rows},
+        means={
+            one.label: [b for b in with_dev_data(one) if b.board.aggregate] for one in paging.rows
+        },
     )
 
 
