@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from threading import Event
 
 from blindrun.backends.common.ssh_keys import new_private_key, public_half
 from blindrun.competition.data.importing import add_dataset
@@ -10,11 +11,15 @@ from blindrun.competition.rankings.release import release
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import views
 from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.submissions.building import carry_out_build, claim_build
+from blindrun.competition.submissions.builds import cancel_build
 from blindrun.competition.submissions.machines import create_vm
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.sessions import open_session
 from blindrun.competition.teams.tokens import authenticate
+from blindrun.jobs.system_file import SystemFile
+from blindrun.storage.folders import file_digest
 from blindrun.workers.local import Runner
 from blindscore.tasks.conll16.samples.dataset import write_sample
 from support.served import ORGANIZER, Served, issue_tokens
@@ -28,6 +33,7 @@ PRIVATE = "Zq7Private"
 KEY = public_half(new_private_key())
 BOARDS = ["en-sense-closed", "en-sense-open", "third"]
 DEV_RUN, HIDDEN_RUNS, QUEUED_RUN = 1, [2, 3, 4], 5
+BUILDS = CANCELLED_BUILD, OK_BUILD = [1, 2]
 
 # On hidden data it does as a mounted file says, so that it can differ between the copies.
 _SYSTEM = """\
@@ -74,7 +80,8 @@ class Fates:
             command = f"python3 act.py {script} {number} {PRIVATE}"
             entry = EntryRequest(boards=(board,), command=command)
             origin = Origin("folder", str(root / "system"))
-            submit(comp, ORGANIZER, "guess", "ada", origin, entry)
+            (submit if number else _build)(comp, ORGANIZER, "guess", "ada", origin, entry)
+        self.checksums = [file_digest(root / role / "parses.json") for role in ("dev", "blind")]
         for actor, dataset, boards in [
             ("ada", "dev", BOARDS[:1]),
             ("ada", "blind", BOARDS[:1]),
@@ -117,6 +124,15 @@ def _competition(root, script):
             file.write_text(file.read_text().replace("footbridge", MARKER))
         add_dataset(comp, ORGANIZER, role, root / role, tasks=("conll16-sense",), role=role)
     return comp
+
+
+def _build(comp, *submission):
+    """A version that waits behind a build has a build too, for which nothing is fetched."""
+    submit(comp, *submission, options=SystemFile(python="3.12"))
+    submit(comp, *submission)
+    cancel_build(comp, ORGANIZER, CANCELLED_BUILD)
+    with comp.store.staging.temporary() as scratch:
+        carry_out_build(comp, claim_build(comp, OK_BUILD, scratch.name), scratch, Event())
 
 
 def _work_off(comp, run_ids):

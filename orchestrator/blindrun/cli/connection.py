@@ -1,6 +1,6 @@
 """What the everyday commands need of a competition, whether it is a folder or behind a server."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol
 
@@ -10,7 +10,8 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.standings import Standing, standings
 from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.systems import EntryRequest
-from blindrun.competition.runs import actions, requests, views
+from blindrun.competition.runs import actions, downloads, requests, views
+from blindrun.competition.runs.downloads import Download
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.submissions import builds, systems
@@ -20,13 +21,21 @@ from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
+from blindrun.storage.listing import encode_listing
 from blindrun.storage.scratch import is_held
 from blindrun.workers.builder import building
 from blindrun.workers.local import Runner, recover
+from blindscore.units import MB
 
 
 class Connection(Protocol):
     def datasets(self) -> list[DatasetView]: ...
+
+    def downloads(self) -> list[Download]: ...
+
+    def manifest(self, download: str) -> bytes: ...
+
+    def fetch(self, download: str, checksum: str, offset: int) -> Generator[bytes, None, None]: ...
 
     def submit(
         self,
@@ -87,6 +96,19 @@ class LocalConnection:
 
     def datasets(self) -> list[DatasetView]:
         return list_datasets(self.comp, self.actor)
+
+    def downloads(self) -> list[Download]:
+        return downloads.list_downloads(self.comp, self.actor)
+
+    def manifest(self, download: str) -> bytes:
+        stored = downloads.find_download(self.comp, self.actor, download)
+        return encode_listing(downloads.manifest_of(self.comp, stored))
+
+    def fetch(self, download: str, checksum: str, offset: int) -> Generator[bytes, None, None]:
+        with downloads.download_file(self.comp, self.actor, download, checksum).open("rb") as file:
+            file.seek(offset)
+            while piece := file.read(MB):
+                yield piece
 
     def submit(
         self,

@@ -6,6 +6,7 @@ from typing import Any, get_args
 import click
 
 from blindrun.cli.context import connect, local
+from blindrun.cli.options import licence_option
 from blindrun.competition.data import importing
 from blindrun.competition.data.inputs import export_input
 from blindrun.competition.records.datasets import DatasetRole
@@ -36,6 +37,7 @@ def dataset() -> None:
 )
 @click.option("--variant", help="For boards that differ only in that; by default inferred.")
 @click.option("--public", is_flag=True, help=_PUBLIC_HELP)
+@licence_option
 @format_option
 def add(name: str, path: Path, as_json: bool, **options: Any) -> None:
     """Import a file, folder, tar.gz or zip, as it was released."""
@@ -53,8 +55,9 @@ def add(name: str, path: Path, as_json: bool, **options: Any) -> None:
 
 @dataset.command("import")
 @click.argument("folder", type=PATH)
+@licence_option
 @format_option
-def import_(folder: Path, as_json: bool) -> None:
+def import_(folder: Path, licence: str | None, as_json: bool) -> None:
     """Import every split of every corpus of a release, such as DISRPT's data/ folder."""
     views = []
 
@@ -65,7 +68,7 @@ def import_(folder: Path, as_json: bool) -> None:
         else:
             _show_imported(imported, as_json)
 
-    importing.import_datasets(*local(), folder, on_each)
+    importing.import_datasets(*local(), folder, on_each, licence)
     if as_json:
         show_json(views)
 
@@ -74,10 +77,22 @@ def import_(folder: Path, as_json: bool) -> None:
 @click.argument("name")
 @click.argument("path", type=PATH, required=False)
 @click.option("--public/--no-public", default=None, help=_PUBLIC_HELP)
+@licence_option
+@click.option("--no-licence", "--no-license", is_flag=True, help="It needs none any more.")
 @format_option
-def update(name: str, path: Path | None, public: bool | None, as_json: bool) -> None:
+def update(
+    name: str,
+    path: Path | None,
+    public: bool | None,
+    licence: str | None,
+    no_licence: bool,
+    as_json: bool,
+) -> None:
     """Add a corrected version. Scores change only at `rescore`."""
-    _show_imported(importing.update_dataset(*local(), name, path, public), as_json)
+    if licence == "" or (licence and no_licence):
+        raise click.UsageError("give either --licence with a name, or --no-licence")
+    licence = "" if no_licence else licence
+    _show_imported(importing.update_dataset(*local(), name, path, public, licence), as_json)
     if path:
         tell("`rescore` scores the stored outputs against this version.")
 
@@ -90,7 +105,7 @@ def list_(as_json: bool) -> None:
     rows = [
         (
             one.name,
-            one.role + ", public" * one.public,
+            one.role + ", public" * one.public + f", licence {one.licence}" * bool(one.licence),
             " ".join(filter(None, (one.language, one.variant))),
             ", ".join(one.tasks),
             one.version,
@@ -129,5 +144,6 @@ def _show_imported(imported: importing.Imported, as_json: bool) -> None:
     one = imported.dataset
     show_warnings(imported.warnings)
     kind = ", ".join(filter(None, (one.role, one.language, one.variant)))
+    kind += f", licence {one.licence}" * bool(one.licence)
     boards = f" Boards: {', '.join(one.boards)}" if one.boards else ""
     show_done(as_json, one, f"{one.name} ({kind}), version {one.version}: {one.contents}.{boards}")

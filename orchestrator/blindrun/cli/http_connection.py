@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import httpx
 from msgspec.structs import asdict
@@ -19,6 +20,7 @@ from blindrun.competition.config.system_file import describe_system
 from blindrun.competition.data.datasets import DatasetView
 from blindrun.competition.rankings.standings import Standing
 from blindrun.competition.records.systems import EntryRequest
+from blindrun.competition.runs.downloads import Download
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.submissions.builds import BuildView
@@ -118,6 +120,25 @@ class HttpConnection:
 
     def datasets(self) -> list[DatasetView]:
         return self._get("/datasets", list[DatasetView], train=True)
+
+    def downloads(self) -> list[Download]:
+        return self._get("/downloads", list[Download])
+
+    def manifest(self, download: str) -> bytes:
+        return self._client.request("GET", f"/downloads/{quote(download, safe='')}").content
+
+    def fetch(self, download: str, checksum: str, offset: int) -> Generator[bytes, None, None]:
+        path = f"/downloads/{quote(download, safe='')}/{checksum}"
+        headers = {"range": f"bytes={offset}-"} if offset else {}
+        try:
+            with self._client.stream("GET", path, headers=headers) as response:
+                # A proxy may drop the range, and the whole file then comes.
+                skip = 0 if response.status_code == httpx.codes.PARTIAL_CONTENT else offset
+                for piece in response.iter_bytes():
+                    yield piece[skip:]
+                    skip = max(0, skip - len(piece))
+        except Unreachable as error:
+            raise Unreachable(f"{error}. The same command goes on where this stopped") from error
 
     def systems(self, team: str | None) -> list[SystemView]:
         return self._get("/systems", list[SystemView], team=team)

@@ -27,6 +27,7 @@ _COMMANDS = {
     "Take part": {
         "login": ".login:login",
         "logout": ".login:logout",
+        "download": ".download:download",
         "submit": ".systems:submit",
         "enter": ".systems:enter",
         "final": ".systems:final",

@@ -18,6 +18,9 @@ boards_option = click.option(
 )
 time_limit_option = click.option("--time-limit", type=SECONDS, help='Such as 600 or "10 min".')
 memory_limit_option = click.option("--memory-limit", type=SIZE, help='Such as "4 GB".')
+licence_option = click.option(
+    "--licence", "--license", metavar="NAME", help="Only teams that hold it get this data."
+)
 reason_option = click.option("--reason", required=True, help="It goes on record.")
 
 _SYSTEM_OPTIONS = (

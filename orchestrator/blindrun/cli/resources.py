@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from blindrun.cli.context import local
+from blindrun.cli.options import licence_option
 from blindrun.competition.data import resources
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show_done, show_list
@@ -22,13 +23,20 @@ def resource() -> None:
 @click.option("--language", required=True)
 @click.option("--checksum", help="Refuse it unless it has this SHA-256.")
 @click.option("--about", default="", help="A line for participants.")
+@licence_option
 @format_option
 def add(
-    name: str, path: Path, language: str, checksum: str | None, about: str, as_json: bool
+    name: str,
+    path: Path,
+    language: str,
+    checksum: str | None,
+    about: str,
+    licence: str | None,
+    as_json: bool,
 ) -> None:
     """Store a file or folder, which runs in that language find as $resources/NAME."""
     added = resources.add_resource(
-        *local(), name, path, language=language, checksum=checksum, about=about
+        *local(), name, path, language=language, checksum=checksum, about=about, licence=licence
     )
     show_done(as_json, added, f"$resources/{name} for {language}: sha256 {added.checksum}")
 
@@ -38,8 +46,10 @@ def add(
 def list_(as_json: bool) -> None:
     """List the resources."""
     found = resources.list_resources(*local())
-    rows = [(r.language, r.name, format_size(r.size), r.checksum, r.about) for r in found]
-    headings = ["language", "name", "size", "checksum", "about"]
+    rows = [
+        (r.language, r.name, format_size(r.size), r.checksum, r.licence, r.about) for r in found
+    ]
+    headings = ["language", "name", "size", "checksum", "licence", "about"]
     show_list(as_json, found, headings, rows, numeric=["size"])
 
 

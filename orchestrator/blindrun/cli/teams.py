@@ -8,7 +8,7 @@ from blindrun.cli.context import local
 from blindrun.cli.options import reason_option
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.submissions import rules
-from blindrun.competition.teams import teams, tokens
+from blindrun.competition.teams import licences, teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
 from blindscore.cli.options import PATH, SIZE, format_option
 from blindscore.cli.output import show_done, show_list, show_warnings, tell
@@ -17,7 +17,7 @@ from blindscore.units import counted, format_size
 
 @click.group()
 def team() -> None:
-    """Add teams, and grant, extend or disqualify."""
+    """Add teams, record their licences, and grant, extend or disqualify."""
 
 
 @team.command()
@@ -34,9 +34,11 @@ def add(name: str, contact: str, affiliation: str, as_json: bool) -> None:
 @click.argument("path", metavar="CSV", type=PATH)
 @format_option
 def import_(path: Path, as_json: bool) -> None:
-    """Add the teams of a CSV with the columns team and, if wanted, email and affiliation."""
+    """Add the teams of a CSV with the columns team and, if wanted, email, affiliation, licences."""
     imported = import_teams(*local(), path)
     show_warnings(imported.warnings)
+    for name, licence in imported.licensed:
+        tell(f"Recorded that {name} holds {licence}.")
     rows = [(new.name, new.token) for new in imported.added]
     show_list(as_json, imported.added, ["team", "token"], rows)
     if not as_json:
@@ -55,10 +57,27 @@ def list_(as_json: bool) -> None:
             t.affiliation,
             format_datetime(t.extension) if t.extension else "",
             t.disqualified,
+            ", ".join(t.licences),
         )
         for t in found
     ]
-    show_list(as_json, found, ["team", "contact", "affiliation", "extension", "disqualified"], rows)
+    headings = ["team", "contact", "affiliation", "extension", "disqualified", "licences"]
+    show_list(as_json, found, headings, rows)
+
+
+@team.command("licence")
+@click.argument("name")
+@click.argument("licence")
+@click.option("--withdraw", is_flag=True, help="The team no longer holds it.")
+@format_option
+def set_licence(name: str, licence: str, withdraw: bool, as_json: bool) -> None:
+    """Record that a team holds a licence, and so may have the data that needs it."""
+    if withdraw:
+        licences.withdraw_licence(*local(), name, licence)
+    else:
+        show_warnings(licences.record_licence(*local(), name, licence))
+    result = {"name": name, "licence": licences.licence_name(licence), "held": not withdraw}
+    show_done(as_json, result, f"{name} {'no longer ' * withdraw}holds {result['licence']}.")
 
 
 @team.command("token")

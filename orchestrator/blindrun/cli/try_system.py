@@ -11,13 +11,15 @@ from msgspec.structs import replace
 from blindrun.backends.interface import BackendError, Limits
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
-from blindrun.cli.options import memory_limit_option, system_options, time_limit_option
+from blindrun.cli.options import SECONDS, memory_limit_option, system_options, time_limit_option
 from blindrun.cli.progress import interruptible
 from blindrun.cli.runs import describe_outcome
+from blindrun.competition.config.settings import TRAINING_LIMITS
 from blindrun.competition.config.system_file import describe_system
 from blindrun.jobs.hints import hints_for
 from blindrun.jobs.log_text import LogText
 from blindrun.jobs.system_file import SystemFile
+from blindrun.jobs.terms import TrainingTerms
 from blindrun.jobs.try_system import Rehearsal, check_dataset, rehearse
 from blindscore.cli.options import (
     PATH,
@@ -35,6 +37,13 @@ from blindscore.cli.task_hint import hinting_at_task
 @click.option("--folder", type=PATH, metavar="DIR", help="A folder, or a zip or tar.gz of one.")
 @click.option("--image", metavar="REF", help="A Docker image, or a `docker save` file.")
 @system_options
+@click.option(
+    "--train-data",
+    type=PATH,
+    multiple=True,
+    metavar="DATASET",
+    help="Train on this first. Repeatable.",
+)
 @task_option
 @language_option
 @click.option("--board", help="Take this board's terms, from -C or the server.")
@@ -48,6 +57,8 @@ from blindscore.cli.task_hint import hinting_at_task
 )
 @time_limit_option
 @memory_limit_option
+@click.option("--train-time-limit", type=SECONDS, help="The training job's own.")
+@click.option("--save-model", type=PATH, metavar="DIR", help="Keep the trained model.")
 @click.option("--save-input", type=PATH, metavar="DIR", help="Keep the input that it was given.")
 @click.option("--save-output", type=PATH, metavar="FILE", help="Keep the system's output.")
 @format_option
@@ -59,6 +70,7 @@ def try_system(
     described: SystemFile,
     time_limit: float | None,
     memory_limit: int | None,
+    train_time_limit: float | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -74,16 +86,18 @@ def try_system(
         raise click.UsageError("--env, --python, --model, --train and --ignore are for a folder")
     if options["image"] and described.command is None:
         raise click.UsageError("an image needs --command")
+    if options["save_model"] and not options["train_data"]:
+        raise click.UsageError("--save-model needs --train-data")
     import_module("resource")  # On Windows, fail before any work, with Program's message.
-    terms = {"limits": Limits(), **options}
+    training = TrainingTerms(limits=replace(Limits(), **TRAINING_LIMITS))
+    terms = {"limits": Limits(), "training": training, **options}
     if competition or board:
         from blindrun.cli.try_terms import terms_of
 
         terms |= terms_of(board, options)
-    limits = terms["limits"]
-    terms["limits"] = replace(
-        limits, time=time_limit or limits.time, memory=memory_limit or limits.memory
-    )
+    terms["limits"] = _within(terms["limits"], time_limit, memory_limit)
+    limits = _within(terms["training"].limits, train_time_limit, memory_limit)
+    terms["training"] = replace(terms["training"], limits=limits)
     terms["backend"] = "docker" if options["image"] else terms["backend"] or sandbox_if_possible()
     # The margin keeps a line of the log from passing for one of ours.
     plan, log = Rehearsal(options=described, **terms), LogText(margin="| ")
@@ -109,15 +123,23 @@ def try_system(
         tell(f"hint: {hint}")
     if as_json:
         facts = {"verdict": result.verdict, "backend": plan.backend, "outcome": result.outcome}
+        facts["training"] = result.training
         scores = result.scores.to_dict() if result.scores else {"scores": None}
         told = {"problems": result.problems, "hints": hints, "blinding": result.blinding}
         show_json({**facts, "log": log.raw, **told, **scores})
     else:
-        show(f"{result.verdict} ({plan.backend}, {describe_outcome(result.outcome)})")
+        if trained := result.training:
+            show(f"training: {trained.verdict} ({plan.backend}, {describe_outcome(trained)})")
+        if not trained or trained.verdict == "ok":
+            show(f"{result.verdict} ({plan.backend}, {describe_outcome(result.outcome)})")
         if result.scores:
             show_scores(result.scores)
     if result.verdict != "ok":
         raise click.exceptions.Exit(1)
+
+
+def _within(limits: Limits, time: float | None, memory: int | None) -> Limits:
+    return replace(limits, time=time or limits.time, memory=memory or limits.memory)
 
 
 def _show_build_line(line: str) -> None:

@@ -1,15 +1,19 @@
 """The fields of a Rehearsal that a real run takes from the competition and its board."""
 
+from functools import partial
 from typing import Any
 
 import click
 from click.core import ParameterSource
+from msgspec.structs import replace
 
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect
+from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
-from blindrun.competition.records.resources import resources_digest
-from blindrun.competition.runs.terms import public_builds
+from blindrun.competition.records.resources import find_resources, resources_digest
+from blindrun.competition.runs.terms import training_terms
+from blindrun.competition.submissions.closed_track import check_trainable
 from blindrun.jobs.terms import BoardTerms
 from blindscore.cli.output import warn
 from blindscore.problems import InputError, did_you_mean
@@ -31,13 +35,22 @@ def _from_folder(comp: Competition, name: str | None, options: dict[str, Any]) -
     elif _task_is_default() and boards and all(board.task != task for board in boards):
         task = boards[0].task
     language = language.strip().lower() if language else boards[0].language if name else None
-    boards = [one for one in boards if one.task == task and language in (None, one.language)]
+    boards = [
+        one
+        for one in boards
+        if one.task == task and (not language or one.language in ("", language))
+    ]
     rules = {(one.metric, one.lenient, one.limits) for one in boards}
     if len(rules) > 1:
         warn("the boards differ in metric, leniency or limits, so none applies; add --board NAME")
     metric, lenient, limits = rules.pop() if len(rules) == 1 else (None, False, config.limits)
-    digests = {b.language: resources_digest(comp.db, b.language) for b in config.boards.values()}
+    digests = {
+        one.language: resources_digest(comp.db, one.language) for one in find_resources(comp.db)
+    }
+    board = config.board(name) if name else None
     return {
+        **(_of_board(board) if board else {}),
+        "training": training_terms(config, board),
         "task": task,
         "language": language,
         "metric": options["metric"] or metric,
@@ -45,10 +58,18 @@ def _from_folder(comp: Competition, name: str | None, options: dict[str, Any]) -
         "limits": limits,
         "backend": options["backend"] or config.backend,
         "settings": config.backends,
-        "builds": public_builds(config.builds),
+        "builds": config.builds,
         "reading": config.reading,
-        "inputs": config.inputs.get(task, {}),
+        "inputs": config.inputs.get(task, {}) | (board.inputs if board else {}),
         "provided": {code: comp.store.path(digest) for code, digest in digests.items() if digest},
+    }
+
+
+def _of_board(board: Board) -> dict[str, Any]:
+    return {
+        "admit": partial(check_trainable, board),
+        "board_language": board.language,
+        "aggregate": bool(board.aggregate),
     }
 
 
@@ -69,7 +90,19 @@ def _served_board(name: str) -> BoardTerms:
 def _from_server(board: BoardTerms, options: dict[str, Any]) -> dict[str, Any]:
     from blindrun.jobs.nearest_runtime import nearest_runtime
 
+    training = board.training
+    rules = Board(
+        name=board.name,
+        task=board.task,
+        language=board.language,
+        aggregate="mean" if board.aggregate else None,
+        training="required" if training.required else "optional",
+        source_size=training.source_size,
+        models=training.models,
+    )
     terms = {
+        **_of_board(rules),
+        "training": training,
         "task": _task_of(board.name, board.task, options["task"]),
         "language": options["language"] or board.language,
         "metric": options["metric"] or board.metric,
@@ -84,10 +117,14 @@ def _from_server(board: BoardTerms, options: dict[str, Any]) -> dict[str, Any]:
         near = nearest_runtime(board.runtime, board.limits, options["backend"])
         terms |= {"backend": near.backend, "settings": near.settings, "limits": near.limits}
         differences += near.differences
+        if options["train_data"]:
+            near = nearest_runtime(board.runtime, training.limits, options["backend"])
+            terms["training"] = replace(training, limits=near.limits)
+            differences += near.differences
     if board.resources and not options["resources"]:
         names = ", ".join(board.resources)
         differences.append(f"on the board $resources holds {names}; give yours with --resources")
-    for difference in differences:
+    for difference in dict.fromkeys(differences):
         warn(difference)
     return terms
 

@@ -23,6 +23,16 @@ class Runtime(Struct, frozen=True, kw_only=True):
     mounts: int = 0
 
 
+class TrainingTerms(Struct, frozen=True, kw_only=True):
+    """`gets_dev` says whether a job has $devDataset. The last two hold where it is `required`."""
+
+    limits: Limits
+    gets_dev: bool = True
+    required: bool = False
+    source_size: int = 0
+    models: tuple[str, ...] = ()
+
+
 class BoardTerms(Struct, frozen=True, kw_only=True):
     """`builds` has no mirror or password. `resources` are the names of those in `$resources`."""
 
@@ -37,6 +47,8 @@ class BoardTerms(Struct, frozen=True, kw_only=True):
     builds: BuildSettings
     runtime: Runtime
     resources: tuple[str, ...]
+    training: TrainingTerms
+    aggregate: bool = False
 
 
 def operating_system() -> str:

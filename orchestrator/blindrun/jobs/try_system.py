@@ -14,7 +14,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.backends.images.cache import cache_folder
-from blindrun.backends.interface import Backend, Job, Limits, Mount, Outcome, Payload, Verdict
+from blindrun.backends.interface import (
+    Backend,
+    Job,
+    Limits,
+    Mount,
+    Outcome,
+    Payload,
+    SystemKind,
+    Verdict,
+)
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
 from blindrun.environments.settings import BuildSettings
@@ -22,7 +31,17 @@ from blindrun.jobs.blinding_report import blinding_report
 from blindrun.jobs.gpus import reserved
 from blindrun.jobs.score_output import output_limits, score_output
 from blindrun.jobs.system_file import SYSTEM_FILE, SystemFile
-from blindrun.storage.folders import copy_tree, normalize_modes, remove, tree_digest
+from blindrun.jobs.terms import TrainingTerms
+from blindrun.jobs.training import MODEL_VARIABLE, model_mount
+from blindrun.jobs.try_training import LocalSet, mounted, name_of
+from blindrun.storage.folders import (
+    copy_tree,
+    normalize_modes,
+    remove,
+    sparing,
+    tree_digest,
+    tree_size,
+)
 from blindrun.storage.import_dataset import import_dataset
 from blindrun.storage.import_system import copy_system
 from blindrun.storage.mirror import mirror_folder
@@ -40,7 +59,8 @@ Describe = Callable[[Path, SystemFile], SystemFile]
 class Rehearsal(Struct, frozen=True, kw_only=True):
     """One of `folder` and `image` is given. The fields after `backend` are a competition's.
 
-    `provided` has its resources by language, for when `resources` is not given.
+    `provided` has its resources by language, for when `resources` is not given. `admit` raises if
+    the board refuses a system of this kind, size and description.
     """
 
     dataset: Path
@@ -54,22 +74,31 @@ class Rehearsal(Struct, frozen=True, kw_only=True):
     resources: Path | None
     save_input: Path | None
     save_output: Path | None
+    train_data: tuple[Path, ...]
+    save_model: Path | None
     limits: Limits
+    training: TrainingTerms
     backend: str
     settings: BackendSettings = BackendSettings()
     builds: BuildSettings = BuildSettings()
     reading: ReadLimits = ReadLimits()
     inputs: dict[str, bool] = {}
     provided: dict[str, Path] = {}
+    admit: Callable[[SystemKind, int, SystemFile], None] | None = None
+    board_language: str | None = None
+    aggregate: bool = False
 
 
 class Rehearsed(Struct, frozen=True, kw_only=True):
+    """If `training` failed there was no run, and its verdict and outcome stand for the whole."""
+
     verdict: Verdict
     outcome: Outcome
     warnings: list[str]
     blinding: list[str]
     problems: list[Problem] = []
     scores: Scores | None = None
+    training: Outcome | None = None
 
 
 def rehearse(
@@ -78,7 +107,10 @@ def rehearse(
     on_log: Callable[[bytes], None],
     on_build: Callable[[str], None],
 ) -> Rehearsed:
-    _check_save_input(plan.save_input)
+    _check_empty(plan.save_input, "--save-input")
+    _check_empty(plan.save_model, "--save-model")
+    if plan.admit and plan.image:
+        plan.admit("image", 0, plan.options)
     task = get_task(plan.task)
     metric = task.metric_named(plan.metric)
     with ExitStack() as cleanup:
@@ -95,34 +127,59 @@ def rehearse(
         if plan.save_input:
             shutil.copytree(given, plan.save_input, dirs_exist_ok=True)
         system, described = _freeze(plan, describe, scratch, cleanup)
-        if described.command is None:
-            raise InputError(
-                f"give --command, or put command = '...' in the folder's {SYSTEM_FILE}"
-            )
+        command = _checked_command(plan, system, described)
         backend.guarantees(system)
+        dev = LocalSet(name_of(plan.dataset), folder, summary)
+        train = [
+            _training_set(plan, one, _made(scratch / f"train-{number}"))
+            for number, one in enumerate(plan.train_data)
+        ]
+        corpus = summary.corpus or (dev.name if plan.aggregate else None)
         job = Job(
             id=secrets.token_hex(16),
             system=system,
-            command=described.command,
+            command=command,
             input=given,
             resources=_resources(plan, summary.language, scratch),
             task=task.name,
             language=summary.language,
-            output_names=task.output_names,
+            output_names=task.output_names_for(summary.corpus),
             limits=plan.limits,
             hidden=False,
             workspace=workspace,
             mounts=_built(plan, system.path, described, on_build),
+            variables={"corpus": corpus} if corpus else {},
         )
         warnings = [*system_warnings(system.path), *_gold_inside(plan, system.path)]
+
+        def carry_out(job: Job) -> Outcome:
+            cleanup.callback(backend.clean_up, job.id, job.workspace)
+            with reserved(backend, job, plan.settings) as equipped:
+                return _run(backend, equipped, on_log)
+
+        trained = None
         if described.train:
-            warnings.append("the train command was not run")
-        cleanup.callback(backend.clean_up, job.id, workspace)
-        with reserved(backend, job, plan.settings) as equipped:
-            outcome = _run(backend, equipped, on_log)
+            training = _training_job(
+                plan, job, described.train, train, dev, _made(scratch / "training")
+            )
+            trained = carry_out(training)
+            if trained.verdict != "ok":
+                return Rehearsed(
+                    verdict=trained.verdict,
+                    outcome=trained,
+                    training=trained,
+                    warnings=warnings,
+                    blinding=[],
+                )
+            job = replace(job, mounts={**job.mounts, **_kept_model(plan, training, scratch)})
+        outcome = carry_out(job)
         changes = blinding_report(task, folder, given, blinding, _made(scratch / "hidden"))
         ran = Rehearsed(
-            verdict=outcome.verdict, outcome=outcome, warnings=warnings, blinding=changes
+            verdict=outcome.verdict,
+            outcome=outcome,
+            training=trained,
+            warnings=warnings,
+            blinding=changes,
         )
         if outcome.verdict != "ok" or not outcome.output_name:
             return ran
@@ -148,6 +205,67 @@ def check_dataset(plan: Rehearsal, task: str) -> None:
         import_dataset(plan.dataset, Path(scratch), (task,), plan.language, reading)
 
 
+def _checked_command(plan: Rehearsal, system: Payload, described: SystemFile) -> str:
+    if described.command is None:
+        raise InputError(f"give --command, or put command = '...' in the folder's {SYSTEM_FILE}")
+    if plan.admit:
+        plan.admit(system.kind, tree_size(system.path), described)
+    if described.train and not plan.train_data:
+        raise InputError(
+            "this system has a train command, so give its training set with --train-data DATASET; "
+            "`blindrun download` gets a competition's"
+        )
+    if plan.train_data and not described.train:
+        raise InputError(f"--train-data needs --train, or train = '...' in {SYSTEM_FILE}")
+    return described.command
+
+
+def _training_set(plan: Rehearsal, source: Path, scratch: Path) -> LocalSet:
+    reading = Reading(limits=plan.reading)
+    imported = import_dataset(source, scratch, (plan.task,), plan.language, reading)
+    return LocalSet(name_of(source), *imported)
+
+
+def _training_job(
+    plan: Rehearsal, run: Job, command: str, train: list[LocalSet], dev: LocalSet, scratch: Path
+) -> Job:
+    """As in a competition, its input is the first training set's, and it has no $corpus."""
+    languages = {one.summary.language for one in train}
+    language = plan.board_language
+    if language is None:
+        language = languages.pop() if len(languages) == 1 else ""
+    given = _made(scratch / "input")
+    get_task(plan.task).write_input(train[0].folder, given, Blinding(options=plan.inputs))
+    normalize_modes(given)
+    data = mounted("train", train, scratch, plan.reading)
+    if plan.training.gets_dev:
+        data |= mounted("dev", [dev], scratch, plan.reading)
+    return replace(
+        run,
+        id=secrets.token_hex(16),
+        command=command,
+        input=given,
+        resources=run.resources
+        if language == run.language
+        else _resources(plan, language, scratch),
+        language=language,
+        output_names=(),
+        limits=plan.training.limits,
+        workspace=_made(scratch / "work"),
+        mounts={**run.mounts, **data},
+        variables={},
+        output_variable=MODEL_VARIABLE,
+    )
+
+
+def _kept_model(plan: Rehearsal, training: Job, scratch: Path) -> dict[Mount, Path]:
+    model = training.output_folder.rename(scratch / "model")
+    normalize_modes(model)
+    if plan.save_model:
+        shutil.copytree(model, plan.save_model, symlinks=True, dirs_exist_ok=True)
+    return {model_mount(tree_digest(model)): model}
+
+
 def _made(folder: Path) -> Path:
     folder.mkdir()
     return folder
@@ -165,7 +283,8 @@ def _freeze(
         command, cache = plan.options.command or "", scratch
         source = copy_system(source, str(source), command, target, plan.reading)
     described = describe(source, plan.options)
-    copy = cleanup.enter_context(mirror_folder(source, described.ignores(), cache, plan.reading))
+    ignores = sparing(described.ignores(), SYSTEM_FILE, described.environment)
+    copy = cleanup.enter_context(mirror_folder(source, ignores, cache, plan.reading))
     return Payload(kind="folder", digest=copy.digest, path=copy.path), described
 
 
@@ -184,9 +303,9 @@ def _usable_cache() -> Path | None:
     return cache_folder() if os.access(cache_folder(), os.W_OK) else None
 
 
-def _check_save_input(target: Path | None) -> None:
+def _check_empty(target: Path | None, option: str) -> None:
     if target and target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{target} already exists; give --save-input a new or empty folder")
+        raise InputError(f"{target} already exists; give {option} a new or empty folder")
 
 
 def _built(

@@ -5,12 +5,14 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import FileResponse
 
 from blindrun.client.protocol import API, FinalChoice, Identity, NewEntry, Withdrawal
 from blindrun.competition.data import datasets
 from blindrun.competition.data.datasets import DatasetView
 from blindrun.competition.rankings.standings import Standing, standings
-from blindrun.competition.runs import actions, requests, views
+from blindrun.competition.runs import actions, downloads, requests, views
+from blindrun.competition.runs.downloads import Download
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.submissions import builds, systems
@@ -31,6 +33,7 @@ from blindrun.server.submissions import (
     parse_submission,
     submit_form,
 )
+from blindrun.storage.listing import encode_listing
 
 router = APIRouter(
     prefix=API,
@@ -56,6 +59,25 @@ def list_datasets(comp: Comp, actor: Member, train: bool = False) -> Response:
     # Only on request: the first release's client refuses a role that it does not know.
     views = datasets.list_datasets(comp, actor)
     return JsonResponse([view for view in views if train or view.role != "train"])
+
+
+@router.get("/downloads", **described(gives=list[Download]))
+def list_downloads(comp: Comp, actor: Member) -> Response:
+    """The training and dev sets and the resources, and why the caller may not have some."""
+    return JsonResponse(downloads.list_downloads(comp, actor))
+
+
+@router.get("/downloads/{download}", **described(gives=bytes))
+def download_manifest(comp: Comp, actor: Member, download: str) -> Response:
+    """Its manifest, in an upload's format. `model:ID` names a training job's model."""
+    stored = downloads.find_download(comp, actor, download)
+    return Response(encode_listing(downloads.manifest_of(comp, stored)), media_type=BYTES)
+
+
+@router.get("/downloads/{download}/{checksum}", **described(gives=bytes))
+def download_file(comp: Comp, actor: Member, download: str, checksum: str) -> Response:
+    """Its file with this SHA-256, or the range of it that is asked for."""
+    return FileResponse(downloads.download_file(comp, actor, download, checksum), media_type=BYTES)
 
 
 @router.get("/systems", **described(gives=list[SystemView]))

@@ -14,5 +14,5 @@ router = APIRouter(prefix=API, default_response_class=Response)
 
 @router.get("/boards", operation_id="list_boards", **described(gives=list[BoardTerms]))
 def list_boards(comp: Comp, actor: Member) -> Response:
-    """Each board's task, scoring, limits, input options, build settings and runtime."""
+    """Each board's task, scoring, limits, input options, build settings, runtime and training."""
     return JsonResponse(board_terms(comp, actor))

@@ -5,6 +5,7 @@ hidden runs are queued, and they go differently in each copy. Participants must 
 bytes from any two copies that differ only in what has not been released.
 """
 
+import hashlib
 import re
 from contextlib import closing
 from sqlite3 import connect
@@ -13,10 +14,12 @@ import pytest
 from fastapi import Response
 
 from blindrun.competition.runs import views as runs
+from blindrun.competition.runs.downloads import find_download, manifest_of
 from blindrun.server.app import create_app
 from blindrun.server.auth import COOKIE, Comp, Member, Throttle
 from support.hidden_fates import (
     BOARDS,
+    BUILDS,
     DEV_RUN,
     HIDDEN_RUNS,
     KEY,
@@ -25,6 +28,7 @@ from support.hidden_fates import (
     QUEUED_RUN,
     Fates,
 )
+from support.licensed import LICENCE, MARKERS, MODEL, TEAMS, licensed_contest
 from support.route_walk import calls, description_of, send
 from support.served import ORGANIZER
 
@@ -34,6 +38,10 @@ OPEN_TO_STRANGERS = {"/sign-in", "/static", "/api/v1/openapi.json"}
 WORKER_ROUTES = "/api/v1/worker"
 VALUES = {
     "run_id": [DEV_RUN, *HIDDEN_RUNS, QUEUED_RUN],
+    "build_id": BUILDS,
+    "download": ["dev", "blind", f"model:{HIDDEN_RUNS[0]}"],
+    "checksum": ["0" * 64],
+    "licence": ["ldc"],
     "team_id": [1],
     "token_id": [1],
     "team": ["ada"],
@@ -73,7 +81,8 @@ def walk(fates, app):
 
     def walk(comp, actors, only=lambda call: True, app=app):
         app.state.comp, app.state.throttle = comp, Throttle()
-        asked = [(actor, call) for call in calls(app, VALUES) if only(call) for actor in actors]
+        values = VALUES | {"checksum": fates.checksums}
+        asked = [(actor, call) for call in calls(app, values) if only(call) for actor in actors]
         responses = send(app, [(call, credentials(actor, call)) for actor, call in asked])
         return [(*one, response) for one, response in zip(asked, responses, strict=True)]
 
@@ -222,7 +231,8 @@ def test_strangers_and_workers_are_let_in_nowhere_and_change_nothing(fates, walk
 
 def test_a_team_reaches_nothing_of_another_team_the_organizer_or_the_workers(fates, walk):
     comp = fates.copy("usual")
-    before, closed = rows(comp), re.compile(rf"/organizer|/as/|{WORKER_ROUTES}|.*{{run_id}}")
+    closed = re.compile(rf"/organizer|/as/|{WORKER_ROUTES}|.*{{(run|build)_id}}")
+    before = rows(comp)
     answers = walk(comp, ["bo"], lambda call: call.method != "GET" or closed.match(call.route))
     assert [str(c) for _, c, got in answers if closed.match(c.route) and admitted(got)] == []
     assert rows(comp) == before
@@ -235,3 +245,61 @@ def test_no_route_takes_a_cookie_without_the_csrf_token(fates, app):
     for (call, _), response in zip(asked, send(app, asked), strict=True):
         assert response.status_code == 403 or call.route == "/sign-in", str(call)
     assert rows(comp) == before
+
+
+def test_no_route_gives_licensed_data_to_a_team_without_its_licence(tmp_path):
+    contest, tokens = licensed_contest(tmp_path)
+    comp, app = contest.comp, create_app(contest.comp)
+
+    def walked(team):
+        """The markers that each answer holds, with the team's own runs as values."""
+        own = [
+            view
+            for training in (False, True)
+            for view in runs.list_runs(comp, contest.team(team), runs.RunFilter(training=training))
+        ]
+        names = ["licensed-dev", "licensed-train", "resource:en:words"]
+        names += [f"model:{view.id}" for view in own if view.training]
+        files = (manifest_of(comp, find_download(comp, ORGANIZER, name)) for name in names[:3])
+        checksums = [max(listing, key=lambda item: item.size).content for listing in files]
+        values = VALUES | {
+            "run_id": [view.id for view in own],
+            "team": [team],
+            "system": ["sys"],
+            "board": ["en-main-open"],
+            "boards": ["en-main-open"],
+            "dataset": names,
+            "download": names,
+            "checksum": [*checksums, hashlib.sha256(MODEL).hexdigest()],
+        }
+        asked = [c for c in calls(app, values) if not re.match("/organizer|/as/|/static", c.route)]
+        headers = {"authorization": f"Bearer {tokens[team]}"}
+        answers = list(zip(asked, send(app, [(call, headers) for call in asked]), strict=True))
+        assert [str(call) for call, got in answers if got.status_code >= 500] == []
+        found = {
+            (call.route, kind)
+            for call, got in answers
+            for kind, marker in MARKERS.items()
+            if marker in whole(got)
+        }
+        return found, [got for call, got in answers if call.route == "/runs/{run_id}"]
+
+    holder, former, never = TEAMS
+    for team in (former, never):
+        found, pages = walked(team)
+        assert found == set(), team
+        assert {page.status_code for page in pages} == {200}
+        assert all(f"holds the licence {LICENCE}" in page.text for page in pages)
+        assert not any("Run again" in page.text for page in pages)
+    everywhere = (
+        "/data/{dataset}",
+        "/api/v1/downloads/{download}/{checksum}",
+        "/api/v1/runs/{run_id}/log",
+        "/runs/{run_id}",
+        "/runs/{run_id}/log",
+    )
+    assert walked(holder)[0] >= {
+        *((route, kind) for route in everywhere for kind in MARKERS),
+        *((f"/runs/{{run_id}}/{part}", "dev") for part in ("output", "errors")),
+        ("/api/v1/runs/{run_id}", "dev"),
+    }

@@ -27,7 +27,7 @@ from blindrun.competition.data.inputs import (
 )
 from blindrun.competition.data.leak_checks import refuse_exposed_source
 from blindrun.competition.folder import Competition
-from blindrun.competition.names import plain_name
+from blindrun.competition.names import folded, plain_name
 from blindrun.competition.records.boards import closed_boards
 from blindrun.competition.records.datasets import (
     HIDDEN_ROLES,
@@ -80,6 +80,7 @@ def add_dataset(
 ) -> Imported:
     require_organizer(actor, "import datasets")
     plain_name(name, "a dataset")
+    licence = None if licence is None else plain_name(folded(licence), "a licence")
     _refuse_taken(comp, name)
     tasks, secret = tuple(dict.fromkeys(tasks)), secrets.token_bytes(32)
     with comp.store.staging.temporary() as scratch:
@@ -100,12 +101,17 @@ def add_dataset(
                 secret=secret,
             )
             _record(comp, dataset_id, 1, version)
-            audit.record(comp, actor, "imported dataset", f"{name} ({role}): {version.gold.digest}")
+            kind = f"{role}, licence {licence}" if licence else role
+            audit.record(comp, actor, "imported dataset", f"{name} ({kind}): {version.gold.digest}")
     return _imported(comp, actor, name, version.warnings)
 
 
 def import_datasets(
-    comp: Competition, actor: Actor, folder: Path, on_each: Callable[[Imported], None]
+    comp: Competition,
+    actor: Actor,
+    folder: Path,
+    on_each: Callable[[Imported], None],
+    licence: str | None = None,
 ) -> None:
     """Import every dataset of a whole release. Those that exist are left alone, so it resumes."""
     require_organizer(actor, "import datasets")
@@ -128,19 +134,33 @@ def import_datasets(
                 )
             )
         else:
-            facts = asdict(found)
+            facts = asdict(found) | ({} if licence is None else {"licence": licence})
             on_each(add_dataset(comp, actor, source=facts.pop("path"), **facts))
 
 
 def update_dataset(
-    comp: Competition, actor: Actor, name: str, source: Path | None, public: bool | None = None
+    comp: Competition,
+    actor: Actor,
+    name: str,
+    source: Path | None,
+    public: bool | None = None,
+    licence: str | None = None,
 ) -> Imported:
-    """Add a corrected version, or change whether the labels are public. Old versions stay."""
+    """Add a corrected version, or change what is said of it. The licence "" stands for none."""
     require_organizer(actor, "update datasets")
     dataset = find_dataset(comp, name)
-    if source is None and public is None:
-        raise InputError("give the corrected dataset's path, or --public or --no-public")
+    if source is None and public is None and licence is None:
+        raise InputError(
+            "give the corrected dataset's path, or --public or --no-public, "
+            "or --licence or --no-licence"
+        )
+    needed = plain_name(folded(licence), "a licence") if licence else None
+    # A new version is never more open than was asked: a licence comes before it, and goes after.
+    if needed:
+        _set_licence(comp, actor, dataset, needed)
     warnings = _add_version(comp, actor, dataset, source) if source else []
+    if licence == "":
+        _set_licence(comp, actor, dataset, None)
     if public is not None:
         with comp.db.transaction():
             change_dataset(comp.db, dataset.id, public=public)
@@ -175,6 +195,12 @@ def remove_dataset(comp: Competition, actor: Actor, name: str, *, force: bool = 
         audit.record(comp, actor, "removed dataset", name)
     comp.sweep()
     return not states
+
+
+def _set_licence(comp: Competition, actor: Actor, dataset: Dataset, licence: str | None) -> None:
+    with comp.db.transaction():
+        change_dataset(comp.db, dataset.id, licence=licence)
+        audit.record(comp, actor, "marked dataset", f"{dataset.name}: licence: {licence or 'none'}")
 
 
 def _add_version(comp: Competition, actor: Actor, dataset: Dataset, source: Path) -> list[str]:

@@ -63,9 +63,11 @@ def add_resource(
 ) -> Resource:
     require_organizer(actor, "add resources")
     plain_name(name, "a resource")
+    licence = None if licence is None else plain_name(folded(licence), "a licence")
     languages = {board.language for board in comp.config.boards.values()}
     if language not in languages and "" not in languages:
         raise InputError(f"no board has the language {language!r}, only {', '.join(languages)}")
+    plain_name(language, "a language")
     if not (source.is_dir() or source.is_file()):
         raise InputError(f"{source} is not a file or folder")
     refuse_exposure(comp, source, "the resource")
@@ -99,7 +101,8 @@ def add_resource(
                 _replace_folder(comp, language, base, staged.digest)
                 insert_resource(comp.db, added, source.resolve())
             action = "repaired resource" if repairing else "added resource"
-            audit.record(comp, actor, action, f"{name} ({language}): {actual}")
+            kind = f"{language}, licence {licence}" if licence else language
+            audit.record(comp, actor, action, f"{name} ({kind}): {actual}")
     return added
 
 

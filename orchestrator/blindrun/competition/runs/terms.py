@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from blindrun.competition.access import Actor, require_member
-from blindrun.competition.config.settings import Config
+from blindrun.competition.config.settings import Board, Config
 from blindrun.competition.data.resources import resource_names
 from blindrun.competition.folder import Competition
 from blindrun.environments.settings import BuildSettings
-from blindrun.jobs.terms import BoardTerms, Runtime, operating_system
+from blindrun.jobs.terms import BoardTerms, Runtime, TrainingTerms, operating_system
 
 
 def board_terms(comp: Competition, actor: Actor) -> list[BoardTerms]:
@@ -22,14 +22,23 @@ def board_terms(comp: Competition, actor: Actor) -> list[BoardTerms]:
             metric=board.metric,
             lenient=board.lenient,
             limits=board.limits,
-            inputs=config.inputs.get(board.task, {}),
+            inputs=config.inputs.get(board.task, {}) | board.inputs,
             reading=config.reading,
             builds=builds,
             runtime=runtime,
             resources=tuple(resource_names(comp, board.language)),
+            training=training_terms(config, board),
+            aggregate=bool(board.aggregate),
         )
         for board in config.boards.values()
     ]
+
+
+def training_terms(config: Config, board: Board | None) -> TrainingTerms:
+    terms = TrainingTerms(limits=config.training.limits, gets_dev=config.rules.share_dev_data)
+    if board is None or board.training != "required":
+        return terms
+    return replace(terms, required=True, source_size=board.source_size, models=board.models)
 
 
 def public_builds(settings: BuildSettings) -> BuildSettings:

@@ -21,8 +21,8 @@ from blindrun.competition.records.runs import (
     trainings_of,
 )
 from blindrun.competition.records.systems import Entry, mounts_of_entry, system_of_entry
-
-MODEL_VARIABLE = "modelDir"
+from blindrun.jobs.training import MODEL_VARIABLE as MODEL_VARIABLE
+from blindrun.jobs.training import data_mount, model_mount, subfolders
 
 _DAY = 24 * 3600
 
@@ -117,18 +117,14 @@ def mounts_of(comp: Competition, run: Run) -> tuple[Mount, ...]:
     if run.training:
         return (*mounts, *run.training.mounts)
     if (job := training_behind(comp.db, run)) and job.output_digest:
-        return (*mounts, Mount(name="model", digest=job.output_digest, variable=MODEL_VARIABLE))
+        return (*mounts, model_mount(job.output_digest))
     return mounts
 
 
 def _mount(comp: Competition, sets: list[Dataset]) -> Mount:
-    """One set alone is the folder itself. Several, and corpora, each get a folder within it."""
-    digest, role = sets[0].digest, sets[0].role
-    if len(sets) > 1 or sets[0].corpus:
-        names = [one.corpus or one.name for one in sets]
-        if len(set(names)) < len(names):
-            names = [one.name for one in sets]
+    digest = sets[0].digest
+    if names := subfolders([(one.name, one.corpus) for one in sets]):
         digest = composed(
             comp, {name: Part(one.digest) for name, one in zip(names, sets, strict=True)}
         )
-    return Mount(name=role, digest=digest, variable=f"{role}Dataset")
+    return data_mount(sets[0].role, digest)

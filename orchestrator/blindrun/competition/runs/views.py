@@ -214,10 +214,14 @@ def output_file(comp: Competition, actor: Actor, run_id: int) -> Path:
 
 def model_folder(comp: Competition, actor: Actor, run_id: int) -> Path:
     """What a training job made."""
+    return comp.store.checked(model_digest(comp, actor, run_id), f"the model of run {run_id}")
+
+
+def model_digest(comp: Competition, actor: Actor, run_id: int) -> str:
     run = _open_run(comp, actor, run_id, "model")
     if not (run.training and run.output_digest) or system_of_entry(comp.db, run.entry_id).withdrawn:
         raise NotFound(f"run {run_id} has no trained model")
-    return comp.store.checked(run.output_digest, f"the model of run {run_id}")
+    return run.output_digest
 
 
 def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:

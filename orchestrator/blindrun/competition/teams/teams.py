@@ -20,6 +20,12 @@ from blindrun.competition.names import display_name, folded, required_text, tidy
 from blindrun.competition.teams.tokens import NewToken, issue_token, revoke_token, valid_tokens
 from blindscore.problems import InputError, did_you_mean
 
+_TEAMS = """(
+    SELECT *, (SELECT json_group_array(licence) FROM team_licences WHERE team_id = teams.id)
+        AS licences
+    FROM teams
+)"""
+
 
 class Team(Struct, frozen=True, kw_only=True):
     id: int
@@ -28,6 +34,7 @@ class Team(Struct, frozen=True, kw_only=True):
     affiliation: str
     extension: datetime | None
     disqualified: str | None
+    licences: tuple[str, ...] = ()
 
 
 def add_team(
@@ -53,11 +60,11 @@ def add_team(
 
 def list_teams(comp: Competition, actor: Actor) -> list[Team]:
     require_member(actor)
-    return comp.db.select(Team, "teams", "folded", id=actor.team_id)
+    return comp.db.select(Team, _TEAMS, "folded", id=actor.team_id)
 
 
 def lookup_team(comp: Competition, name: str) -> Team | None:
-    return next(iter(comp.db.select(Team, "teams", "id", folded=folded(name))), None)
+    return next(iter(comp.db.select(Team, _TEAMS, "id", folded=folded(name))), None)
 
 
 def find_team(comp: Competition, actor: Actor, name: str | None) -> Team:

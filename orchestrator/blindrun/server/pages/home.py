@@ -1,14 +1,16 @@
 """A team's first page, and the boards and data."""
 
 from fastapi import Response
-from fastapi.responses import RedirectResponse, StreamingResponse
+from fastapi.responses import RedirectResponse
 
 from blindrun.competition.dashboard.overview import board_overviews, team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
-from blindrun.competition.data.datasets import list_datasets, may_read_dev_data, open_data
+from blindrun.competition.data.datasets import list_datasets
 from blindrun.competition.data.resources import list_resources
+from blindrun.competition.runs.downloads import list_downloads
+from blindrun.competition.runs.training import trainings_left
+from blindrun.competition.teams.licences import needed_licences
 from blindrun.server.pages.context import PageContext
-from blindrun.storage.archives import stream_tree
 
 
 def overview(context: PageContext) -> Response:
@@ -16,10 +18,14 @@ def overview(context: PageContext) -> Response:
     if actor.is_organizer:
         return RedirectResponse("/organizer", 303)
     [row] = readiness_grid(comp, actor)
+    trains = any(dataset.role == "train" for dataset in list_datasets(comp, actor))
     return context.show(
         "overview.html",
         overview=team_overview(comp, actor),
         row=row,
+        training=comp.config.training if trains else None,
+        trainings_left=trainings_left(comp, row.team.id),
+        needed=needed_licences(comp),
         grace=comp.config.server.upload_grace,
     )
 
@@ -31,14 +37,6 @@ def boards_and_data(context: PageContext) -> Response:
         boards=board_overviews(comp, actor),
         datasets=list_datasets(comp, actor),
         resources=list_resources(comp, actor),
-        may_download=may_read_dev_data(comp, actor),
-    )
-
-
-def download(context: PageContext) -> Response:
-    name = context.named("dataset")
-    return StreamingResponse(
-        stream_tree(open_data(context.comp, context.actor, name), name),
-        media_type="application/x-tar",
-        headers={"content-disposition": f'attachment; filename="{name}.tar"'},
+        downloads={one.path: one for one in list_downloads(comp, actor)},
+        training=comp.config.training,
     )

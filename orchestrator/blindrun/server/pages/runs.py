@@ -7,10 +7,20 @@ import re
 from fastapi import Response
 from fastapi.responses import FileResponse, HTMLResponse
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blindrun.competition.dashboard.offers import offers_for
-from blindrun.competition.data.datasets import list_datasets, may_read_dev_data
+from blindrun.competition.data.datasets import (
+    dataset_by_id,
+    list_datasets,
+    may_read_dev_data,
+    why_unlicensed,
+)
+from blindrun.competition.records.runs import Run
+from blindrun.competition.records.systems import find_entries, system_of_entry
 from blindrun.competition.runs import actions, views
+from blindrun.competition.runs.downloads import model_download
+from blindrun.competition.runs.training import has_stale_model, why_untrainable
 from blindrun.competition.runs.views import RunDetail, RunFilter
 from blindrun.competition.teams.teams import list_teams
 from blindrun.jobs.hints import hints_for
@@ -38,9 +48,11 @@ def runs_page(context: PageContext) -> Response:
         board=context.text("board") or None,
         dataset=context.text("dataset") or None,
     )
+    jobs = views.list_runs(comp, actor, replace(only, training=True))
+    every = sorted([*views.list_runs(comp, actor, only), *jobs], key=lambda run: run.id)
     return context.show(
         "runs.html",
-        paging=context.newest_first(views.list_runs(comp, actor, only)),
+        paging=context.newest_first(every),
         only=only,
         teams=list_teams(comp, actor),
         boards=list(comp.config.boards),
@@ -50,16 +62,20 @@ def runs_page(context: PageContext) -> Response:
 
 def run_page(context: PageContext) -> Response:
     run = views.show_run(context.comp, context.actor, context.id("run_id"))
-    sealed = run.hidden and not context.actor.is_organizer
+    record = views.find_run(context.comp, context.actor, run.id)
+    sealed = views.is_sealed(context.actor, record) or bool(run.withheld)
     data = b"" if sealed else views.read_log(context.comp, context.actor, run.id)
-    is_folder = views.find_run(context.comp, context.actor, run.id).kind == "folder"
+    has_model = run.training and run.verdict == "ok"
+    withdrawn = system_of_entry(context.comp.db, record.entry_id).withdrawn
     return context.show(
-        "run_with_hints.html",
+        "run.html",
         run=run,
         sealed=sealed,
-        offers=offers_for(context.comp, context.actor, run.team),
+        may_repeat=not withdrawn and _may_repeat(context, record),
+        model=model_download(run.id) if has_model and not withdrawn else None,
+        stale_model=run.stale and has_stale_model(context.comp, record),
         log=None if sealed else _log_so_far(data),
-        hints=hints_for(run.verdict, data) if is_folder and not run.hidden else [],
+        hints=hints_for(run.verdict, data) if record.kind == "folder" and not run.hidden else [],
         has_analysis=_has_analysis(context, run),
     )
 
@@ -119,6 +135,18 @@ def _log_so_far(data: bytes) -> _LogSoFar:
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     decoder.decode(data)
     return _LogSoFar(LogText().feed(data), len(data) - len(decoder.getstate()[0]))
+
+
+def _may_repeat(context: PageContext, run: Run) -> bool:
+    comp, actor = context.comp, context.actor
+    if run.hidden or run.training or run.board not in offers_for(comp, actor, run.team).dev_runs:
+        return False
+    licence = dataset_by_id(comp, run.dataset_id).licence
+    entries = find_entries(comp.db, id=run.entry_id)
+    return not (
+        why_unlicensed(comp, actor.team_id, [licence])
+        or any(why_untrainable(comp, entry) for entry in entries)
+    )
 
 
 def _has_analysis(context: PageContext, run: RunDetail) -> bool:

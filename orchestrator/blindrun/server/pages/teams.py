@@ -6,7 +6,7 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.dashboard.overview import team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.submissions import finals, rules
-from blindrun.competition.teams import teams
+from blindrun.competition.teams import licences, teams
 from blindrun.competition.teams.tokens import list_tokens
 from blindrun.server.pages.context import PageContext
 from blindrun.server.pages.tokens import show_once
@@ -24,6 +24,7 @@ def team_page(context: PageContext) -> Response:
         "organizer/team.html",
         overview=team_overview(comp, actor, name),
         row=row,
+        needed=licences.needed_licences(comp),
         tokens=[token for token in own if not token.revoked],
     )
 
@@ -54,6 +55,18 @@ def grant(context: PageContext) -> Response:
         board=context.text("attempts_on") or None,
     )
     return context.done("The team has the extra runs.")
+
+
+def record_licence(context: PageContext) -> Response:
+    warnings = licences.record_licence(
+        context.comp, context.actor, _team(context), context.text("licence")
+    )
+    return context.done("The team holds the licence.", warnings)
+
+
+def withdraw_licence(context: PageContext) -> Response:
+    licences.withdraw_licence(context.comp, context.actor, _team(context), context.text("licence"))
+    return context.done("The team no longer holds the licence.")
 
 
 def reopen(context: PageContext) -> Response:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from fastapi import Response
 
 from blindrun.server.pages import (
+    downloads,
     home,
     launch,
     organizer,
@@ -27,7 +28,7 @@ _RUN, _TEAM = "/runs/{run_id}", "/organizer/teams/{team_id}"
 PAGES: dict[str, Handler] = {
     "/": home.overview,
     "/data": home.boards_and_data,
-    "/data/{dataset}": home.download,
+    "/data/{dataset}": downloads.download,
     "/submit": systems.submit_page,
     "/systems": systems.systems_page,
     "/systems/enter": systems.enter_page,
@@ -76,6 +77,8 @@ FORMS: dict[str, tuple[Handler, str]] = {
     f"{_TEAM}/tokens/{{token_id}}/revoke": (tokens.revoke, _TEAM),
     f"{_TEAM}/extend": (teams.extend, _TEAM),
     f"{_TEAM}/grant": (teams.grant, _TEAM),
+    f"{_TEAM}/licences": (teams.record_licence, _TEAM),
+    f"{_TEAM}/licences/withdraw": (teams.withdraw_licence, _TEAM),
     f"{_TEAM}/reopen": (teams.reopen, _TEAM),
     f"{_TEAM}/disqualify": (teams.disqualify, _TEAM),
     f"{_TEAM}/reinstate": (teams.reinstate, _TEAM),

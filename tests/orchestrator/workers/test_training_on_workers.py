@@ -1,0 +1,30 @@
+import json
+
+import pytest
+
+from blindrun.competition.data.importing import add_dataset
+from blindrun.competition.runs.views import model_folder, read_log, show_run
+from support.cluster import running_cluster
+from support.contest import ORGANIZER
+from support.waiting import until
+
+pytestmark = pytest.mark.needs("redis-server")
+
+
+def test_a_worker_trains_a_model_which_a_hidden_run_then_uses(contest):
+    comp, folder = contest.comp, contest.system(right=7)
+    add_dataset(comp, ORGANIZER, "train", contest.sources["dev"], tasks=("conll16",), role="train")
+    train = "ls $trainDataset; mkdir $modelDir/deep; cp answers.json $modelDir/deep/learnt"
+    (folder / "blindrun.toml").write_text(f"train = {json.dumps(train)}")
+    contest.submit("a", folder=folder, command="cp $modelDir/deep/learnt $outputDir/output.json")
+    with running_cluster(contest) as cluster:
+        cluster.workers("w")
+        [run_id] = contest.queue("blind")
+        until(lambda: not contest.unfinished([run_id]))
+    run = show_run(comp, ORGANIZER, run_id)
+    job = show_run(comp, ORGANIZER, run.trained_by)
+    assert [attempt.worker for attempt in job.attempts + run.attempts] == ["w", "w"]
+    assert run.score == 14 / (7 + len(contest.gold()))
+    assert b"relations.json" in read_log(comp, ORGANIZER, job.id)
+    model = model_folder(comp, ORGANIZER, job.id)
+    assert (model / "deep/learnt").read_bytes() == (folder / "answers.json").read_bytes()
