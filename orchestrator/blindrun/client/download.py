@@ -144,7 +144,7 @@ class Target:
                 yield from self._all_at(below)
 
     @staticmethod
-    def _is_among(found: Item, ours: set[tuple[str, ...]]) -> bool:
+    def _is_among(found: Item, ours: set[tuple[str, str, str]]) -> bool:
         kinds = ("file", "program") if found.kind in ("file", "program") else (found.kind,)
         return any((found.name, kind, found.content) in ours for kind in kinds)
 

@@ -17,7 +17,7 @@ from blindrun.storage.folders import tree_digest
 from blindrun.storage.listing import Item, encode_listing
 from blindscore import InputError
 from support.command import blindrun, blindrun_json
-from support.contest import ORGANIZER
+from support.contest import ORGANIZER, read_lines
 from support.server import serving
 
 WORDS = bytes(range(256)) * 100
@@ -65,7 +65,7 @@ def test_a_team_gets_what_it_may_have_resumes_and_then_fetches_nothing(contest):
     assert "licence ldc" in first["left_out"]["train"]
     assert [bool(one["fetched"]) for one in second["downloaded"]] == [True, False]
     assert (out / "resources/en/words").read_bytes() == WORDS
-    assert (out / "train/relations.json").read_bytes() == (source / "relations.json").read_bytes()
+    assert read_lines(out / "train/relations.json") == read_lines(source / "relations.json")
     assert {path.name for path in out.glob("[!.]*")} == {"SHA256SUMS", "resources", "train"}
     subprocess.run(["sha256sum", "--quiet", "--check", "SHA256SUMS"], cwd=out, check=True)
 

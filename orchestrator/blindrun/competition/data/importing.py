@@ -134,7 +134,9 @@ def import_datasets(
                 )
             )
         else:
-            facts = asdict(found) | ({} if licence is None else {"licence": licence})
+            facts = asdict(found)
+            if licence is not None:
+                facts["licence"] = licence
             on_each(add_dataset(comp, actor, source=facts.pop("path"), **facts))
 
 
