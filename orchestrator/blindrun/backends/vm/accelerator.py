@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from blindrun.backends.images.cache import cache_folder
-from blindrun.backends.vm.disks import make_overlay
+from blindrun.backends.vm.disks import make_overlay, whole_disk
 from blindrun.backends.vm.image import Image
 from blindrun.backends.vm.qemu import Hardware, dying_with_us, end_process, start_qemu
 from blindrun.backends.vm.qmp import Gone, open_monitor
@@ -63,7 +63,10 @@ def boots(
     """Whether Linux reaches its first program in that time."""
     with tempfile.TemporaryDirectory(prefix="blindrun-trial-") as name:
         folder = Path(name)
-        disks = [] if image.boot else [make_overlay(image.disk, folder / "overlay.qcow2")]
+        disks = []
+        if not image.boot:
+            base = whole_disk(image.disk, folder / "base.raw", check)
+            disks.append(make_overlay(base, folder / "overlay.qcow2"))
         hardware = Hardware(
             accelerator=accelerator, memory=512 * MB, cpus=1, disks=disks, boot=image.boot
         )

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.images.cache import build_once
 from blindrun.backends.images.file_system import make_file_system
 from blindrun.backends.interface import BackendError
+from blindrun.backends.vm.chunks import join_chunks
 from blindrun.storage.folders import tree_size, walk
 from blindscore.units import MB
 
@@ -24,10 +25,13 @@ _SECONDS_KEPT = 2 * 24 * 3600
 
 
 class Disk(Struct, frozen=True):
-    """With `base`, the file is an overlay that takes what the guest writes to that disk."""
+    """With `base`, the file is an overlay that takes what the guest writes to that disk.
+
+    One in `chunks` is a folder, which QEMU can use only after `whole_disk`.
+    """
 
     path: Path
-    format: Literal["raw", "qcow2"] = "raw"
+    format: Literal["raw", "qcow2", "chunks"] = "raw"
     writable: bool = False
     base: "Disk | None" = None
 
@@ -51,6 +55,14 @@ def existing_disk(path: Path) -> Disk:
     return Disk(path, "qcow2")
 
 
+def whole_disk(disk: Disk, path: Path, check: Callable[[], None]) -> Disk:
+    """The disk as one file: itself, or its chunks joined at `path`."""
+    if disk.format != "chunks":
+        return disk
+    join_chunks(disk.path, path, check)
+    return Disk(path)
+
+
 def make_overlay(base: Disk, path: Path) -> Disk:
     backing = ["-b", str(base.path.absolute()), "-F", base.format]
     run_program("qemu-img", "create", "-f", "qcow2", *backing, path.absolute())
@@ -67,6 +79,10 @@ def grow_file_system(source: Path, target: Path, size: int) -> None:
     if size > target.stat().st_size:
         os.truncate(target, size - size % MB)
         run_program("resize2fs", "-f", target.absolute())
+
+
+def shelf_in(home: Path) -> Path:
+    return home / "folder-disks"
 
 
 def folder_disk(folder: Path, path: Path, shelf: Path) -> Disk:

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from string import ascii_lowercase
 from threading import Event
@@ -16,7 +17,14 @@ from blindrun.backends.common.ssh_keys import load_private_key, new_private_key,
 from blindrun.backends.common.vm_programs import find_program
 from blindrun.backends.images.file_system import make_file_system
 from blindrun.backends.interface import BackendError, Job, raise_if_stopped
-from blindrun.backends.vm.disks import Disk, folder_disk, kept_disk, make_overlay, space_used
+from blindrun.backends.vm.disks import (
+    Disk,
+    folder_disk,
+    kept_disk,
+    make_overlay,
+    space_used,
+    whole_disk,
+)
 from blindrun.backends.vm.image import Image
 from blindrun.backends.vm.qemu import (
     Hardware,
@@ -97,7 +105,8 @@ def booted(
     folder = guest_folder(job.workspace)
     folder.mkdir(mode=0o700)
     host_key, our_key = new_private_key(), new_private_key()
-    disks = _make_disks(job, image, folder, shelf, host_key, our_key)
+    base = whole_disk(image.disk, folder / "base.raw", partial(raise_if_stopped, stop))
+    disks = _make_disks(job, base, folder, shelf, host_key, our_key)
     with ExitStack() as stack:
         ours, theirs = socket.socketpair()
         stack.enter_context(ours)
@@ -143,7 +152,7 @@ def mount_devices(job: Job) -> dict[str, str]:
 
 
 def _make_disks(
-    job: Job, image: Image, folder: Path, shelf: Path, host_key: str, our_key: str
+    job: Job, base: Disk, folder: Path, shelf: Path, host_key: str, our_key: str
 ) -> list[Disk]:
     """In the order that prepare.sh expects."""
     texts = {
@@ -156,7 +165,7 @@ def _make_disks(
     # Roomy enough that the host sees the limit passed before the guest finds the disk full.
     make_file_system(scratch.path, tree_size(job.input) + job.limits.disk + 32 * MB)
     disks = [
-        make_overlay(image.disk, folder / "overlay.qcow2"),
+        make_overlay(base, folder / "overlay.qcow2"),
         make_seed(folder / "seed.iso", texts, {}),
         scratch,
     ]

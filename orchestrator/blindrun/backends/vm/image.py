@@ -10,10 +10,12 @@ from blindrun.backends.common.machine_store import read_record, write_record
 from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.images.vm import vm_image_path
 from blindrun.backends.interface import BackendError
+from blindrun.backends.vm.chunks import split_disk
 from blindrun.backends.vm.disks import Disk, copy_disk, existing_disk, grow_file_system
 from blindrun.backends.vm.settings import VmSettings
 
 DISK_FILE = "disk.qcow2"
+_CHUNKS = "chunks"
 _DESCRIPTION_FILE = "image.json"
 
 
@@ -46,7 +48,15 @@ def base_image(settings: VmSettings) -> Image:
 def open_image(folder: Path) -> Image:
     description = read_record(folder / _DESCRIPTION_FILE, _Description)
     boot = folder if description.has_kernel else None
-    return Image(disk=existing_disk(folder / DISK_FILE), boot=boot, origin=description.origin)
+    chunks = folder / _CHUNKS
+    disk = Disk(chunks, "chunks") if chunks.is_dir() else existing_disk(folder / DISK_FILE)
+    return Image(disk=disk, boot=boot, origin=description.origin)
+
+
+def split_image(folder: Path) -> None:
+    """Replace a frozen image's disk with its chunks, most of which the store will have already."""
+    split_disk(folder / DISK_FILE, folder / _CHUNKS)
+    (folder / DISK_FILE).unlink()
 
 
 def describe_image(image: Image, target: Path) -> None:

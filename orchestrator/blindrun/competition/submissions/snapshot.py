@@ -77,13 +77,15 @@ def freeze(
         _freeze_image(comp, team, origin, target, room)
         return Frozen(comp.store.stage_pooled(target), options)
     if origin.kind == "vm":
+        from blindrun.backends.vm.image import split_image
         from blindrun.backends.vm.team_vms import TeamVms
 
         team_vms = TeamVms(comp.machines, settings.vm)
         _require_own(
             "VM", origin.where, [vm.name for vm in team_vms.list() if vm.team == team.name]
         )
-        team_vms.freeze(origin.where, target)
+        team_vms.freeze(origin.where, target, team=team.name)
+        split_image(target)
         return Frozen(comp.store.stage_pooled(target), options)
     from blindrun.backends.ssh.hosts import Hosts
 

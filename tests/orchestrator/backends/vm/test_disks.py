@@ -15,6 +15,7 @@ def test_a_large_folder_becomes_a_disk_once_until_it_changes_or_is_long_unused(t
     with (folder / "model").open("wb") as model:
         model.truncate(65 * MB)
     first = folder_disk(folder, tmp_path / "first", shelf)
+    os.link(folder / "model", tmp_path / "another name")
     assert folder_disk(folder, tmp_path / "second", shelf) == first
     assert first.path.parent == shelf
 
