@@ -24,6 +24,7 @@ from blindrun.backends.interface import (
     raise_if_stopped,
 )
 from blindrun.backends.vm.accelerator import ACCELERATOR_NAMES, choose_accelerator, may_have_kvm
+from blindrun.backends.vm.disks import shelf_in
 from blindrun.backends.vm.guest import DiskFull, Guest, booted, guest_folder, mount_devices
 from blindrun.backends.vm.image import Image, base_image, open_image
 from blindrun.backends.vm.qemu import kill_qemu
@@ -34,7 +35,7 @@ from blindrun.backends.vm.settings import VmSettings
 _ENFORCED = hard_except(processes="best-effort")
 
 # A team's VM runs the command where the team finds itself on logging in.
-_PATHS = {"folder": Paths(), "vm": Paths(system="/root", home="/root")}
+PATHS = {"folder": Paths(), "vm": Paths(system="/root", home="/root")}
 
 
 class VmBackend(Backend):
@@ -44,7 +45,7 @@ class VmBackend(Backend):
     def __init__(self, settings: VmSettings, home: Path) -> None:
         """Under `home`, the disks made of mounts and large folders are kept between runs."""
         self._settings = settings
-        self._shelf = home / "folder-disks"
+        self._shelf = shelf_in(home)
 
     def guarantees(self, system: Payload | None = None) -> Guarantees:
         if sys.platform != "linux":
@@ -107,7 +108,7 @@ class VmBackend(Backend):
 
 def _prepare(job: Job, shell: Shell) -> None:
     """The input goes in only now: on a disk, it could be worked on while the guest boots."""
-    paths, limits = _PATHS[job.system.kind], job.limits
+    paths, limits = PATHS[job.system.kind], job.limits
     variables = [f"{name}={value}" for name, value in environment(job, paths).items()]
     command = shlex.join(["env", "-i", *variables, "/bin/sh", "-c", job.command])
     resources = {"folder": "/dev/vde", "vm": "/dev/vdd"}[job.system.kind] if job.resources else ""

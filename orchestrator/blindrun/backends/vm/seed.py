@@ -18,11 +18,18 @@ def guest_script(name: str) -> str:
     return recipe(f"vm/{name}").read_text()
 
 
-def make_seed(path: Path, texts: Mapping[str, str], data: Mapping[str, Path]) -> Disk:
-    """Each of `data` appears under data/, by its name there, which may have slashes."""
+def make_seed(
+    path: Path, texts: Mapping[str, str], data: Mapping[str, Path], files: Path | None = None
+) -> Disk:
+    """Each of `data` appears under data/, by its name there, which may have slashes.
+
+    The content of the folder `files` appears at the top, beside the texts.
+    """
     folder = path.with_suffix(".files")
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "data").mkdir(parents=True)
+    if files:
+        shutil.copytree(files, folder, dirs_exist_ok=True)
     texts = {
         # A new id each time, or cloud-init would skip what it runs once for an instance.
         "meta-data": f"instance-id: {secrets.token_hex(8)}\nlocal-hostname: blindrun\n",

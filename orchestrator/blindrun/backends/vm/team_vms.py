@@ -38,6 +38,7 @@ from blindrun.backends.vm.image import (
 from blindrun.backends.vm.lending import with_lending
 from blindrun.backends.vm.live_copy import copy_running_disk
 from blindrun.backends.vm.network import is_free, local_address, public_address, start_with_network
+from blindrun.backends.vm.provisions import Provisions
 from blindrun.backends.vm.qemu import Hardware, kill_qemu, messages, running_pid
 from blindrun.backends.vm.qmp import Gone, open_monitor
 from blindrun.backends.vm.seed import guest_script, make_seed
@@ -46,6 +47,7 @@ from blindrun.backends.vm.view import Vm
 from blindscore.problems import InputError
 from blindscore.units import counted, format_seconds, format_size
 
+_NONE = Provisions()
 _SECONDS_TO_ANSWER = 60
 _SECONDS_TO_SYNC = 600
 _SECONDS_TO_ANNOUNCE = 20
@@ -144,7 +146,7 @@ class TeamVms:
         record = self._records.get(vm_id)
         return record.reached_at, record.port
 
-    def start(self, vm_id: str, dev_data: Mapping[str, Path]) -> Vm:
+    def start(self, vm_id: str, dev_data: Mapping[str, Path], provisions: Provisions = _NONE) -> Vm:
         """Return once the team can log in. Each folder appears read-only as /data/ITS_NAME."""
         with self._records.holding(vm_id) as record:
             if not self._is_running(vm_id):
@@ -152,7 +154,7 @@ class TeamVms:
                 record = replace(record, reached_at=address, memory=memory)
                 self._records.put(vm_id, record)
                 try:
-                    self._boot(vm_id, record, dev_data)
+                    self._boot(vm_id, record, dev_data, provisions)
                 except BaseException:
                     kill_qemu(self._records.folder(vm_id))
                     raise
@@ -295,7 +297,9 @@ class TeamVms:
             "change first_port and last_port under [backends.vm]"
         )
 
-    def _boot(self, vm_id: str, record: _Record, dev_data: Mapping[str, Path]) -> None:
+    def _boot(
+        self, vm_id: str, record: _Record, dev_data: Mapping[str, Path], provisions: Provisions
+    ) -> None:
         name, folder = record.name or vm_id, self._records.folder(vm_id)
         try:
             with self._in_turn("starting"):
@@ -304,7 +308,7 @@ class TeamVms:
                     raise BackendError(
                         f"port {record.port} of the VM {name!r} is in use by another program"
                     )
-                self._launch(folder, record, dev_data)
+                self._launch(folder, record, dev_data, provisions)
             _await_login(folder, record, self._settings.boot_time)
         except Gone:
             reason = messages(folder) or "QEMU has exited"
@@ -312,7 +316,9 @@ class TeamVms:
         except Lost as error:
             raise BackendError(f"the VM {name!r} {error}") from None
 
-    def _launch(self, folder: Path, record: _Record, dev_data: Mapping[str, Path]) -> None:
+    def _launch(
+        self, folder: Path, record: _Record, dev_data: Mapping[str, Path], provisions: Provisions
+    ) -> None:
         """Return once QEMU answers, for from then on it counts as running."""
         settings = self._settings
         image = open_image(folder)
@@ -325,12 +331,12 @@ class TeamVms:
         }
         if settings.network == "none":
             texts = with_lending(texts)
-        seed = make_seed(folder / "seed.iso", texts, dev_data)
+        seed = make_seed(folder / "seed.iso", texts, dev_data, provisions.files)
         hardware = Hardware(
             accelerator=choose_accelerator(settings, image),
             memory=settings.memory,
             cpus=settings.cpus,
-            disks=[replace(image.disk, writable=True), seed],
+            disks=[replace(image.disk, writable=True), seed, *filter(None, [provisions.resources])],
             boot=image.boot,
         )
         start_with_network(folder, hardware, settings, record.port)

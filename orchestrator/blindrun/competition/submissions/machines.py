@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -18,15 +17,9 @@ from blindrun.competition.access import (
     require_member,
     require_organizer,
 )
-from blindrun.competition.data.datasets import (
-    all_datasets,
-    open_data,
-    why_unlicensed,
-    why_withheld,
-)
-from blindrun.competition.data.inputs import input_folder
 from blindrun.competition.folder import Competition
-from blindrun.competition.teams.teams import as_team, find_team
+from blindrun.competition.submissions.vm_contents import dev_folders, provisions_for
+from blindrun.competition.teams.teams import find_team
 from blindrun.competition.teams.tokens import actor_of_token
 from blindscore.problems import InputError, did_you_mean
 
@@ -66,8 +59,8 @@ def find_vm(comp: Competition, actor: Actor, name: str) -> Vm:
 def start_vm(comp: Competition, actor: Actor, name: str) -> Vm:
     vm = find_vm(comp, actor, name)
     _require_standing(comp, actor, "start its VM")
-    with _within_limits():
-        vm = team_vms(comp).start(vm.id, dev_folders(comp, actor, vm.team))
+    with _within_limits(), provisions_for(comp, actor, vm) as provisions:
+        vm = team_vms(comp).start(vm.id, dev_folders(comp, actor, vm.team), provisions)
     audit.record(comp, actor, "started VM", vm.id)
     return _as_seen(comp, actor, vm)
 
@@ -157,20 +150,6 @@ def restore_host(comp: Competition, actor: Actor, name: str, *, by_hand: bool = 
     host = _hosts(comp).lift_quarantine(name, by_hand=by_hand)
     audit.record(comp, actor, "lifted quarantine", f"{name}, restored by hand" if by_hand else name)
     return host
-
-
-def dev_folders(comp: Competition, actor: Actor, team: str) -> dict[str, Path]:
-    """What a VM shows in /data: the dev data as its team may see it, whoever starts the VM."""
-    member = as_team(comp, actor, team) if actor.is_organizer else actor
-    folders = {}
-    for dataset in all_datasets(comp):
-        if dataset.hidden or why_unlicensed(comp, member.team_id, [dataset.licence]):
-            continue
-        for task in dataset.tasks if dataset.role == "dev" else ():
-            folders[f"{dataset.name}/{task}"] = input_folder(comp, dataset, task)
-        if not why_withheld(comp, member.team_id, dataset):
-            folders[f"{dataset.name}/gold"] = open_data(comp, member, dataset.name)
-    return folders
 
 
 def team_vms(comp: Competition) -> TeamVms:

@@ -12,6 +12,7 @@ from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions import machines
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
+from blindrun.competition.submissions.vm_contents import dev_folders
 from blindrun.competition.teams.teams import disqualify
 from blindscore.problems import InputError
 from support.contest import BOARD, ORGANIZER, Contest
@@ -136,12 +137,12 @@ def test_only_the_organizer_makes_and_removes_machines(contest):
 
 def test_a_vm_gets_dev_labels_only_if_they_are_shared_and_never_a_hidden_set(contest):
     contest.team("alpha")
-    inputs = machines.dev_folders(contest.comp, ORGANIZER, "alpha")
+    inputs = dev_folders(contest.comp, ORGANIZER, "alpha")
     assert set(inputs) == {"dev/conll16", "dev/conll16-sense"}
     assert not any((folder / "relations.json").exists() for folder in inputs.values())
 
     contest.configure("rules", share_dev_data=True)
-    shared = machines.dev_folders(contest.comp, ORGANIZER, "alpha")
+    shared = dev_folders(contest.comp, ORGANIZER, "alpha")
     assert set(shared) == {*inputs, "dev/gold"}
     assert list(shared["dev/gold"].rglob("relations.json"))
 
