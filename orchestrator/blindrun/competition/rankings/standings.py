@@ -259,7 +259,7 @@ def _standing(
         for some in (sets, *(others[name] for name in beside if beside[name])):
             notes += left_out_notes(comp, board, some)
         notes += [
-            f"The {name} is given only for an entry with a score on {describe_sets(others[name])}."
+            f"The {name} is given only for an entry with a score on each of its sets."
             for name, own in beside.items()
             if 0 < len(own) < len(placed)
         ]

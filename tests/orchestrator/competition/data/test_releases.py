@@ -40,6 +40,14 @@ def imported(comp, release):
     return " ".join(warning for one in found for warning in one.warnings)
 
 
+def enter(comp, *boards):
+    (folder := comp.folder.parent / "system").mkdir()
+    (folder / "empty").touch()
+    add_team(comp, ORGANIZER, "a")
+    request = EntryRequest(boards=boards, command="true")
+    submit(comp, ORGANIZER, "sys", "a", Origin("folder", str(folder)), request)
+
+
 def test_an_import_resumes_and_warns_of_a_sister_corpus_across_roles(comp, release):
     assert "hidden set" not in imported(comp, release)
     assert {one.name: one.role for one in all_datasets(comp)} == {
@@ -62,9 +70,7 @@ def test_a_task_with_no_releases_points_to_dataset_add(tmp_path):
 
 def test_each_board_has_its_own_input_and_a_run_knows_its_corpus(comp, release):
     imported(comp, release)
-    add_team(comp, ORGANIZER, "a")
-    request = EntryRequest(boards=("seg-plain", "seg-treebanked"), command="true")
-    submit(comp, ORGANIZER, "sys", "a", Origin("folder", str(release)), request)
+    enter(comp, "seg-plain", "seg-treebanked")
     request_runs(comp, ORGANIZER, RunRequest(role="blind"))
     given = {}
     for run in queue.ready_runs(comp):
@@ -78,12 +84,10 @@ def test_each_board_has_its_own_input_and_a_run_knows_its_corpus(comp, release):
 def test_a_mean_keeps_its_old_inputs_until_every_set_has_run_on_the_new(comp, release, tmp_path):
     shutil.copytree(tmp_path / "all" / "fas.rst.sample", release / "fas.rst.sample")
     for path in list(release.glob("*/*")):
-        if path.suffix != ".tok" or "_test" not in path.name:
+        if "_test" not in path.name:
             path.unlink()
     imported(comp, release)
-    add_team(comp, ORGANIZER, "a")
-    request = EntryRequest(boards=("seg-plain",), command="true")
-    submit(comp, ORGANIZER, "sys", "a", Origin("folder", str(release)), request)
+    enter(comp, "seg-plain")
 
     def notes_after_copying_the_input(comp, **request):
         request_runs(comp, ORGANIZER, RunRequest(**request))

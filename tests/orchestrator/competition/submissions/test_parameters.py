@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from blindrun.backends.interface import Outcome
 from blindrun.competition.access import Refused
 from blindrun.competition.records.systems import Parameters
+from blindrun.competition.runs import queue
 from blindrun.competition.submissions.parameters import count_parameters
 from blindrun.report.rankings import describe_size
 from support.means import BOARD, Corpora
@@ -43,3 +45,27 @@ def test_a_board_refuses_a_larger_system_and_its_rows_say_what_was_counted(tmp_p
     corpora.play("declared", b1=2, b2=2, b3=2)
     sizes = list(map(describe_size, corpora.standing().rows))
     assert sizes == ["100", "50 (declared)", "none declared"]
+
+
+def test_a_row_has_the_size_of_the_one_model_behind_all_its_scores(tmp_path):
+    corpora = Corpora(tmp_path)
+    corpora.configure(f"boards.{BOARD}", max_parameters=100)
+    corpora.add("t1", "train", 4)
+    (corpora.source / "blindrun.toml").write_text('train = "true"\n')
+    corpora.enter("a")
+
+    def train_and_run(rows, **request):
+        plan = corpora.queue(**request)
+        [run] = queue.ready_runs(corpora.comp)
+        job = queue.claim(corpora.comp, run, f"job-{run.id}", isolated=True)
+        (model := tmp_path / job.job_id).mkdir()
+        write_weights(model / "model.safetensors", rows, 9)
+        queue.end_attempt(corpora.comp, job.job_id, "finished", Outcome(verdict="ok"), output=model)
+        corpora.finish(plan)
+        return corpora.standing()
+
+    assert train_and_run(11, role="blind").unranked[0].status == "output_limit"
+    [row] = train_and_run(5, role="blind", again=True).rows
+    assert (row.trained, describe_size(row)) == (True, "50")
+    corpora.add("t2", "train", 6)
+    assert train_and_run(6, dataset="b1").unranked[0].lacking == {"b2": "stale", "b3": "stale"}
