@@ -102,8 +102,8 @@ def test_a_mean_keeps_its_old_inputs_until_every_set_has_run_on_the_new(comp, re
         return " ".join(standing.notes)
 
     assert "predate" not in notes_after_copying_the_input(comp, role="blind")
-    with (comp.folder / "competition.toml").open("a") as file:
-        file.write("\n[inputs.disrpt-seg]\ndocument_names = true\n")
+    config = comp.folder / "competition.toml"
+    config.write_text(config.read_text().replace("document_names = false", "document_names = true"))
     comp = Competition(comp.folder)
     half_way = notes_after_copying_the_input(comp, dataset=f"{CORPUS}_test")
     assert "all 2 blind sets predate" in half_way
