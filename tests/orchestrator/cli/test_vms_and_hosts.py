@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -200,10 +201,15 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
     seen = ssh(vm, key, "find /data -name '*.json'")
     assert "/data/dev/conll16/parses.json" in seen.split()
     assert "relations.json" not in seen
+    entry = ("--board", organizer.board, "--command")
+    parse = f"python3 -m greeting && cd app && {PARSER}"
+    rehearsal = log_in("--", shlex.join(["blindrun-try", *entry, parse])).stdout
+    assert "from pip" in rehearsal
+    assert "Its form is valid" in rehearsal
     hoard = 'for to in /root /var/tmp /etc; do cp -r "$inputDataset/raw" $to/hoard; done; sync'
     no_proxy = "! env | grep -i _proxy && ! apt-config dump | grep -i 'Proxy .*3128'"
-    command = f"{hoard}; echo started; {no_proxy} && python3 -m greeting && cd app && {PARSER}"
-    team("submit", "system", "--board", organizer.board, "--vm", "box", "--command", command)
+    command = f"{hoard}; echo started; {no_proxy} && {parse}"
+    team("submit", "system", "--vm", "box", *entry, command)
     ssh(vm, key, "rm -r app")
 
     with organizer.running() as run, socket.create_server(("127.0.0.1", 0)) as listener:
