@@ -4,7 +4,10 @@ import json
 import shutil
 from threading import Event
 
+import pytest
+
 from blindrun.backends.common.ssh_keys import new_private_key, public_half
+from blindrun.competition.data.datasets import all_datasets, gold_folder
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.rankings.release import release
@@ -12,7 +15,7 @@ from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import views
 from blindrun.competition.runs.requests import RunRequest, request_runs
 from blindrun.competition.submissions.building import carry_out_build, claim_build
-from blindrun.competition.submissions.builds import cancel_build
+from blindrun.competition.submissions.builds import build_result, cancel_build
 from blindrun.competition.submissions.machines import create_vm
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
@@ -22,6 +25,7 @@ from blindrun.jobs.system_file import SystemFile
 from blindrun.storage.folders import file_digest
 from blindrun.workers.local import Runner
 from blindscore.tasks.conll16.samples.dataset import write_sample
+from support.package_index import PackageIndex
 from support.served import ORGANIZER, Served, issue_tokens
 from support.vms import blank_disk, vm_table
 
@@ -81,7 +85,9 @@ class Fates:
             entry = EntryRequest(boards=(board,), command=command)
             origin = Origin("folder", str(root / "system"))
             (submit if number else _build)(comp, ORGANIZER, "guess", "ada", origin, entry)
-        self.checksums = [file_digest(root / role / "parses.json") for role in ("dev", "blind")]
+        self.checksums = [
+            file_digest(gold_folder(comp, one) / "parses.json") for one in all_datasets(comp)
+        ]
         for actor, dataset, boards in [
             ("ada", "dev", BOARDS[:1]),
             ("ada", "blind", BOARDS[:1]),
@@ -127,12 +133,18 @@ def _competition(root, script):
 
 
 def _build(comp, *submission):
-    """A version that waits behind a build has a build too, for which nothing is fetched."""
-    submit(comp, *submission, options=SystemFile(python="3.12"))
-    submit(comp, *submission)
-    cancel_build(comp, ORGANIZER, CANCELLED_BUILD)
-    with comp.store.staging.temporary() as scratch:
-        carry_out_build(comp, claim_build(comp, OK_BUILD, scratch.name), scratch, Event())
+    """The version is really built, with a model from a hub on this machine."""
+    with PackageIndex() as index, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BLINDRUN_CACHE", str(comp.folder.parent / "cache"))
+        index.add_model("lab/tiny", {"config.json": "{}", "model.safetensors": "weights"})
+        Served(comp, {}).configure("\n[builds]\n", f"\n{index.toml()}")
+        comp = Competition(comp.folder)
+        for _ in BUILDS:
+            submit(comp, *submission, options=SystemFile(models=("lab/tiny",)))
+        cancel_build(comp, ORGANIZER, CANCELLED_BUILD)
+        with comp.store.staging.temporary() as scratch:
+            carry_out_build(comp, claim_build(comp, OK_BUILD, scratch.name), scratch, Event())
+    assert build_result(comp, ORGANIZER, OK_BUILD)
 
 
 def _work_off(comp, run_ids):

@@ -149,6 +149,6 @@ def _bodies(operation, description, values):
         wanted = {
             name: [fields[name]] if field.get("type") == "array" else fields[name]
             for name, field in schema.get("properties", {}).items()
-            if name in fields and (name in schema["required"] or name == "again")
+            if name in fields and (name in schema["required"] or name in ("again", "dataset"))
         }
         yield (("json", wanted),)

@@ -4,6 +4,7 @@ import pytest
 
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.runs.views import read_log
+from blindscore.registry import preset_named
 from support.command import blindrun, blindrun_json
 from support.contest import BOARD, ORGANIZER
 
@@ -55,3 +56,18 @@ def test_it_says_what_is_missing_and_applies_the_boards_terms_of_training(contes
     assert line.startswith("training: time_limit")
     contest.configure(f"boards.{BOARD}", training="required", source_size="1 kB")
     assert "at most 1 kB" in tried("--train-data", dev).stderr
+
+
+@pytest.mark.needs("bwrap")
+def test_a_corpus_is_named_and_has_a_folder_in_the_training_data(tmp_path, monkeypatch):
+    monkeypatch.setenv("BLINDRUN_CACHE", str(tmp_path / "cache"))
+    preset_named("disrpt").write_samples(tmp_path)
+    (tmp_path / "system").mkdir()
+    corpus = "eng.rst.sample"
+    train, dev = (tmp_path / corpus / f"{corpus}_{split}.rels" for split in ("train", "dev"))
+    options = ["--task", "disrpt-rel", "--folder", tmp_path / "system", "--train-data", train]
+    options += ["--train", f"ls $trainDataset; cp $devDataset/{corpus}/*.rels $modelDir/seen"]
+    options += ["--command", "cp $modelDir/seen $outputDir/${corpus}_test.rels"]
+    result = blindrun_json("try", dev, *options)
+    assert result["log"] == f"{corpus}\n"
+    assert result["outcome"]["output_name"] == f"{corpus}_test.rels"

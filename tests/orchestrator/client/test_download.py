@@ -72,7 +72,7 @@ def test_a_team_gets_what_it_may_have_resumes_and_then_fetches_nothing(contest):
     assert (rest.status_code, rest.content) == (206, whole.content[700:])
     assert (other.status_code, other.content) == (200, whole.content)
     with tarfile.open(fileobj=io.BytesIO(whole.content)) as archive:
-        archive.extractall(contest.root / "unpacked", filter="data")
+        archive.extractall(contest.root / "unpacked")
     assert tree_digest(contest.root / "unpacked/train") == tree_digest(out / "train")
     assert set(sums.splitlines()) < set((out / "SHA256SUMS").read_text().splitlines())
 
