@@ -46,7 +46,7 @@ class Target:
 
     def missing(self, download: Download, listing: Listing) -> list[Item]:
         """The entries that are not there yet. InTheWay if a user's file blocks one."""
-        ours = {item[:3] for item in self._recorded(download.path)}
+        ours: set[tuple[str, str, str]] = {item[:3] for item in self._recorded(download.path)}
         missing = []
         for item in listing:
             found = self._found(item.name)
