@@ -30,7 +30,7 @@ MIGRATIONS = sorted((Path(__file__).parent / "records" / "migrations").glob("*.s
 _REFERENCES = """
     SELECT digest FROM dataset_versions UNION SELECT digest FROM inputs
     UNION SELECT digest FROM systems WHERE withdrawn IS NULL UNION SELECT digest FROM layers
-    UNION SELECT digest FROM builds WHERE state IN ('queued', 'running')
+    UNION SELECT digest FROM kept_builds
     UNION SELECT log_digest FROM builds UNION SELECT digest FROM resource_folders
     UNION SELECT digest FROM compositions UNION SELECT log_digest FROM attempts
     UNION SELECT output_digest FROM attempts WHERE run_id NOT IN (
@@ -42,7 +42,7 @@ _REFERENCES = """
 
 _POOLED = """
     SELECT digest FROM systems WHERE withdrawn IS NULL UNION SELECT digest FROM layers
-    UNION SELECT digest FROM builds WHERE state IN ('queued', 'running')
+    UNION SELECT digest FROM kept_builds
     UNION SELECT digest FROM resource_folders
     EXCEPT SELECT digest FROM dataset_versions EXCEPT SELECT digest FROM inputs
 """

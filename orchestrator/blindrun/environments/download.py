@@ -1,9 +1,10 @@
 """Fetching from an allowed origin. No error tells where its mirror is, or its password."""
 
 import hashlib
+import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from blindrun.environments.origins import Origin, redacted
 from blindscore.units import MB, format_size
 
 _PAGE_SIZE = 128 * MB
+_BUILDS_CACHED = 3
 _SECONDS_BETWEEN_LINES = 5
 
 
@@ -101,6 +103,7 @@ def cached(
 ) -> Path:
     """A public file, named by its digest. Nothing from a system's folder is ever kept here."""
     if sha256 and cache_path(sha256, context).exists():
+        os.utime(cache_path(sha256, context))
         return cache_path(sha256, context)
     with scratch(context) as folder:
         found = save(url, origin, what, folder / "file", context, spent)
@@ -109,4 +112,18 @@ def cached(
         path = cache_path(found, context)
         path.parent.mkdir(exist_ok=True)
         (folder / "file").chmod(0o644)
+        _make_room(path.parent, context)
         return (folder / "file").replace(path)
+
+
+def _make_room(downloads: Path, context: BuildContext) -> None:
+    """The least recently used go, past what a few builds at once can need."""
+    with suppress(FileNotFoundError):
+        files = sorted(
+            ((one.stat(), one) for one in downloads.iterdir()), key=lambda f: -f[0].st_mtime
+        )
+        room = _BUILDS_CACHED * context.settings.size
+        for status, file in files:
+            room -= status.st_size
+            if room < 0:
+                file.unlink()

@@ -13,7 +13,7 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from blindrun.backends.interface import BackendError
 from blindrun.environments.origins import label_for, without_credentials
 from blindrun.environments.settings import BuildSettings
-from blindrun.storage.folders import file_digest
+from blindrun.storage.folders import file_digest, resolved_within
 from blindscore.problems import InputError
 from blindscore.reading.text import decode
 from blindscore.units import MB, format_size
@@ -91,8 +91,8 @@ class Draft:
             raise InputError(f"{name[:80]!r} is not a path")
         if re.match(r"[\w+]{2,}:|git@", name):
             raise InputError(f"{name} is a URL, which is not fetched; put the file in the folder")
-        path = Path(os.path.realpath(self.folder / base / name.replace("\\", "/")))
-        if PureWindowsPath(name).anchor or not path.is_relative_to(self.folder):
+        path = resolved_within(self.folder, self.folder / base / name.replace("\\", "/"))
+        if PureWindowsPath(name).anchor or path is None:
             raise InputError(
                 f"{name} lies outside the system's folder; copy it in, and give a relative path"
             )

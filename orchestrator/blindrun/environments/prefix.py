@@ -14,7 +14,7 @@ from blindrun.environments.context import LEAST_SIZE_OF_A_FILE, BuildContext, Bu
 from blindrun.environments.isolation import Isolation, empty, require_bubblewrap
 from blindrun.environments.lock import PREFIX, Lock, Package
 from blindrun.environments.origins import Kind, origin_of, uv_program
-from blindrun.storage.folders import MAX_DEPTH, plain_mode, walk
+from blindrun.storage.folders import MAX_DEPTH, plain_mode, resolved_within, walk
 from blindscore.units import counted, format_size
 
 MODIFIED = 1577836800
@@ -163,11 +163,10 @@ def _settle_links(root: Path, links: list[str], owner: int | None, context: Buil
             (root / name).symlink_to(posixpath.relpath(destination, start))
         if owner is not None:
             os.lchown(root / name, owner, owner)
-    real = Path(os.path.realpath(root))
     leaving = [
         name
         for name in links
-        if not Path(os.path.realpath(root / name)).is_relative_to(real)
+        if not resolved_within(root, root / name)
         or posixpath.normpath(PurePosixPath(name).parent / os.readlink(root / name)).startswith(
             ("/", "..")
         )

@@ -30,6 +30,7 @@ from blindrun.environments.origins import uv_program, without_credentials
 from blindrun.environments.platforms import GLIBC_MINOR, architecture
 from blindrun.environments.recipe import Recipe
 from blindrun.environments.wheels import JSON_PAGE
+from blindrun.storage.folders import resolved_within
 from blindscore.units import counted
 
 
@@ -83,7 +84,7 @@ def _installed_by(base: tuple[Package, ...], context: BuildContext) -> dict[str,
         conda.install(base, prefix, context)
         for pattern in ("*.dist-info/METADATA", "*.egg-info/PKG-INFO", "*.egg-info"):
             for path in prefix.glob(f"lib/python*/site-packages/{pattern}"):
-                if path.is_file() and path.resolve().is_relative_to(prefix.resolve()):
+                if path.is_file() and resolved_within(prefix, path):
                     text = path.read_text(encoding="utf-8", errors="replace")
                     headers = HeaderParser().parsestr(text)
                     with suppress(ValueError):

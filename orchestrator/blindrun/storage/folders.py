@@ -148,6 +148,15 @@ def links_leaving(root: Path) -> list[str]:
     return [link for link in links if link_leaves(root, link)]
 
 
+def resolved_within(root: Path, path: Path) -> Path | None:
+    """`path` with no link left in it, or None unless that lies in the folder `root`."""
+    real = Path(os.path.realpath(path))
+    # At a loop, realpath stops following links and only tidies the rest, which can name more links.
+    if any(os.path.islink(part) for part in (real, *real.parents)):
+        return None
+    return real if real.is_relative_to(os.path.realpath(root)) else None
+
+
 def link_leaves(root: Path, link: str) -> bool:
     target = PurePosixPath(link).parent / os.readlink(root / link)
     return os.path.normpath(target).startswith(("/", ".."))

@@ -36,7 +36,7 @@ class Submission(Struct, frozen=True, kw_only=True):
 
 
 class Build(Struct, frozen=True, kw_only=True):
-    """`job_id` names the scratch folder of whoever is building. `faults` are ours."""
+    """`job_id` names the scratch folder of whoever is building. `ours` marks our failure."""
 
     id: int
     team_id: int
@@ -45,6 +45,7 @@ class Build(Struct, frozen=True, kw_only=True):
     state: BuildState
     job_id: str | None
     faults: int
+    ours: bool
     not_before: float
     lock: Lock | None
     error: str | None

@@ -8,7 +8,7 @@ from blindrun.storage.store import Store
 
 _OWNED = """
     SELECT team_id, digest FROM systems WHERE withdrawn IS NULL
-    UNION SELECT team_id, digest FROM builds WHERE state IN ('queued', 'running')
+    UNION SELECT team_id, digest FROM kept_builds
 """
 _NOTED = "SELECT team_id, digest FROM team_folders"
 

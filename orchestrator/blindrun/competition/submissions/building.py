@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 _TRIES = 3
 _RETRY_AFTER = 2.0
-_OUR_FAULT = "the organizer's machine could not build it; tell the organizer, whose log says why"
+_OUR_FAULT = "the organizer's machine could not build it, and its log says why"
 
 
 def claim_build(comp: Competition, build_id: int, job_id: str) -> Build | None:
@@ -62,10 +62,15 @@ def carry_out_build(comp: Competition, build: Build, scratch: Path, stop: Event)
                 stop,
                 time.monotonic() + comp.config.builds.time,
             )
-            lock, mounts = _build(comp, build, scratch, context)
+            lock = _build(comp, build, scratch, context)
         kept_log = stage(log_file)
         with comp.storing(kept_log):
             if holds_build(comp, build.id, scratch.name):
+                layers = stored_layers(comp.db)
+                mounts = tuple(
+                    Mount(name=layer.name, digest=layers[layer.key].digest)
+                    for layer in (lock.layers if lock else ())
+                )
                 folder = comp.store.path(build.submission.digest)
                 system = add_version(comp, build.submission, folder, build.source, lock, mounts)
                 ended = {"system_id": system.id, "log_digest": kept_log.digest, "lock": None}
@@ -84,12 +89,10 @@ def carry_out_build(comp: Competition, build: Build, scratch: Path, stop: Event)
     _fail(comp, build, scratch, error, ours=ours)
 
 
-def _build(
-    comp: Competition, build: Build, scratch: Path, context: BuildContext
-) -> tuple[Lock | None, tuple[Mount, ...]]:
+def _build(comp: Competition, build: Build, scratch: Path, context: BuildContext) -> Lock | None:
     submission, described = build.submission, build.submission.description
     if not submission.recipe_key:
-        return None, ()
+        return None
     folder = comp.store.checked(submission.digest, f"the folder of build {build.id}")
     recipe = read_recipe(
         folder, Wanted(described.environment, described.python, described.models), context.settings
@@ -98,7 +101,6 @@ def _build(
     earlier = lock_of(comp.db, same[0].id) if same else None
     lock = build.lock or earlier or resolve(recipe, folder, context)
     change_build(comp.db, build.id, lock=lock)
-    mounts = []
     for number, layer in enumerate(lock.layers, 1):
         context.log(f"Step {number} of {len(lock.layers)}: {layer.name}")
         stored = stored_layers(comp.db).get(layer.key)
@@ -107,12 +109,12 @@ def _build(
             build_layer(lock, layer, folder, target, context)
             context.log("Storing it")
             staged = comp.store.stage_pooled(target)
-            stored = StoredLayer(layer.key, staged.digest, staged.disk_size)
-            with comp.storing(staged):
-                set_layer(comp.db, stored)
+            # Another team's build may have stored it meanwhile, and its runs may be using that.
+            if stored_layers(comp.db).get(layer.key) == stored:
+                with comp.storing(staged):
+                    set_layer(comp.db, StoredLayer(layer.key, staged.digest, staged.disk_size))
             remove(target)
-        mounts.append(Mount(name=layer.name, digest=stored.digest))
-    return lock, tuple(mounts)
+    return lock
 
 
 def _fail(comp: Competition, build: Build, scratch: Path, error: str, *, ours: bool) -> None:
@@ -132,7 +134,9 @@ def _fail(comp: Competition, build: Build, scratch: Path, error: str, *, ours: b
             )
             return
         shown = _OUR_FAULT if ours and not actor.is_organizer else error
-        change_build(comp.db, build.id, state="failed", error=shown, lock=None)
+        if ours:
+            shown += f". It stays on time: `build retry {build.id}` tries again"
+        change_build(comp.db, build.id, state="failed", error=shown, lock=None, ours=ours)
         forget_unused_layers(comp.db)
         audit.record(comp, actor, "failed build", f"{build.id}: {error}")
     comp.sweep()

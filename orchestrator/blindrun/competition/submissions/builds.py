@@ -77,12 +77,23 @@ def cancel_build(comp: Competition, actor: Actor, build_id: int) -> None:
     """Its builder stops when it next looks."""
     with comp.db.transaction():
         build = _find(comp, actor, build_id)
-        if not build.unfinished:
+        if not (build.unfinished or build.ours):
             raise Refused(f"build {build_id} has already ended")
-        change_build(comp.db, build_id, state="failed", error="it was cancelled", lock=None)
+        change_build(
+            comp.db, build_id, state="failed", error="it was cancelled", lock=None, ours=False
+        )
         forget_unused_layers(comp.db)
         audit.record(comp, actor, "cancelled", f"build {build_id}")
     comp.sweep()
+
+
+def retry_build(comp: Competition, actor: Actor, build_id: int) -> None:
+    """After a fault of ours. It still counts as handed in when it was."""
+    with comp.db.transaction():
+        if not _find(comp, actor, build_id).ours:
+            raise Refused(f"build {build_id} did not fail through a fault of the organizer's side")
+        change_build(comp.db, build_id, state="queued", faults=0, not_before=0, ours=False)
+        audit.record(comp, actor, "retried", f"build {build_id}")
 
 
 def built_before(

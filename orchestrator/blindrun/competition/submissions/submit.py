@@ -8,10 +8,15 @@ from msgspec.structs import replace
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused
 from blindrun.competition.folder import Competition
-from blindrun.competition.records.builds import Submission, insert_build, unfinished_builds
+from blindrun.competition.records.builds import (
+    Submission,
+    insert_build,
+    stored_layers,
+    unfinished_builds,
+)
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions.builds import BuildView, built_before, show_build
-from blindrun.competition.submissions.closed_track import check_kind, check_trainable
+from blindrun.competition.submissions.closed_track import check_kind, check_trainable, source_size
 from blindrun.competition.submissions.declarations import parse_declaration
 from blindrun.competition.submissions.rules import check_storage
 from blindrun.competition.submissions.snapshot import Origin, freeze
@@ -56,7 +61,9 @@ def submit(
     with comp.store.staging.temporary() as scratch:
         frozen = freeze(comp, actor, owner, origin, options, scratch, room)
         for board in boards:
-            check_trainable(board, origin.kind, frozen.staged.size, frozen.description)
+            check_trainable(
+                board, origin.kind, source_size(frozen.staged.listing or ()), frozen.description
+            )
         submission = Submission(
             actor=actor,
             team=owner.name,
@@ -75,6 +82,9 @@ def submit(
         )
         lock, mounts = built_before(comp, owner.id, submission.recipe_key)
         with comp.storing(frozen.staged):
+            stored = {layer.digest for layer in stored_layers(comp.db).values()}
+            if any(mount.digest not in stored for mount in mounts):  # Withdrawn meanwhile.
+                lock, mounts = None, ()
             check_storage(comp, actor, for_entries, frozen.staged.listing)
             # A team's versions keep the order in which it handed them in.
             waiting = unfinished_builds(comp.db, owner.id)

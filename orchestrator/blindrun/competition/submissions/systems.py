@@ -29,7 +29,7 @@ from blindrun.competition.records.systems import (
     insert_system,
     lock_of,
 )
-from blindrun.competition.submissions.closed_track import check_trainable, with_tools_of
+from blindrun.competition.submissions.closed_track import check_stored, with_tools_of
 from blindrun.competition.submissions.declarations import parse_declaration
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
@@ -276,7 +276,7 @@ def _add_entries(
     command = request.command.replace("\r\n", "\n").strip()
     for slot in _slots(system.team_id, system.name, request):
         board, declared = comp.config.board(slot.board), declaration
-        check_trainable(board, system.kind, system.size, system.description)
+        check_stored(comp, board, system)
         check_size(board, system.parameters)
         if board.training == "required":
             declared = with_tools_of(lock_of(comp.db, system.id), declaration)

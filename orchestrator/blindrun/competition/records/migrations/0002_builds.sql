@@ -23,9 +23,18 @@ CREATE TABLE builds (
     state TEXT NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'running', 'ok', 'failed')),
     job_id TEXT,
     faults INTEGER NOT NULL DEFAULT 0,
+    ours INTEGER NOT NULL DEFAULT 0,
     not_before REAL NOT NULL DEFAULT 0,
     lock TEXT,
     error TEXT,
     log_digest TEXT,
     system_id INTEGER REFERENCES systems
+);
+
+-- Those whose folders stay in the store. One that failed through our fault can be tried again, and
+-- after a team's own mistake its next upload is small.
+CREATE VIEW kept_builds AS
+SELECT * FROM builds AS one WHERE state IN ('queued', 'running') OR state = 'failed' AND (
+    ours OR id = (SELECT max(id) FROM builds WHERE team_id = one.team_id)
+        AND json_extract(submission, '$.at') > strftime('%s', 'now') - 2 * 24 * 3600
 );
