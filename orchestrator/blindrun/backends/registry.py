@@ -29,6 +29,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     hides_host: bool = False
     takes_hidden: bool = False
     limits: Mapping[str, Enforcement] = {}
+    takes_environments: bool = False
     mounts: tuple[Path, ...] = ()
     advice: tuple[str, ...] = ()
 

@@ -4,6 +4,7 @@ The files of systems, layers and resources are links into a pool. Nothing else m
 run could tell from its own file's link count that it had guessed a hidden one.
 """
 
+import errno
 import hashlib
 import os
 import stat
@@ -90,6 +91,14 @@ class Store:
         return self.path(digest)
 
     def fault(self, digest: str, *, thorough: bool = False) -> str | None:
+        try:
+            return self._fault(digest, thorough)
+        except OSError as error:
+            if error.errno not in (errno.EIO, errno.EACCES, errno.ENOENT):
+                raise  # This process's trouble, such as too many open files, is no damage.
+            return f"{error.filename or self.path(digest)} cannot be read: {error.strerror}"
+
+    def _fault(self, digest: str, thorough: bool) -> str | None:
         path, seal_file = self.path(digest), self._seals / digest
         if not path.exists():
             return f"{path} is missing"

@@ -113,6 +113,7 @@ def test_the_default_index_and_channel_are_known_by_their_addresses_too(builder)
         ("r.txt", "tiny @ file:///work/tiny", "pip list --format=freeze"),
         ("r.txt", "-r ../outside.txt", "outside the system's folder"),
         ("r.txt", "-r link.txt", "outside the system's folder"),
+        ("r.txt", "-r loop/../link.txt", "outside the system's folder"),
         ("r.txt", "-e C:\\code\\tiny", "outside the system's folder"),
         ("r.txt", "../tiny-1.0-py3-none-any.whl", "outside the system's folder"),
         ("r.txt", "tiny = 1.0", "line 1: 'tiny = 1.0' is not a requirement"),
@@ -139,6 +140,7 @@ def test_what_is_not_allowed_is_refused_with_no_request(
 ):
     (builder.folder.parent / "outside.txt").write_text("tiny")
     (builder.folder / "link.txt").symlink_to("../outside.txt")
+    (builder.folder / "loop").symlink_to("loop")
     builder.write(name, text.replace("URL", elsewhere.url.replace("://", "://me:secret@")))
     with pytest.raises(InputError, match=said) as refusal:
         builder.lock(name)

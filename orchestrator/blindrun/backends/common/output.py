@@ -21,10 +21,17 @@ class UnusableError(Exception):
     """Something has the output's name but cannot be taken. The message says what it is."""
 
 
+class UnreadableError(UnusableError):
+    """The backend failed to fetch it, which the system can bring about, but so can the machine."""
+
+
 class Collected(Struct, frozen=True):
+    """`unreadable`: it ended with an UnreadableError."""
+
     verdict: Verdict
     detail: str = ""
     name: str | None = None
+    unreadable: bool = False
 
 
 def require_regular(mode: int) -> None:
@@ -43,7 +50,9 @@ def collect(job: Job, open_file: Opener) -> Collected:
             continue
         except UnusableError as error:
             (job.output_folder / name).unlink(missing_ok=True)
-            return Collected("no_output", f"{name} is {error}")
+            return Collected(
+                "no_output", f"{name} is {error}", unreadable=isinstance(error, UnreadableError)
+            )
     return Collected("no_output", f"it wrote no {' or '.join(job.output_names)} in $outputDir")
 
 

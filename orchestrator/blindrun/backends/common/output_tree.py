@@ -12,7 +12,13 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from blindrun.backends.common.disk_space import OUTPUT_FILES
-from blindrun.backends.common.output import Collected, UnusableError, collect, open_regular
+from blindrun.backends.common.output import (
+    Collected,
+    UnreadableError,
+    UnusableError,
+    collect,
+    open_regular,
+)
 from blindrun.backends.interface import Job
 from blindrun.storage.folders import MAX_DEPTH, plain_mode, remove, size_on_disk
 from blindscore.units import KB, MB, format_size
@@ -56,7 +62,9 @@ def collect_tree(job: Job, entries: Entries) -> Collected:
         size = format_size(job.limits.output)
         result = Collected("output_limit", f"it wrote over {size}, or too many files, in {where}")
     except UnusableError as error:
-        result = Collected("no_output", f"{where} is {error}")
+        result = Collected(
+            "no_output", f"{where} is {error}", unreadable=isinstance(error, UnreadableError)
+        )
     else:
         notes = [] if files else [f"it wrote no file in {where}"]
         if left_out:
@@ -96,7 +104,7 @@ def tar_entries(job: Job, stream: IO[bytes]) -> Entries:
                 if name:
                     yield Entry(name, mode, size, opener)
     except (tarfile.TarError, ValueError, RecursionError):
-        raise UnusableError("not readable") from None
+        raise UnreadableError("not readable") from None
 
 
 class _Rationed(io.RawIOBase):

@@ -73,7 +73,8 @@ def conclude(
 ) -> Outcome:
     """`collect` is called only if the system ended well."""
     result = _failure(ended, job) or collect()
-    alert = f"a run counts as failed because {ended.mishap}. If the machine was at fault, repeat it"
+    mishap = result.detail if result.unreadable else ended.mishap
+    alert = f"a run counts as failed because {mishap}. If the machine was at fault, repeat it"
     return Outcome(
         verdict=result.verdict,
         detail=result.detail,
@@ -83,7 +84,7 @@ def conclude(
         peak_memory=ended.usage.peak_memory,
         enforced=enforced,
         runtime=runtime,
-        alerts=(alert,) if ended.mishap else (),
+        alerts=(alert,) if mishap else (),
     )
 
 

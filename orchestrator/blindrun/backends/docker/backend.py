@@ -74,11 +74,15 @@ class DockerBackend(Backend):
         with CappedLog(job.log_file, job.limits.log) as log, engine() as api:
             info = self._info = self._info or self._checked(api)
 
-            def take_output() -> Collected:
+            def fetch_output() -> Collected:
                 if job.output_names:
-                    result = collect(job, lambda name: container.open_output(api, job.id, name))
-                else:
-                    result = collect_tree(job, container.output_entries(api, job))
+                    return collect(job, lambda name: container.open_output(api, job.id, name))
+                return collect_tree(job, container.output_entries(api, job))
+
+            def take_output() -> Collected:
+                result = fetch_output()
+                if result.unreadable:
+                    result = fetch_output()
                 # A stopped container's output folder is empty.
                 if result.verdict != "ok":
                     container.raise_if_stopped_from_outside(api, job.id)

@@ -17,7 +17,7 @@ from docker.types import DeviceRequest, DriverConfig, LogConfig, Mount, Ulimit
 
 from blindrun.backends.common.disk_space import OUTPUT_FILES, SCRATCH_FILES, SLACK
 from blindrun.backends.common.environment import SEARCH_PATH, Paths, environment
-from blindrun.backends.common.output import UnusableError, require_regular
+from blindrun.backends.common.output import UnreadableError, require_regular
 from blindrun.backends.common.output_tree import Entries, tar_entries
 from blindrun.backends.docker import supervisor, volumes
 from blindrun.backends.docker.download import ChunkReader
@@ -148,14 +148,14 @@ def open_output(api: docker.APIClient, job_id: str, name: str) -> Iterator[IO[by
         raise FileNotFoundError(name) from None
     except (APIError, tarfile.TarError):
         # The engine fails on a link to itself, and on a file that changes while it is read.
-        raise UnusableError("not readable: a symbolic link, or still being written") from None
+        raise UnreadableError("not readable: a symbolic link, or still being written") from None
 
 
 def output_entries(api: docker.APIClient, job: Job) -> Entries:
     try:
         chunks, _ = api.get_archive(container_name(job.id), Paths().output)
     except APIError:
-        raise UnusableError("not readable") from None
+        raise UnreadableError("not readable") from None
     yield from tar_entries(job, io.BufferedReader(ChunkReader(chunks)))
 
 

@@ -23,6 +23,7 @@ class Training(Struct, frozen=True, kw_only=True):
     language: str
     dataset_ids: tuple[int, ...]
     mounts: tuple[Mount, ...]
+    max_parameters: int | None = None
 
 
 class Run(Struct, frozen=True, kw_only=True):

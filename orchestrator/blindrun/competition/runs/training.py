@@ -58,7 +58,8 @@ def training_for(
     key = training_key(comp, entry.team_id, board)
     for job in trainings_of(comp.db, entry.id, board.task):
         usable = job.verdict == "ok" or (job.unfinished and not job.cancelling)
-        if job.training and job.training.key == key and usable and not job.superseded:
+        terms = job.training and (job.training.key, job.training.max_parameters)
+        if terms == (key, board.max_parameters) and usable and not job.superseded:
             return job.id
     if not actor.is_organizer and trainings_left(comp, entry.team_id) == 0:
         raise Refused(
@@ -82,6 +83,7 @@ def training_for(
             key=key,
             command=command,
             language=board.language,
+            max_parameters=board.max_parameters,
             dataset_ids=tuple(one.id for one in (*train, *dev)),
             mounts=tuple(_mount(comp, sets) for sets in (train, dev) if sets),
         ),

@@ -205,3 +205,10 @@ def test_the_sandbox_can_use_the_same_base(bench):
         results.append((bench.run(job).runtime, output_of(job)))
     assert results[0] == results[1]
     assert results[0][0].startswith("base image")
+
+
+def test_an_output_that_the_engine_fails_to_fetch_alerts_the_organizer(bench):
+    assert (
+        "If the machine was at fault" in bench.outcome("sh writes_symlink.sh output.json").alerts[0]
+    )
+    assert bench.outcome("sh writes_nothing.sh").alerts == ()

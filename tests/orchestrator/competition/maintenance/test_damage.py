@@ -1,5 +1,6 @@
 """Damage to the store stops a command, never changes a score, and can be repaired."""
 
+import errno
 import shutil
 import subprocess
 
@@ -170,3 +171,16 @@ def test_a_large_object_is_digested_again_only_once_its_files_change(tmp_path, m
     assert kept.fault(staged.digest, thorough=True)
     with pytest.raises(Damaged):
         kept.checked(staged.digest, "it")
+
+
+def test_an_object_that_cannot_be_read_is_a_fault_and_stops_no_check(ranked, monkeypatch):
+    bad, digest_of = stored(ranked, "output"), store.digest_of
+
+    def read(path):
+        if path == bad:
+            raise OSError(errno.EIO, "Input/output error")
+        return digest_of(path)
+
+    monkeypatch.setattr(store, "digest_of", read)
+    [fault] = verify(ranked.comp, ORGANIZER).faults
+    assert "cannot be read" in str(fault)

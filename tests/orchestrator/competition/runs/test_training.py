@@ -196,6 +196,7 @@ def test_licensed_data_reaches_no_job_and_no_log_of_a_team_without_its_licence(c
         ({"train": ""}, "needs a line"),
         ({"more": "#" * 9000}, "at most 8 kB"),
         ({"more": 'models = ["lab/large"]'}, "only lab/small"),
+        ({"more": 'models = ["lab/small@refs/pr/1"]'}, "only lab/small"),
     ],
 )
 def test_a_board_that_requires_training_takes_only_a_small_trainable_folder(
@@ -219,3 +220,19 @@ def test_a_board_that_requires_training_has_no_side_door(contest):
     with pytest.raises(Refused, match="needs a line"):
         enter(contest.comp, ORGANIZER, "sys", request)
     assert contest.queue("blind", boards=(BOARD,)) == [None]
+
+
+def test_names_and_link_targets_count_towards_the_source_size(contest):
+    contest.configure(f"boards.{BOARD}", training="required", source_size="8 kB")
+    folder = contest.system()
+    (folder / "blindrun.toml").write_text('train = "true"')
+    for number in range(50):
+        (folder / f"link{number}").symlink_to("x" * 200)
+    with pytest.raises(Refused, match="at most 8 kB"):
+        contest.submit("a", folder=folder)
+
+
+def test_a_model_is_not_shared_with_a_board_that_has_another_size_limit(contest):
+    contest.configure("boards.en-main-closed", max_parameters=10)
+    trainable(contest, boards=(BOARD, "en-main-closed"))
+    assert len({run.trained_by for run in contest.run("blind")}) == 2
