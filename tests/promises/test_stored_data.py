@@ -35,6 +35,20 @@ def test_every_value_and_row_is_kept(release, opened, tmp_path):
     assert lost(release, opened) == []
 
 
+def test_a_released_board_keeps_the_scores_that_it_showed_beside_an_older_one(release, folder):
+    """As when a baseline ran before the gold was corrected, and was never scored again."""
+    query = """SELECT id, judgement_id, board FROM run_details WHERE disclosed = 'score'
+        AND role = 'blind' AND verdict = 'ok' AND superseded IS NULL ORDER BY judgement_id"""
+    with closing(sqlite3.connect(folder / DATABASE)) as db, db:
+        (_, oldest, board), *later = db.execute(query)
+        db.execute("DROP TRIGGER judgements_are_not_updated")
+        db.execute("UPDATE judgements SET scorer_version = '0.0.1' WHERE id = ?", (oldest,))
+    [standing] = ask("-C", folder, "rank", "--board", board)
+    ranked = {row["run"] for row in standing["rows"]}
+    assert ranked
+    assert ranked <= {run_id for run_id, *_ in later}
+
+
 @pytest.mark.needs("bwrap")
 def test_the_competition_goes_on(opened, tokens, tmp_path):
     queued = [run["id"] for run in show(opened, "runs") if run["state"] == "queued"]

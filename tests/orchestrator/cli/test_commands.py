@@ -173,7 +173,7 @@ def test_the_examples_rank_on_real_corpora_on_both_tasks_and_both_tracks(shared,
             for language in corpora
             for track in ("closed", "open")
         ]
-        for example in get_task(task).examples():
+        for example in (one for one in get_task(task).examples() if one.in_demo):
             ask("team", "add", team := f"{kind}-{example.name}")
             ask(
                 "submit",

@@ -95,12 +95,16 @@ def dataset_notes(comp: Competition, board: Board, results: list[Overall]) -> li
     datasets = list(results[0].parts)
     bases = {one: current_basis(comp, board, one) for one in datasets}
     behind = {one for own in results for one, run in own.runs.items() if run.basis != bases[one]}
+    rerun = {one for one in behind if results[0].runs[one].input_digest != bases[one].input_digest}
     notes = {
         "The labels of {} are public, so a system may have been trained on them.": [
             one for one in datasets if one.public
         ],
         "The scores on {} predate a change of the gold or the scoring; run `rescore`.": [
-            one for one in datasets if one in behind
+            one for one in datasets if one in behind - rerun
+        ],
+        "The scores on {} predate a change of the input; `run` runs its entries again.": [
+            one for one in datasets if one in rerun
         ],
     }
     return [note.format(_named(some, datasets)) for note, some in notes.items() if some]
@@ -169,6 +173,18 @@ def hidden_notes(comp: Competition, statuses: list[str]) -> list[str]:
         ),
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def mishap_notes(comp: Competition, results: list[Overall]) -> list[str]:
+    """For the organizer alone, since a system can also bring these failures about."""
+    return [
+        f"Run {run.id} failed in a way that the machine may have caused. If it did, run it again."
+        for result in results
+        for run in result.runs.values()
+        if run.verdict != "ok" and run.attempt_id
+        for attempt in find_attempts(comp.db, id=run.attempt_id)
+        if attempt.outcome and attempt.outcome.alerts
+    ]
 
 
 def mixture_notes(scores: list[Scores]) -> list[str]:

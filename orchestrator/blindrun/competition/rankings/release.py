@@ -12,7 +12,8 @@ from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import mark_released
-from blindrun.competition.records.runs import change_run, find_runs
+from blindrun.competition.records.runs import Run, change_run, find_runs
+from blindrun.competition.runs.basis import advance_basis
 from blindrun.competition.submissions.builds import building_for
 from blindrun.competition.submissions.finals import close_board, finals_by_slot, is_closed
 from blindrun.competition.submissions.rules import deadline_of
@@ -84,7 +85,7 @@ def _close_boards(comp: Competition, actor: Actor, released: list[Board], force:
     ]
     ended = (run for name in closing for run in find_runs(comp.db, board=name, state="finished"))
     still_open = [name for name in closing if not is_closed(comp, name)]
-    if still_open and not (force or any(run.hidden for run in ended)):
+    if still_open and not (force or any(map(_counts, ended))):
         raise Refused(
             "no hidden run has ended, so there is no score to release, and releasing would close "
             f"{', '.join(still_open)} for good; run the finals first, or pass --force"
@@ -106,9 +107,13 @@ def _close_boards(comp: Competition, actor: Actor, released: list[Board], force:
 
 def _disclose(comp: Competition, board: str, level: str) -> Released:
     runs = [run for run in find_runs(comp.db, board=board) if run.hidden]
+    # While a board is open, our failure must look like any other, or a system could signal with it.
+    runs = [run for run in runs if level == "status" or _counts(run)]
     due = [run for run in runs if not run.unfinished and run.disclosed not in ("score", level)]
     for run in due:
         change_run(comp.db, run.id, disclosed=level)
+    for run in {run.dataset_id: run for run in due}.values():
+        advance_basis(comp, run.id)
     finals = [final.entry for final in finals_by_slot(comp, board=board).values()]
     blind = ranking_datasets(comp, comp.config.board(board), all_datasets(comp))
     needed = set() if isinstance(blind, str) or len(blind) == 1 else {one.id for one in blind}
@@ -121,3 +126,7 @@ def _disclose(comp: Competition, board: str, level: str) -> Released:
         if not entry.disqualified and (entry.id not in ran or needed - ran[entry.id])
     ]
     return Released(board, len(due), sum(run.unfinished for run in runs), len(unrun))
+
+
+def _counts(run: Run) -> bool:
+    return run.hidden and run.verdict != "infrastructure_error"

@@ -19,6 +19,7 @@ from blindrun.competition.records.scores import find_scores
 from blindrun.competition.records.systems import Entry
 from blindrun.competition.runs.basis import current_basis
 from blindrun.competition.runs.scoring import NewScore, current_terms, record_score, score_again
+from blindrun.storage.store import Damaged
 from blindscore.version import __version__
 
 
@@ -98,7 +99,13 @@ def _score_table(
     fresh = [run for run in runs if run.made_from(given.digest)]
     for run in (run for run in fresh if run.score_id):
         (folder := scratch / str(run.id)).mkdir()
-        scores[run] = score_again(comp, run, current_terms(comp, run, given.id), folder)
+        try:
+            scores[run] = score_again(comp, run, current_terms(comp, run, given.id), folder)
+        except Damaged as damage:
+            if not run.superseded:
+                raise Damaged(
+                    f"{damage}. If run {run.id}'s output is lost, `supersede` it"
+                ) from None
     rerun = {run.entry_id for run in fresh}
     return [run.id for run in runs if run.entry_id not in rerun]
 

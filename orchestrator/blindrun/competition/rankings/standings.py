@@ -24,6 +24,7 @@ from blindrun.competition.rankings.notes import (
     hidden_notes,
     left_out_notes,
     marks_on,
+    mishap_notes,
     why_unranked,
 )
 from blindrun.competition.rankings.provenance import provenance
@@ -253,6 +254,8 @@ def _standing(
         notes.append(f"{subject} does not rank: only {ranking} does.")
     if hidden:
         notes += hidden_notes(comp, [one.status for one in unranked])
+    if hidden and actor.is_organizer:
+        notes += mishap_notes(comp, [results.get(entry.id, absent) for entry in entries])
     for own in filter(None, (placed, *beside.values())):
         notes += dataset_notes(comp, board, list(own.values()))
     if scope.mean:

@@ -68,7 +68,16 @@ def _would_lose_results(
 ) -> bool:
     runs = find_runs(comp.db, board=board.name, dataset_id=dataset.id, state="finished")
     runs = [one for one in runs if not one.superseded and one.verdict != "infrastructure_error"]
-    standing = {one.entry_id for one in runs if one.verdict == "ok" and one.basis == shown}
+    results = [one for one in runs if one.verdict == "ok" and one.basis == shown]
+    standing = {one.entry_id for one in results}
     if shown.input_digest != current.input_digest:
-        standing -= {one.entry_id for one in runs if one.input_digest == current.input_digest}
+        # Teams keep a released board until the runs that replace it are released too.
+        released = any(one.disclosed == "score" for one in results)
+        standing -= {
+            one.entry_id
+            for one in runs
+            if one.input_digest == current.input_digest
+            and (one.verdict != "ok" or one.basis == current)
+            and (one.disclosed == "score" or not released)
+        }
     return bool(standing)

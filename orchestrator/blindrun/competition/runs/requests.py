@@ -27,7 +27,7 @@ from blindrun.competition.records.systems import (
 from blindrun.competition.runs.backend_checks import admit, backend_for
 from blindrun.competition.runs.training import has_stale_model, training_for, why_untrainable
 from blindrun.competition.submissions.builds import building_for
-from blindrun.competition.submissions.closed_track import check_trainable
+from blindrun.competition.submissions.closed_track import check_stored
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
     finals_by_slot,
@@ -280,9 +280,7 @@ def _why_barred(comp: Competition, entry: Entry) -> str | None:
     system = system_of_entry(comp.db, entry.id)
     try:
         check_size(comp.config.board(entry.board), system.parameters)
-        check_trainable(
-            comp.config.board(entry.board), system.kind, system.size, system.description
-        )
+        check_stored(comp, comp.config.board(entry.board), system)
     except Refused as refusal:
         return str(refusal)
     return None

@@ -43,7 +43,10 @@ def why_untrainable(comp: Competition, entry: Entry) -> str | None:
         return None
     sets = training_sets(comp, comp.config.board(entry.board))
     if not sets:
-        return f"it has a train command, but no training set fits {entry.board}"
+        return (
+            f"it has a train command, but no training set fits {entry.board}; add one, or submit "
+            "the system with --train ''"
+        )
     return why_unlicensed(comp, entry.team_id, (one.licence for one in sets))
 
 

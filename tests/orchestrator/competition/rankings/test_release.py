@@ -1,10 +1,13 @@
 import pytest
+from msgspec.structs import replace
 
+from blindrun.backends.process import ProcessBackend
 from blindrun.competition.access import NotFound, Refused
 from blindrun.competition.audit import list_events
 from blindrun.competition.data.importing import add_dataset, remove_dataset, update_dataset
 from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.rescoring import rescore
+from blindrun.competition.records.runs import change_run
 from blindrun.competition.runs.views import list_runs, show_run
 from blindrun.workers.local import Runner
 from support.command import blindrun
@@ -100,3 +103,29 @@ def test_a_run_is_next_only_while_a_server_takes_runs(contest):
         assert "it is next" in waiting()
     with Runner(contest.comp, 0), Runner(contest.comp, 1, lambda run: run.hidden):
         assert "nothing is taking runs" in waiting()
+
+
+def test_our_own_failure_is_not_released_as_a_result(contest):
+    contest.submit("a")
+    [run_id] = contest.queue("blind")
+    change_run(contest.comp.db, run_id, state="finished", verdict="infrastructure_error")
+    with pytest.raises(Refused, match="no score to release"):
+        release(contest.comp, ORGANIZER)
+    [done] = release(contest.comp, ORGANIZER, boards=(BOARD,), force=True)
+    assert (done.runs, done.without_result) == (0, 1)
+    assert [one.status for one in contest.standing(contest.team("a")).unranked] == ["pending"]
+
+
+def test_a_failure_that_may_be_the_machines_is_pointed_out_to_the_organizer_alone(
+    contest, monkeypatch
+):
+    run = ProcessBackend.run
+    monkeypatch.setattr(
+        ProcessBackend, "run", lambda *given: replace(run(*given), alerts=("the host went down",))
+    )
+    contest.submit("a", command="exit 1")
+    contest.run("blind")
+    release(contest.comp, ORGANIZER)
+    for actor in (ORGANIZER, contest.team("a")):
+        told = any("machine may have caused" in note for note in contest.standing(actor).notes)
+        assert told == actor.is_organizer

@@ -9,7 +9,9 @@ from blindrun.competition.data.importing import update_dataset
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.maintenance.verify import verify
 from blindrun.competition.rankings import rescoring
+from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.rescoring import rescore
+from blindrun.competition.runs.actions import supersede_run
 from blindrun.competition.runs.scoring import record_score
 from blindrun.competition.runs.views import list_runs, output_file, show_run
 from blindrun.storage.folders import MAX_DEPTH
@@ -100,6 +102,42 @@ def test_after_the_input_changes_the_old_board_stands_until_all_have_run_again(c
     assert shown() == (2, [3, 4])
     correct(contest, lambda gold: gold.pop(0))
     assert shown() == (2, [3, 4])
+
+
+def test_teams_keep_a_released_board_until_its_new_runs_are_released(contest):
+    def shown():
+        standing = contest.standing(contest.team("a"), board="en-sense-open")
+        return standing.gold_version, len(standing.rows)
+
+    submit_classifier(contest, "a")
+    contest.run("blind")
+    release(contest.comp, ORGANIZER)
+    correct(contest, lambda gold: gold.pop())
+    assert any("`run`" in note for note in contest.standing(board="en-sense-open").notes)
+    contest.run("blind")
+    assert shown() == (1, 1)
+    release(contest.comp, ORGANIZER)
+    assert shown() == (2, 1)
+
+
+def test_a_board_waits_for_a_new_run_that_was_scored_on_gold_that_has_changed_since(contest):
+    for team in "ab":
+        submit_classifier(contest, team)
+    contest.run("blind")
+    correct(contest, lambda gold: gold.pop())
+    contest.run("blind", team="a")
+    correct(contest, lambda gold: (gold.pop(), relabel_the_first_five(gold)))
+    contest.run("blind", team="b")
+    assert sorted(row.run for row in contest.standing(board="en-sense-open").rows) == [1, 2]
+
+
+def test_a_lost_output_holds_up_rescore_only_until_it_is_superseded(ranked):
+    ranked.comp.store.discard(show_run(ranked.comp, ORGANIZER, 1).attempts[0].digests["output"])
+    correct(ranked, relabel_the_first_five)
+    with pytest.raises(InputError, match="`supersede`"):
+        rescore(ranked.comp, ORGANIZER)
+    supersede_run(ranked.comp, ORGANIZER, 1, "its output was lost")
+    assert rescore(ranked.comp, ORGANIZER).rescored == [2]
 
 
 def test_an_output_made_from_other_input_is_stale_until_it_runs_again(ranked):

@@ -11,16 +11,20 @@ CREATE TABLE bases (
     PRIMARY KEY (board, dataset_id, task)
 );
 
--- Each board starts from its oldest standing score on the input that it last scored.
+-- Each board starts from its oldest standing score on the input that it last scored. One that was
+-- released keeps what format 1 showed: the basis of its latest released score.
 CREATE TEMPORARY TABLE scored AS
-SELECT * FROM run_details WHERE verdict = 'ok' AND superseded IS NULL;
+SELECT * FROM run_details WHERE id IN (
+    SELECT min(id) FROM run_details WHERE verdict = 'ok' AND superseded IS NULL
+    GROUP BY entry_id, dataset_id, task, input_digest
+);
 INSERT OR IGNORE INTO bases
 SELECT board, dataset_id, task, input_digest, gold_digest, metric, lenient, scorer_version
 FROM scored JOIN (
     SELECT board, dataset_id, task, input_digest, max(judgement_id) FROM scored
     GROUP BY board, dataset_id, task
 ) USING (board, dataset_id, task, input_digest)
-ORDER BY judgement_id;
+ORDER BY CASE disclosed WHEN 'score' THEN -judgement_id ELSE judgement_id END;
 DROP TABLE scored;
 
 -- When a board's scores were first released, and the blind set that ranked it then.

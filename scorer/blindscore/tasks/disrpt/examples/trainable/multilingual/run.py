@@ -7,12 +7,16 @@ from pathlib import Path
 
 import joblib
 
+from .tagger import Tagger
+
 
 def run(task: str, corpus: str, model_folder: Path, dataset: Path, output_folder: Path) -> None:
     extensions = ["rels"] if task == "disrpt-rel" else ["conllu", "tok"]
     paths = [dataset / corpus / f"{corpus}_test.{extension}" for extension in extensions]
     source = next((path for path in paths if path.is_file()), paths[-1])
-    lines = joblib.load(model_folder / "model.joblib").answer(corpus, source)
+    saved = model_folder / "model.joblib"
+    untrained = task != "disrpt-rel" and not saved.is_file()
+    lines = (Tagger(task, model_folder) if untrained else joblib.load(saved)).answer(corpus, source)
     (output_folder / f"output{source.suffix}").write_bytes("\n".join([*lines, ""]).encode())
 
 
