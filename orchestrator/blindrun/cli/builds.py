@@ -66,6 +66,17 @@ def cancel(build_id: int, as_json: bool) -> None:
 
 
 @build.command()
+@_build_argument
+@format_option
+def retry(build_id: int, as_json: bool) -> None:
+    """Build again after a fault of the organizer's side. It stays on time."""
+    connection = connect()
+    connection.retry_build(build_id)
+    system = wait_for_build(connection, connection.build(build_id)).system
+    show_done(as_json, system, f"Built {system.label}.")
+
+
+@build.command()
 @click.argument("system")
 @format_option
 def lock(system: str, as_json: bool) -> None:

@@ -56,6 +56,8 @@ class Connection(Protocol):
 
     def cancel_build(self, build_id: int) -> None: ...
 
+    def retry_build(self, build_id: int) -> None: ...
+
     def building(self, team: str) -> AbstractContextManager[object]:
         """The team's builds make progress for the length of the block."""
 
@@ -134,6 +136,9 @@ class LocalConnection:
 
     def cancel_build(self, build_id: int) -> None:
         builds.cancel_build(self.comp, self.actor, build_id)
+
+    def retry_build(self, build_id: int) -> None:
+        builds.retry_build(self.comp, self.actor, build_id)
 
     def building(self, team: str) -> AbstractContextManager[object]:
         return building(self.comp, team)

@@ -50,6 +50,8 @@ def example(name: str | None, folder: Path | None, as_json: bool) -> None:
     )
     _write_command(folder / SYSTEM_FILE, system.command)
     options = ["--task", tasks[0], "--folder", str(folder)]
+    if "train" in read_toml(folder / SYSTEM_FILE):
+        options += ["--train-data", "TRAINING_SET"]
     rehearsal = f"blindrun try DATASET {shlex.join(options)}"
     if not as_json:
         tell(f"Copied {name} to {folder}. Run it on a dev set with:")

@@ -103,6 +103,9 @@ class HttpConnection:
     def cancel_build(self, build_id: int) -> None:
         self._client.request("POST", f"/builds/{build_id}/cancel")
 
+    def retry_build(self, build_id: int) -> None:
+        self._client.request("POST", f"/builds/{build_id}/retry")
+
     def building(self, team: str) -> AbstractContextManager[object]:
         return nullcontext()
 

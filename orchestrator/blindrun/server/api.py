@@ -163,6 +163,12 @@ def cancel_build(comp: Comp, actor: Member, build_id: int) -> None:
     builds.cancel_build(comp, actor, build_id)
 
 
+@router.post("/builds/{build_id}/retry", **described())
+def retry_build(comp: Comp, actor: Member, build_id: int) -> None:
+    """Queue again a build that failed through a fault of the organizer's side."""
+    builds.retry_build(comp, actor, build_id)
+
+
 @router.post("/runs", **described(takes=RunRequest, gives=list[Planned]))
 def request_runs(
     comp: Comp, actor: Member, request: Annotated[RunRequest, json_body(RunRequest)]

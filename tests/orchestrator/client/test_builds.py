@@ -103,6 +103,19 @@ def test_a_failed_build_names_its_package_and_makes_no_version(site):
     assert "no build 1" in blindrun("build", "wait", 1, env=site.env("bo"), status=1).stderr
 
 
+def test_a_build_that_failed_through_our_fault_is_tried_again_and_stays_on_time(site):
+    [path] = [path for path in site.index.pages if path.endswith(".whl")]
+    wheel = site.index.pages[path]
+    site.index.pages[path] = 503
+    assert "`build retry 1`" in site.submit(site.folder(), status=1).stderr
+    [build] = blindrun_json("build", "list", env=site.env())
+    site.served.configure("[rules]\n", f'[rules]\ndeadline = "{build["submitted"]}"\n')
+    site.index.pages[path] = wheel
+    assert "no build 1" in blindrun("build", "retry", 1, env=site.env("bo"), status=1).stderr
+    assert "ada/guess@1" in blindrun("build", "retry", 1, env=site.env()).stdout
+    assert "did not fail" in blindrun("build", "retry", 1, env=site.env(), status=1).stderr
+
+
 def test_a_build_survives_a_kill_and_the_deadline_and_holds_up_nothing_but_its_final(site):
     site.submit(site.folder("plain", {"run.sh": "true"}), "--command", "sh run.sh")
     asked, go = site.hold_the_wheel()

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from fastapi import APIRouter, FastAPI, Request, Response
 from msgspec.structs import replace
 from starlette.exceptions import HTTPException
@@ -21,7 +21,6 @@ from blindrun.server.submissions import submit_form
 from blindscore.problems import InputError
 
 _REFUSALS = (InputError, HTTPException, OSError)
-_VM_ACTIONS_AT_ONCE = 16
 
 
 def install_pages(app: FastAPI) -> None:
@@ -30,11 +29,8 @@ def install_pages(app: FastAPI) -> None:
         router.get(path)(_page_route(page))
         if not path.startswith(ORGANIZERS):
             router.get(f"/as/{{team_id}}{path}")(_viewing_route(page))
-    # A VM can take minutes to boot, which must not use up the threads that serve everything else.
-    vm_threads = CapacityLimiter(_VM_ACTIONS_AT_ONCE)
     for path, (action, page_path) in FORMS.items():
-        threads = vm_threads if page_path == "/vms" else None
-        router.post(path)(_form_route(action, page_path, threads))
+        router.post(path)(_form_route(action, page_path))
     router.post("/submit")(_submit)
     router.get("/sign-in")(login.sign_in_page)
     router.post("/sign-in")(login.sign_in)
@@ -85,12 +81,12 @@ def _viewing_route(page: Handler) -> Callable[..., Awaitable[Response]]:
     return route
 
 
-def _form_route(
-    action: Handler, page_path: str, threads: CapacityLimiter | None
-) -> Callable[..., Awaitable[Response]]:
+def _form_route(action: Handler, page_path: str) -> Callable[..., Awaitable[Response]]:
     async def route(request: Request, actor: Member, fields: Fields) -> Response:
         context = _visit(request, actor, page_path.format_map(request.path_params), fields)
         try:
+            # A VM can take minutes to boot, which must not use up the threads of all else.
+            threads = context.request.app.state.vm_threads if page_path == "/vms" else None
             return await to_thread.run_sync(action, context, limiter=threads)
         except _REFUSALS as error:
             return await _refuse(context, page_path, error)

@@ -45,7 +45,7 @@ def cut_the_gold(contest):
 def test_a_missing_output_stops_rescore_and_changes_no_verdict(ranked):
     path = stored(ranked, "output")
     path.rename(ranked.root / "away")
-    ranked.configure(f"boards.{BOARD}", lenient=True)
+    ranked.configure(f"boards.{BOARD}", lenient=False)
     said = blindrun("-C", ranked.folder, "rescore", status=1).stderr
     assert all(part in said for part in ("output of run 1", path.name, "--repair-from"))
     assert ranked.ranks() == [(1, "a"), (2, "b")]
@@ -182,5 +182,4 @@ def test_an_object_that_cannot_be_read_is_a_fault_and_stops_no_check(ranked, mon
         return digest_of(path)
 
     monkeypatch.setattr(store, "digest_of", read)
-    [fault] = verify(ranked.comp, ORGANIZER).faults
-    assert "cannot be read" in str(fault)
+    assert f"{bad} cannot be read" in verify(ranked.comp, ORGANIZER).faults[0]
