@@ -6,6 +6,7 @@ from blindrun.competition.access import Forbidden, NotFound
 from blindrun.competition.dashboard.offers import offers_for
 from blindrun.competition.dashboard.overview import BoardOverview, board_overviews, team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
+from blindrun.competition.data.datasets import all_datasets, why_unlicensed
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions import builds, machines, systems
 from blindrun.competition.submissions.builds import BuildView
@@ -36,9 +37,15 @@ def systems_page(context: PageContext) -> Response:
         names = dict.fromkeys(one.board for one in system.entries if one.board in offers.dev_runs)
         return [boards[name] for name in names if boards[name].dev_sets]
 
+    closed = {
+        one.name
+        for one in all_datasets(context.comp)
+        if why_unlicensed(context.comp, context.actor.team_id, [one.licence])
+    }
+
     def dev_sets(system: SystemView) -> list[str]:
         single = (one for one in with_dev_data(system) if not one.board.aggregate)
-        return sorted({name for board in single for name in board.dev_sets})
+        return sorted({name for board in single for name in board.dev_sets} - closed)
 
     return context.show(
         "systems.html",
