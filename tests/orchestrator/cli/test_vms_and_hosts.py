@@ -131,6 +131,8 @@ def organizer(folder, shared):
     blindrun("image", "build", "vm")
     organizer = Organizer(folder, "conll16", shared / "data/gum-en/test")
     organizer.add_dataset("dev", shared / "data/gum-en/dev")
+    (words := folder.with_name("words")).write_text("because\n")
+    organizer("resource", "add", "words", words, "--language", "en")
     return organizer
 
 
@@ -203,7 +205,11 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
     assert "relations.json" not in seen
     entry = ("--board", organizer.board, "--command")
     parse = f"python3 -m greeting && cd app && {PARSER}"
-    rehearsal = log_in("--", shlex.join(["blindrun-try", *entry, parse])).stdout
+    look = 'cat "$resources/words"; ls /data; grep -c : /proc/net/dev; ! env | grep -i _proxy'
+    tried = shlex.join(["blindrun-try", *entry, f"{look} && {parse}"])
+    rehearsal = log_in("--", f"{tried} && cat /etc/motd").stdout
+    assert rehearsal.splitlines()[1:3] == ["because", "1"]
+    assert "blindrun submit NAME --vm box" in rehearsal
     assert "from pip" in rehearsal
     assert "Its form is valid" in rehearsal
     hoard = 'for to in /root /var/tmp /etc; do cp -r "$inputDataset/raw" $to/hoard; done; sync'
@@ -241,7 +247,8 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
     scores = organizer.scores()
     assert scores["alpha"] == scores["control"] > 0
 
-    assert ssh(vm, key, "find /root /var/tmp /etc /data -name hoard; ls /data; sync") == "dev\n"
+    left = ssh(vm, key, "find /root /var/tmp /etc /data -name hoard; ls /data; sync")
+    assert left == "dev\nresources\n"
     own.kill()
     server.start()
     until(lambda: organizer("audit").stdout.count("started VM") == 3, 600)
