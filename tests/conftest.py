@@ -9,7 +9,9 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("support")
 
-from support.machine import NO_DOCKER, NO_SHARED, SHARED  # noqa: E402
+from support.machine import NO_DOCKER, NO_HISTORY, NO_SHARED, SHARED  # noqa: E402
+
+NOT_INSTALLABLE = (NO_DOCKER, NO_SHARED, NO_HISTORY)
 
 settings.register_profile(
     "seeded",
@@ -77,10 +79,10 @@ def pytest_runtest_setup(item):
 
 
 def _fail_if_skipped(report):
-    """CI installs everything but a Docker engine and the corpora, so any other skip is a fault."""
+    """CI installs all that it can, so any other skip is a fault."""
     if os.environ.get("BLINDRUN_TESTS_MUST_RUN") and report.skipped:
         reason = str(report.longrepr)
-        if NO_DOCKER not in reason and NO_SHARED not in reason:
+        if not any(one in reason for one in NOT_INSTALLABLE):
             report.outcome = "failed"
             report.longrepr = f"this test must not be skipped in CI: {reason}"
     return report
@@ -97,7 +99,7 @@ def pytest_make_collect_report():
 
 
 def pytest_terminal_summary(terminalreporter):
-    for reason in (NO_DOCKER, NO_SHARED):
+    for reason in NOT_INSTALLABLE:
         count = sum(reason in str(r.longrepr) for r in terminalreporter.stats.get("skipped", []))
         if count:
             terminalreporter.write_sep("!", f"{count} TESTS DID NOT RUN: {reason}", red=True)

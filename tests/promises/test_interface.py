@@ -12,7 +12,7 @@ from blindrun.cli.main import cli
 from promises import interface, recipe
 from promises.stored import unpack
 from support.command import blindrun, blindrun_json
-from support.machine import PROJECT
+from support.machine import NO_HISTORY, PROJECT
 from support.server import serving
 
 
@@ -80,7 +80,7 @@ def test_the_releases_client_works_with_todays_server(release, folder, tokens, t
     commit, archive = (release / "commit.txt").read_text().strip(), tmp_path / "source.tar"
     export = ["git", "archive", "-o", archive, commit, "scorer", "orchestrator"]
     if subprocess.run(export, cwd=PROJECT, capture_output=True).returncode:
-        pytest.skip(f"this checkout lacks the commit {commit}")
+        pytest.skip(NO_HISTORY)
     source = unpack(archive, tmp_path / "source")
     env = {
         "PYTHONPATH": f"{source}/scorer:{source}/orchestrator",

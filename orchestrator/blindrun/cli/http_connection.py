@@ -63,7 +63,7 @@ class HttpConnection:
             if isinstance(value, tuple)
             else ["true" if value is True else str(value)]
             for key, value in given.items()
-            if value
+            if value or (key == "train" and value is not None)
         }
         if origin.kind in ("vm", "host"):
             return self._send(data={**fields, "machine": [origin.where]})

@@ -38,7 +38,7 @@ _SYSTEM_OPTIONS = (
     click.option(
         "--parameters", type=click.IntRange(1), help="Its model's size, if not in safetensors."
     ),
-    click.option("--train", metavar="COMMAND", help="Trains a model into $modelDir."),
+    click.option("--train", metavar="COMMAND", help="Trains a model into $modelDir. '' for none."),
     click.option(
         "--ignore", multiple=True, metavar="PATTERN", help="As in .gitignore. Repeatable."
     ),

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from blindrun.backends.interface import BackendError
 from blindrun.environments.lock import digest_of
-from blindrun.environments.settings import PYPI, BuildSettings
+from blindrun.environments.settings import HUB, PYPI, BuildSettings
 from blindscore.problems import InputError
 
 Kind = Literal["index", "channel", "hub"]
@@ -109,8 +109,16 @@ def _channel_address(name: str) -> str:
     return Channel(name).base_url
 
 
+def _hub_address(name: str) -> str:
+    if name != HUB:
+        return name
+    from huggingface_hub.constants import ENDPOINT
+
+    return ENDPOINT
+
+
 _ADDRESSES: dict[Kind, Callable[[str], str]] = {
     "index": _index_address,
     "channel": _channel_address,
-    "hub": str,
+    "hub": _hub_address,
 }

@@ -6,6 +6,8 @@ from blindscore.units import GB, Seconds, Size
 
 PYPI = "pypi"
 """Stands for the address of PyPI, which uv knows."""
+HUB = "huggingface"
+"""Stands for the address that huggingface_hub uses."""
 
 
 class BuildSettings(Struct, frozen=True, kw_only=True):
@@ -19,7 +21,7 @@ class BuildSettings(Struct, frozen=True, kw_only=True):
     enabled: bool = True
     indexes: tuple[str, ...] = (PYPI,)
     channels: tuple[str, ...] = ("conda-forge",)
-    hub: str = "https://huggingface.co"
+    hub: str = HUB
     mirrors: dict[str, str] = {}
     time: Seconds = 1800.0
     size: Size = 20 * GB

@@ -54,5 +54,7 @@ def combined(file: SystemFile | None, options: SystemFile) -> SystemFile:
     given = {key: value for key, value in asdict(options).items() if value}
     if file is None:
         return options
+    if options.train is not None:  # An empty one turns training off.
+        given["train"] = options.train
     merged = replace(file, **given)
     return replace(merged, ignore=(*_ALWAYS_IGNORED, *merged.ignore))

@@ -177,3 +177,10 @@ def test_withdrawing_frees_what_no_other_version_needs(site):
     assert (54321 in stored(), set(layers) & set(site.comp.store.digests())) == (False, set())
     assert "guess@3" in site.submit(site.root / "plain", "--command", "true").stdout
     assert verify(site.comp, ORGANIZER).faults == []
+
+
+def test_an_empty_option_turns_training_off(site):
+    folder = site.folder("plain", {"blindrun.toml": 'command = "true"\ntrain = "true"'})
+    site.submit(folder)
+    site.submit(folder, "--train", "")
+    assert [system.description.train for system in find_systems(site.comp.db)] == ["true", ""]

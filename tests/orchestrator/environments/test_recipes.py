@@ -110,7 +110,7 @@ def test_the_default_index_and_channel_are_known_by_their_addresses_too(builder)
         ("r.txt", "tiny @ URL/tiny-1.0-py3-none-any.whl", "not fetched.*pip wheel"),
         ("r.txt", "URL/tiny-1.0-py3-none-any.whl", "not fetched"),
         ("r.txt", "-e git+URL/tiny.git#egg=tiny", "tiny comes from git"),
-        ("r.txt", "tiny @ file:///work/tiny", "pip list --format=freeze"),
+        ("r.txt", "tiny @ file:///build/tiny", "pip list --format=freeze"),
         ("r.txt", "-r ../outside.txt", "outside the system's folder"),
         ("r.txt", "-r link.txt", "outside the system's folder"),
         ("r.txt", "-r loop/../link.txt", "outside the system's folder"),

@@ -70,14 +70,14 @@ def test_a_failure_of_python(tmp_path, code, expected):
     ("log", "expected"),
     [
         (
-            "OSError: We couldn't connect to 'https://huggingface.co' to load this file, couldn't "
+            "OSError: We couldn't connect to 'https://hub.example' to load this file, couldn't "
             "find it in the cached files and it looks like bert-base-uncased is not the path to a "
             "directory containing a file named config.json.",
             'models = ["bert-base-uncased"]',
         ),
         (
             '    model = AutoModel.from_pretrained("distilbert/distilgpt2")\nOSError: We couldn\'t '
-            "connect to 'https://huggingface.co' to load the files, and couldn't find them in the "
+            "connect to 'https://hub.example' to load the files, and couldn't find them in the "
             "cached files.",
             'models = ["distilbert/distilgpt2"]',
         ),

@@ -2,17 +2,17 @@
 
 import ast
 import os
-import shutil
 import subprocess
-from itertools import product
 from pathlib import Path
 
 import pytest
 
 import blindscore
+from blindrun.environments.settings import BuildSettings
 from blindscore import Blinding, Reading
 from blindscore.registry import get_task
 from support.example_runs import run_example
+from support.package_index import Builder
 
 SOURCES = sorted(Path(blindscore.__file__).parent.glob("tasks/*/examples/**/*.py"))
 # What ruff's target version does not catch.
@@ -20,14 +20,9 @@ NEWER_NAMES = {"pairwise", "batched", "cache", "removeprefix", "removesuffix", "
 
 
 @pytest.fixture(scope="module")
-def old_python():
-    """The interpreter itself: a version manager's shim may fail, or go by the name it is given."""
-    for folder, name in product(os.get_exec_path(), ("python3.8", "python3.9")):
-        if program := shutil.which(name, path=folder):
-            ask = [program, "-c", "import sys; print(sys.executable)"]
-            if found := subprocess.run(ask, capture_output=True, text=True).stdout.strip():
-                return found
-    pytest.skip("needs python3.8 or python3.9 on the PATH")
+def old_python(tmp_path_factory):
+    builder = Builder(tmp_path_factory.mktemp("python"), BuildSettings())
+    return builder.build(builder.lock(python="3.8")) / "env/bin/python3"
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
@@ -40,6 +35,7 @@ def test_an_example_uses_nothing_newer(source):
         assert "annotations" in names
 
 
+@pytest.mark.needs("bwrap")
 @pytest.mark.parametrize("preset", ["conll16", "copa"])
 def test_the_examples_write_the_same_on_an_old_python(preset, old_python, tmp_path):
     (tmp_path / "bin").mkdir()

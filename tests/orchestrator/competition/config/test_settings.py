@@ -79,6 +79,7 @@ FAULTS = {
     '[boards.b]\nlanguage = "en"': "boards.b.task: this key is missing",
 }
 FAULTS_OF_MEANING = {
+    '[boards.b]\ntask = "conll16"': "boards.b.language",
     '[limits]\nmemory = "lots"': "limits.memory: 'lots' is not a size",
     '[rules]\ndeadline = "2027-01-01 12:00"': "no time zone",
     "[rules]\ndeadline = 2027-01-01T12:00:00": "no time zone",
@@ -110,7 +111,6 @@ def test_all_faults_are_named_in_one_pass(tmp_path):
     found = [(p.field, p.message) for problem in raised.value.problems for p in problem.places]
     assert [(key, message.partition("; write")[0]) for key, message in sorted(found)] == [
         ("backends.sandbox.mounts", "this must be text in quotes, not '3'"),
-        ("boards.b.language", "this key is missing"),
         ("boards.b.task", "this key is missing"),
         ("limits.memory", "'lots' is not a size"),
         ("limits.time", "it must be more than 0, not 0"),

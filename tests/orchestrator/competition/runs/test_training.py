@@ -1,8 +1,10 @@
 import json
+import shutil
 
 import pytest
 
 from blindrun.competition.access import Forbidden, NotFound, Refused
+from blindrun.competition.data.datasets import find_dataset, gold_folder
 from blindrun.competition.data.importing import add_dataset, update_dataset
 from blindrun.competition.data.resources import add_resource
 from blindrun.competition.maintenance.verify import verify
@@ -16,10 +18,12 @@ from blindrun.competition.runs.views import (
     read_log,
     show_run,
 )
+from blindrun.competition.submissions.dataset_files import dataset_warnings
 from blindrun.competition.submissions.rules import quota_of
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import enter, withdraw
+from blindrun.storage.listing import list_folder
 from blindscore import InputError
 from support.contest import BOARD, ORGANIZER
 
@@ -236,3 +240,18 @@ def test_a_model_is_not_shared_with_a_board_that_has_another_size_limit(contest)
     contest.configure("boards.en-main-closed", max_parameters=10)
     trainable(contest, boards=(BOARD, "en-main-closed"))
     assert len({run.trained_by for run in contest.run("blind")}) == 2
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_no_warning_confirms_a_guess_at_licensed_data(contest, held):
+    source = contest.corrected(lambda gold: gold.pop())
+    add_dataset(
+        contest.comp, ORGANIZER, "ldc", source, tasks=("conll16",), role="train", licence="ldc"
+    )
+    team, folder = contest.team("a"), contest.system()
+    set_licence(contest.comp.db, team.team_id, "ldc", held=held)
+    shutil.copy(
+        gold_folder(contest.comp, find_dataset(contest.comp, "ldc")) / "relations.json",
+        folder / "guess",
+    )
+    assert bool(dataset_warnings(contest.comp, team, list_folder(folder))) == held
