@@ -110,7 +110,9 @@ class Intake:
 
 def parse_submission(fields: FormFields) -> SubmissionForm:
     """A list may be given as a repeated field, or as the lines of one."""
-    given: dict[str, object] = {name: value for name, value in fields.items() if value}
+    given: dict[str, object] = {
+        name: value for name, value in fields.items() if value or name == "train"
+    }
     given |= {name: lines_of(fields, name) for name in _LISTS}
     try:
         return msgspec.convert(given, SubmissionForm, strict=False)

@@ -73,8 +73,6 @@ def conclude(
 ) -> Outcome:
     """`collect` is called only if the system ended well."""
     result = _failure(ended, job) or collect()
-    mishap = result.detail if result.unreadable else ended.mishap
-    alert = f"a run counts as failed because {mishap}. If the machine was at fault, repeat it"
     return Outcome(
         verdict=result.verdict,
         detail=result.detail,
@@ -84,8 +82,13 @@ def conclude(
         peak_memory=ended.usage.peak_memory,
         enforced=enforced,
         runtime=runtime,
-        alerts=(alert,) if mishap else (),
+        alerts=mishap_alerts(result.detail if result.unreadable else ended.mishap),
     )
+
+
+def mishap_alerts(mishap: str) -> tuple[str, ...]:
+    alert = f"a run counts as failed because {mishap}. If the machine was at fault, repeat it"
+    return (alert,) if mishap else ()
 
 
 def _failure(ended: Exit, job: Job) -> Collected | None:

@@ -12,7 +12,7 @@ from blindrun.backends.common.environment import Paths, environment
 from blindrun.backends.common.job_checks import check_gpus, check_mounts
 from blindrun.backends.common.ssh_connection import Lost, Shell
 from blindrun.backends.common.ssh_job import fetch_output, send, supervise
-from blindrun.backends.common.verdicts import Exit, Usage, conclude, hard_except
+from blindrun.backends.common.verdicts import Exit, Usage, conclude, hard_except, mishap_alerts
 from blindrun.backends.common.vm_programs import QEMU, find_program
 from blindrun.backends.interface import (
     Backend,
@@ -86,9 +86,11 @@ class VmBackend(Backend):
             # Until a folder's command starts, nothing of the team's has run.
             if started is None and job.system.kind == "folder":
                 raise BackendError(f"the VM with {image.origin} {error}") from error
+            mishap = f"the VM {error}{'' if started else ', before the command could start'}"
             return Outcome(
                 verdict="crashed",
-                detail=f"the VM {error}{'' if started else ', before the command could start'}",
+                detail=mishap,
+                alerts=mishap_alerts(mishap),
                 seconds=time.monotonic() - started if started else 0.0,
                 enforced=_ENFORCED,
                 runtime=runtime,

@@ -132,6 +132,11 @@ def why_withheld(comp: Competition, team_id: int | None, dataset: Dataset) -> st
     return why_unlicensed(comp, team_id, [dataset.licence])
 
 
+def corpus_of(dataset: Dataset, board: Board | None) -> str | None:
+    """A run's $corpus."""
+    return dataset.corpus or (dataset.name if board and board.aggregate else None)
+
+
 def why_unlicensed(
     comp: Competition, team_id: int | None, needed: Iterable[str | None]
 ) -> str | None:

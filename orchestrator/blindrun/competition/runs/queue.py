@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from blindrun.backends.interface import Outcome
-from blindrun.competition.data.datasets import dataset_by_id, gold_folder
+from blindrun.competition.data.datasets import corpus_of, dataset_by_id, gold_folder
 from blindrun.competition.data.inputs import current_input, input_folder
 from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
@@ -94,7 +94,7 @@ def claim(
     dataset = dataset_by_id(comp, run.dataset_id)
     given = current_input(comp, dataset, run.task, run.board)
     board = comp.config.boards.get(run.board)
-    corpus = dataset.corpus or (dataset.name if board and board.aggregate else None)
+    corpus = corpus_of(dataset, board)
     language = run.training.language if run.training else dataset.language
     resources, mounts = resources_for(comp, run.team_id, language), mounts_of(comp, run)
     if run.training_id and all(mount.variable != MODEL_VARIABLE for mount in mounts):

@@ -21,6 +21,7 @@ from blindrun.competition.config.settings import Board
 from blindrun.competition.data.compositions import Part, composed
 from blindrun.competition.data.datasets import (
     all_datasets,
+    corpus_of,
     open_data,
     why_unlicensed,
     why_withheld,
@@ -140,7 +141,7 @@ def _rehearsal(
     comp: Competition, team_id: int, dataset: Dataset, board: Board, resources: Mapping[str, Part]
 ) -> Rehearsal:
     task, withheld = get_task(board.task), why_withheld(comp, team_id, dataset)
-    corpus = dataset.corpus or (dataset.name if board.aggregate else None)
+    corpus = corpus_of(dataset, board)
     job = Job(
         id="",
         system=Payload(kind="vm", digest="", path=Path()),
