@@ -4,8 +4,6 @@ import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-import psutil
-
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
 
@@ -49,6 +47,8 @@ class Destinations:
 
 def own_networks() -> list[Network]:
     """A campus's, or a home's under IPv6, has public addresses and is private all the same."""
+    import psutil  # Not at the top, which --help loads.
+
     networks = []
     for one in (one for card in psutil.net_if_addrs().values() for one in card):
         if one.family in (socket.AF_INET, socket.AF_INET6):

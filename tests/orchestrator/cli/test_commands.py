@@ -31,7 +31,8 @@ def test_on_windows_a_command_that_runs_systems_points_to_wsl(arguments):
         "import sys; sys.modules.update(fcntl=None, pwd=None, grp=None, resource=None)\n"
         "from blindrun.cli.main import main; main()"
     )
-    command = [sys.executable, "-c", script, *arguments.split()]
+    # Real Windows has msvcrt, so filelock has nothing to warn of there.
+    command = [sys.executable, "-Wignore:only soft file lock", "-c", script, *arguments.split()]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert re.fullmatch(r"error: .* WSL\n", done.stderr)
@@ -52,7 +53,7 @@ def test_every_command_with_a_result_can_print_it_as_json():
         for path, command in every_command()
         if not any("--format" in p.opts for p in command.params)
     }
-    assert without <= {"serve", "worker start", "tira-eval"}
+    assert without <= {"serve", "worker start", "tira-eval", "vm ssh", "vm tunnel"}
 
 
 def test_the_json_has_the_keys_that_other_programs_rely_on(contest):

@@ -5,11 +5,12 @@ import zipfile
 import pytest
 
 from blindrun.competition.access import Forbidden, Refused
-from blindrun.competition.data.datasets import dev_data, find_dataset, list_datasets
+from blindrun.competition.data.datasets import find_dataset, list_datasets
 from blindrun.competition.data.importing import add_dataset, remove_dataset, update_dataset
 from blindrun.competition.data.inputs import export_input
 from blindrun.competition.data.resources import add_resource, remove_resource
 from blindrun.competition.maintenance.verify import verify
+from blindrun.competition.runs.downloads import checked_path, find_download
 from blindrun.competition.runs.views import read_log
 from blindrun.storage.folders import file_digest
 from blindscore import InputError
@@ -113,13 +114,16 @@ def test_two_blind_sets_leave_the_choice_to_the_organizer(contest):
 
 
 def test_teams_get_dev_data_only_if_it_is_shared_and_hidden_data_never(contest):
+    def download(name):
+        return checked_path(contest.comp, find_download(contest.comp, team, f"dataset:{name}"))
+
     team = contest.team("a")
     with pytest.raises(Forbidden):
-        dev_data(contest.comp, team, "dev")
+        download("dev")
     contest.configure("rules", share_dev_data=True)
-    assert (dev_data(contest.comp, team, "dev") / "relations.json").is_file()
+    assert (download("dev") / "relations.json").is_file()
     with pytest.raises(Forbidden):
-        dev_data(contest.comp, team, "blind")
+        download("blind")
 
 
 @pytest.mark.parametrize("where", ["", "samples", "competition", "competition/store"])

@@ -18,7 +18,8 @@ from support.page_reader import Reader, finish, submit, words
 from support.served import BOARD, ORGANIZER
 
 ADA = "/organizer/teams/1"
-NAMES = {"run_id": 1, "team_id": 1, "token_id": 1, "board": BOARD, "dataset": "dev", "name": "x"}
+IDS = dict.fromkeys(("run_id", "team_id", "token_id", "build_id"), 1)
+NAMES = {**IDS, "board": BOARD, "dataset": "dev", "name": "x"}
 
 
 def token_on(page):
