@@ -175,7 +175,7 @@ def test_a_job_with_no_output_names_hands_in_a_folder(contest, comp, tmp_path, m
     contest.configure("limits", output="1 kB")
     actor, model, ended = worker(comp, "w"), tmp_path / "model", []
     job = leases.claim_run(comp, actor, contest.queue("dev")[0])
-    monkeypatch.setattr(leases, "_output_names", lambda run: ())
+    monkeypatch.setattr(leases, "output_names_of", lambda comp, run: ())
     monkeypatch.setattr(
         leases, "end_attempt", lambda *_, output, log: ended.append(tree_digest(output))
     )

@@ -115,7 +115,7 @@ def test_two_blind_sets_leave_the_choice_to_the_organizer(contest):
 
 def test_teams_get_dev_data_only_if_it_is_shared_and_hidden_data_never(contest):
     def download(name):
-        return checked_path(contest.comp, find_download(contest.comp, team, f"dataset:{name}"))
+        return checked_path(contest.comp, find_download(contest.comp, team, name))
 
     team = contest.team("a")
     with pytest.raises(Forbidden):
