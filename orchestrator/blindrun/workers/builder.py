@@ -2,14 +2,15 @@
 
 import logging
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from threading import Event, Thread
+from contextlib import AbstractContextManager
+from functools import partial
+from threading import Event
 from typing import NamedTuple
 
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.builds import Build, unfinished_builds
+from blindrun.workers.background import in_background
 
 _log = logging.getLogger(__name__)
 
@@ -22,17 +23,9 @@ class _Active(NamedTuple):
     done: Future[None]
 
 
-@contextmanager
-def building(comp: Competition, team: str | None = None) -> Iterator[None]:
+def building(comp: Competition, team: str | None = None) -> AbstractContextManager[None]:
     """Take all builds, or one team's, for the length of a block. Unfinished ones stay queued."""
-    stop = Event()
-    thread = Thread(target=_keep_building, args=(comp, team, stop), name="builds")
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_background(partial(_keep_building, comp, team), "builds")
 
 
 def _keep_building(comp: Competition, team: str | None, stop: Event) -> None:

@@ -3,8 +3,9 @@
 import errno
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from threading import Event, Thread
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ from blindrun.jobs.assignment import Assignment, carry_out, fault, output_of
 from blindrun.jobs.cleanup import clear_abandoned, clear_workspace
 from blindrun.jobs.gpus import GPU_BACKENDS, reserve_gpus, with_gpus
 from blindrun.storage.scratch import Scratch, is_held
+from blindrun.workers.background import in_background
 from blindscore.problems import InputError
 
 _log = logging.getLogger(__name__)
@@ -212,20 +214,14 @@ def recover(comp: Competition) -> None:
             end_attempt(comp, attempt.job_id, "interrupted", fault("its runner stopped"))
 
 
-@contextmanager
-def working(runner: Runner, also: Callable[[], None] = lambda: None) -> Iterator[None]:
+def working(
+    runner: Runner, also: Callable[[], None] = lambda: None
+) -> AbstractContextManager[None]:
     """Leaving the block stops the running systems, and puts their runs back in the queue.
 
     `also` is called before each of the runner's steps. The thread outlasts any error of either.
     """
-    stop = Event()
-    thread = Thread(target=_keep_working, args=(runner, also, stop), name="queue")
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_background(partial(_keep_working, runner, also), "queue")
 
 
 def _keep_working(runner: Runner, also: Callable[[], None], stop: Event) -> None:

@@ -169,7 +169,7 @@ def test_a_vm_holds_licensed_data_only_once_its_team_has_the_licence(contest):
         return {path.name for path in names}, {one["dataset"] for one in plan}
 
     assert found(Guest(contest, "without")) == ({"dev", "resources", "free"}, {"dev"})
-    set_licence(contest.comp.db, contest.team("alpha").team_id, "LDC", held=True)
+    set_licence(contest.comp.db, contest.team("alpha").team_id, "ldc", held=True)
     assert found(Guest(contest)) == ({"dev", "wsj", "resources", "free", "bought"}, {"dev", "wsj"})
 
 
