@@ -16,6 +16,7 @@ from blindscore.registry import get_task
 from support.browser import chromium
 from support.browsing import Person
 from support.contest import BOARD, ORGANIZER, Contest
+from support.package_index import PackageIndex
 from support.served import COMMAND, set_up, zipped
 from support.server import serving
 
@@ -37,10 +38,12 @@ def test_a_participant_and_an_organizer_go_from_the_first_token_to_the_results(b
     contest.configure("rules", deadline="2099-04-24 23:59 AoE", share_dev_data=True, text="Hi <i>")
     contest.submit("W" * 64, "M" * 64, command="echo SECRET-OF-THE-LOG; exit 3")
     token = issue_token(contest.comp, ORGANIZER, "organizer", "chair").token
-    with serving(contest.folder, "--jobs", 1) as server:
+    with PackageIndex() as index, serving(contest.folder, "--jobs", 1) as server:
+        contest.configure("builds", hub=index.hub)
         chair = Person(browser, server.url, color_scheme="dark")
         team = Person(browser, server.url, timezone_id="Asia/Shanghai")
         _read_the_rules(team, _add_a_team(chair, token))
+        _fail_to_build(team, tmp_path / "modelled")
         _submit(team, tmp_path)
         dev_score = _try_on_dev(team)
         _choose_the_final(team, dev_score)
@@ -80,6 +83,17 @@ def _read_the_rules(team, token):
     team.go("Boards and data")
     with tarfile.open(team.download("Download dev")) as archive:
         assert "dev/relations.json" in archive.getnames()
+
+
+def _fail_to_build(team, folder):
+    folder.mkdir()
+    (folder / "blindrun.toml").write_text('command = "true"\nmodels = ["lab/absent"]')
+    team.go("Submit")
+    team.type("System name", "modelled")
+    team.tick(BOARD)
+    team.attach(shutil.make_archive(folder, "zip", folder))
+    team.press("Submit system")
+    team.sees("has no public model lab/absent")
 
 
 def _submit(team, folder):
@@ -248,5 +262,5 @@ def test_without_scripts_a_refused_submission_keeps_what_was_typed(browser, tmp_
         page.get_by_label("File").set_input_files(tmp_path / "system.zip")
         page.get_by_role("button", name="Submit system").click()
         page.get_by_role("button", name="Run on dev").click()
-        ada.sees("It waits for a free slot")
+        ada.sees("nothing is taking runs from the queue")
         expect(page.get_by_role("link", name="Refresh")).to_be_visible()
