@@ -59,7 +59,7 @@ def test_sigterm_stops_the_running_system_and_queues_its_run_again(tmp_path):
     run = show_run(served.comp, ORGANIZER, 1)
     assert (run.state, [attempt.ending for attempt in run.attempts]) == ("queued", ["interrupted"])
     assert not any(child.is_running() and child.status() != "zombie" for child in children)
-    assert not list(served.comp.workspaces.root.iterdir())
+    assert set(served.comp.workspaces.root.rglob("*")) <= {served.comp.runners.root}
 
 
 def test_the_queue_goes_on_after_a_fault_of_the_disk(tmp_path):
