@@ -4,7 +4,7 @@ import errno
 import logging
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from threading import Event, Thread
 from typing import NamedTuple
@@ -64,13 +64,18 @@ class Runner:
         self._wake = Event()
         self._failures: list[OSError] = []
         self._recover_at = 0.0
-        self._presence = ExitStack()
+        self._presence, self._announced = ExitStack(), False
 
     def __enter__(self) -> "Runner":
-        if self._jobs:
+        with suppress(OSError):  # `step` tries again, and raises it.
+            self._announce()
+        return self
+
+    def _announce(self) -> None:
+        if self._jobs and not self._announced:
             label = "server" if self._accepts is _any_run else "command"
             self._presence.enter_context(self._comp.runners.temporary(label))
-        return self
+            self._announced = True
 
     def __exit__(self, *_error: object) -> None:
         for active in self._active.values():
@@ -78,10 +83,12 @@ class Runner:
         for active in self._active.values():
             active.thread.join()
         self._presence.close()
+        self._announced = False
 
     def step(self) -> None:
         """Raises OSError if a result could not be stored; that run is queued again."""
         self._wake.clear()
+        self._announce()
         if time.monotonic() >= self._recover_at:
             recover(self._comp)
             self._recover_at = time.monotonic() + _RECOVER_EVERY
