@@ -9,6 +9,7 @@ from click.core import ParameterSource
 
 from blindscore.cli.output import warn
 from blindscore.problems import InputError, Reading
+from blindscore.reading.text import OverLimit
 from blindscore.registry import get_task, task_names
 
 ReadAs = Callable[[str], object]
@@ -82,7 +83,14 @@ def _hint(path: Path, task: str, read: ReadAs) -> str | None:
 
 
 def _is_unreadable(path: Path, task: str, read: ReadAs) -> bool:
-    return _can_read_again(path) and not _reads(read, task)
+    """Not if it is past a limit: every other task's reader would then work through it too."""
+    if not _can_read_again(path):
+        return False
+    try:
+        read(task)
+    except (InputError, OSError) as error:
+        return not isinstance(error, OverLimit)
+    return False
 
 
 def _can_read_again(path: Path) -> bool:

@@ -58,10 +58,14 @@ _UTF8_CHARACTER = re.compile(
 )
 
 
+class OverLimit(InputError):
+    """Input that is past one of the ReadLimits."""
+
+
 def over_limit(place: Place, setting: str) -> InputError:
     """The refusal of input that is past the field `setting` of ReadLimits."""
     option = "--max-" + setting.replace("_", "-")
-    return InputError(f"{place}. If that is intended, raise the limit {setting} ({option}).")
+    return OverLimit(f"{place}. If that is intended, raise the limit {setting} ({option}).")
 
 
 def decode(data: bytes) -> "CharsetMatch | None":

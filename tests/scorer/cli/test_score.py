@@ -1,5 +1,8 @@
 import pytest
 
+from blindscore.cli.task_hint import hinting_at_task
+from blindscore.problems import InputError, Place
+from blindscore.reading.text import over_limit
 from support.command import blindrun, blindrun_json
 from support.conll_records import REASON, RESULT, as_gold, jsonl, line, write_release
 
@@ -92,3 +95,17 @@ def test_the_same_commands_serve_copa(shared):
     blindrun("validate", output, "--task", "copa", "--data", gold)
     text = blindrun("score", gold, output, "--task", "copa", "--format", "prototext").stdout
     assert 'key: "All Accuracy" \n value: "0.5"' in text
+
+
+def test_no_other_task_is_tried_on_a_file_past_a_limit(tmp_path):
+    (output := tmp_path / "choices.json").write_text('{"idx": 1, "label": 0}\n')
+    assert "--task copa" in blindrun("validate", output, status=1).stderr
+    tried = []
+
+    def read(task):
+        tried.append(task)
+        raise over_limit(Place("is too long", str(output)), "records")
+
+    with pytest.raises(InputError, match="too long"), hinting_at_task(output, "conll16", read):
+        read("conll16")
+    assert tried == ["conll16"]
