@@ -76,6 +76,7 @@ def random_system(rng, golds, formula, skill=0.5):
 small_tallies = st.tuples(*[st.integers(0, 3)] * 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("formula", FORMULAS)
 @settings(max_examples=60)
 @given(units=st.lists(st.tuples(small_tallies, small_tallies), min_size=1, max_size=6))
@@ -85,6 +86,7 @@ def test_small_cases_agree_with_exact_enumeration(formula, units):
     assert within_monte_carlo_error(p, exact_p(a, b, formula))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_a_true_null_is_rejected_about_one_time_in_twenty(formula):
     rng = random.Random(formula)

@@ -22,6 +22,7 @@ def test_help_loads_no_heavy_library_and_nothing_that_windows_lacks():
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     ["demo", "try . --folder . --command x", "try . --folder . --command x --backend process"],
@@ -150,6 +151,7 @@ def test_likely_slips_get_a_warning(contest):
     assert "--task names another" in warnings("score", other, other, status=1)
 
 
+@pytest.mark.slow
 def test_bad_usage_gets_status_2(tmp_path):
     assert "-C DIR" in blindrun("runs", status=2, cwd=tmp_path).stderr
     assert "did you mean 'score'" in blindrun("scor", status=2).stderr

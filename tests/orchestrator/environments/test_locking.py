@@ -14,6 +14,7 @@ def wheels_of(lock):
     return {p.name: (p.version, p.source) for p in lock.packages if p.source != "conda"}
 
 
+@pytest.mark.slow
 def test_a_lock_has_the_newest_wheels_that_fit_and_no_url(builder, index):
     index.add_wheel("top", requires=["low<3", "other ; sys_platform == 'win32'"])
     for version in ("1.0", "2.0", "3.0"):
@@ -30,6 +31,7 @@ def test_a_lock_has_the_newest_wheels_that_fit_and_no_url(builder, index):
     assert builder.lock("same.txt").layers == builder.lock("pyproject.toml").layers != lock.layers
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "said"),
     [
@@ -49,6 +51,7 @@ def test_a_failure_names_the_package_and_the_cause(builder, index, line, said):
         builder.lock("requirements.txt")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_folder", [False, True])
 def test_a_url_in_a_packages_metadata_is_not_fetched(builder, index, elsewhere, in_folder):
     elsewhere.add_wheel("far")

@@ -154,6 +154,7 @@ def test_pdflatex_sets_every_name_as_written(site, tmp_path):
     assert "<b>gold</b>&#1" in typeset
 
 
+@pytest.mark.slow
 def test_the_same_results_give_the_same_bytes_in_another_process(quiz, site, tmp_path):
     settings = tmp_path / "matplotlibrc"
     settings.write_text("font.size: 30\ntext.usetex: True\nsavefig.bbox: tight\n")

@@ -55,6 +55,7 @@ def test_every_layout_and_encoding_is_read_silently(path, layout):
         assert ([record for _, record in found], problems) == (RECORDS, [])
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.dictionaries(strings, values, max_size=3), max_size=4),
     st.sampled_from(list(LAYOUTS)),

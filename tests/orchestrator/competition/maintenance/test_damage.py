@@ -71,6 +71,7 @@ def test_submitting_a_folder_again_repairs_its_stored_copy(ranked):
     assert verify(ranked.comp, ORGANIZER).faults == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["system", "input", "gold", "resources"])
 def test_a_run_waits_while_what_it_needs_is_damaged(contest, part):
     (contest.root / "words").write_text("brown")
@@ -98,6 +99,7 @@ def test_a_damaged_resource_is_not_carried_on_and_is_repaired_by_adding_it_again
     assert verify(contest.comp, ORGANIZER).faults == []
 
 
+@pytest.mark.slow
 def test_a_backup_repairs_what_is_damaged(ranked):
     write_backup(ranked.comp, ORGANIZER, ranked.root / "backup.tar")
     stored(ranked, "output").unlink()
@@ -139,6 +141,7 @@ def test_a_backup_names_the_damage_and_saves_the_rest(ranked):
     assert lost == {changed.name}
 
 
+@pytest.mark.slow
 def test_a_killed_restore_leaves_no_competition_and_can_be_repeated(ranked):
     folder = ranked.system()
     for number in range(3000):

@@ -61,6 +61,7 @@ def test_past_100_systems_each_is_tested_against_the_leader_and_the_place_above(
     assert all(row.like_above for row in rows[1:])
 
 
+@pytest.mark.slow
 def test_100_systems_keep_every_pair(crowd, tmp_path):
     comp = Competition(shutil.copytree(crowd.folder, tmp_path / "copy"))
     teams.disqualify(comp, ORGANIZER, "a", "late")

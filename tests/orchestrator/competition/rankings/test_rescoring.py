@@ -87,6 +87,7 @@ def test_an_interrupted_rescore_leaves_every_old_score(ranked, monkeypatch):
     assert ranked.standing().rows == before
 
 
+@pytest.mark.slow
 def test_after_the_input_changes_the_old_board_stands_until_all_have_run_again(contest):
     def shown():
         standing = contest.standing(board="en-sense-open")
@@ -104,6 +105,7 @@ def test_after_the_input_changes_the_old_board_stands_until_all_have_run_again(c
     assert shown() == (2, [3, 4])
 
 
+@pytest.mark.slow
 def test_teams_keep_a_released_board_until_its_new_runs_are_released(contest):
     def shown():
         standing = contest.standing(contest.team("a"), board="en-sense-open")
@@ -120,6 +122,7 @@ def test_teams_keep_a_released_board_until_its_new_runs_are_released(contest):
     assert shown() == (2, 1)
 
 
+@pytest.mark.slow
 def test_a_board_waits_for_a_new_run_that_was_scored_on_gold_that_has_changed_since(contest):
     for team in "ab":
         submit_classifier(contest, team)
@@ -140,6 +143,7 @@ def test_a_lost_output_holds_up_rescore_only_until_it_is_superseded(ranked):
     assert rescore(ranked.comp, ORGANIZER).rescored == [2]
 
 
+@pytest.mark.slow
 def test_an_output_made_from_other_input_is_stale_until_it_runs_again(ranked):
     submit_classifier(ranked, "a")
     [old] = ranked.run("blind")
@@ -161,6 +165,7 @@ def test_scores_of_two_versions_of_the_scorer_never_share_a_board(ranked):
     assert ranked.ranks() == [(1, "a"), (2, "b")]
 
 
+@pytest.mark.slow
 def test_hidden_answers_map_back_to_the_gold_even_after_it_is_renumbered(contest):
     def renumber(gold):
         gold.reverse()
@@ -212,6 +217,7 @@ def test_a_change_of_metric_takes_effect_at_rescore(contest):
     assert contest.standing().rows[0].score == before.other_metrics["scorer2016"] != before.score
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["system", "input", "output", "log"])
 def test_verify_finds_a_changed_or_missing_object(ranked, part):
     digest = show_run(ranked.comp, ORGANIZER, 1).attempts[0].digests[part]

@@ -18,6 +18,7 @@ def held(contest):
     return {team.name: team.licences for team in list_teams(contest.comp, ORGANIZER)}
 
 
+@pytest.mark.slow
 def test_a_licence_opens_its_data_until_it_is_withdrawn(contest):
     contest.configure("rules", share_dev_data=True)
     comp, team, here = contest.comp, contest.team("a"), ("-C", contest.folder)

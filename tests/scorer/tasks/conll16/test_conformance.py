@@ -46,6 +46,7 @@ def test_every_expected_figure_is_reproduced(shared, case):
     assert {key: written[key] for key in wanted} == wanted
 
 
+@pytest.mark.slow
 def test_tira_eval_and_score_write_the_2016_file_byte_for_byte(shared, tmp_path):
     run, data = shared / "conformance/conll16/trial-en-sample", shared / "data/trial-en"
     expected = (run / "evaluation.prototext").read_bytes()

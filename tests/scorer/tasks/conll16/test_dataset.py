@@ -121,6 +121,7 @@ def test_shared_documents_are_found_by_name_or_by_content():
     assert overlap([*LINES[:2], line((20,))], "other") is None
 
 
+@pytest.mark.slow
 @given(st.data(), st.sampled_from(["parses.json", "relations.json"]))
 def test_no_damaged_dataset_gives_a_traceback(tmp_path_factory, data, name):
     source = write_release(tmp_path_factory.mktemp("release"), GOLD[1:2], ["d1"])

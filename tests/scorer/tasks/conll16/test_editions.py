@@ -150,6 +150,7 @@ def test_altlex_connectives_are_shown_on_request_and_nothing_else_is(tmp_path):
     assert (lines, shown["on"]) == (expected, shown["off"])
 
 
+@pytest.mark.slow
 def test_an_import_never_holds_all_documents_decoded(tmp_path):
     docs = [f"d{number}" for number in range(40)]
     gold = as_gold([line(range(12), range(12, 30), DocID=doc) for doc in docs for _ in range(10)])

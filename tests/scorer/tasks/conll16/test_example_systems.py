@@ -40,6 +40,7 @@ def blind_scores(task_name, names, release, folder):
         yield task.score(gold, read).value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dataset", ["en-dev", "en-blind", "zh-dev", "zh-blind"])
 @pytest.mark.parametrize(("task", "baseline", "system"), RIVALS)
 def test_rules_clearly_beat_the_baseline_and_are_imperfect(
@@ -50,6 +51,7 @@ def test_rules_clearly_beat_the_baseline_and_are_imperfect(
     assert high < 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dataset", ["gum-en/dev", "gcdt-zh/dev", "trial-en", "trial-zh"])
 @pytest.mark.parametrize(("task", "baseline", "system"), RIVALS)
 def test_rules_beat_the_baseline_on_real_text(task, baseline, system, dataset, shared, tmp_path):

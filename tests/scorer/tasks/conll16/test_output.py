@@ -213,6 +213,7 @@ def any_file(draw, records):
     return draw(starts) + draw(st.binary()) if how == 5 else data
 
 
+@pytest.mark.slow
 @settings(max_examples=250)
 @given(st.data(), st.sampled_from(["conll16", "conll16-sense"]), st.booleans(), st.booleans())
 def test_no_input_gives_a_traceback(tmp_path, data, task, in_gold, lenient):

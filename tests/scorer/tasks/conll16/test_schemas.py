@@ -41,6 +41,7 @@ def decodes(decode, record):
     return True
 
 
+@pytest.mark.slow
 @settings(max_examples=250)
 @given(st.just(LINE) | damaged(LINE, VALUES))
 def test_the_output_schema_and_the_fast_decoder_agree(record):

@@ -53,6 +53,7 @@ def small_training_set(shared, tmp_path):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "trivial"), [("conll16", "adjacent-sentences"), ("conll16-sense", "frequent-sense")]
 )
@@ -65,6 +66,7 @@ def test_a_quarter_of_the_training_set_clearly_beats_the_trivial_example(
     assert dev.score(output) > dev.score(tmp_path / "trivial/output.json") + 0.15
 
 
+@pytest.mark.slow
 def test_two_trainings_give_one_output_whatever_the_hash_seed_and_threads(shared, tmp_path):
     dev = Release("conll16", shared / "data/trial-en", tmp_path / "dev")
     training = dev.gold
@@ -76,6 +78,7 @@ def test_two_trainings_give_one_output_whatever_the_hash_seed_and_threads(shared
     assert first == second
 
 
+@pytest.mark.slow
 def test_it_learns_chinese_connectives_with_gaps_and_arguments_without_final_marks(
     shared, tmp_path
 ):
@@ -89,6 +92,7 @@ def test_it_learns_chinese_connectives_with_gaps_and_arguments_without_final_mar
     assert not {words[r["Arg2"]["TokenList"][-1]] for r in relations} & {"，", "。"}
 
 
+@pytest.mark.slow
 def test_a_training_set_with_no_connectives_and_no_trees_is_enough(shared, tmp_path):
     trial = Release("conll16-sense", shared / "data/trial-zh", tmp_path / "trial")
     assert trial.score(train_and_run(shared / "data/gcdt-zh/dev", trial, tmp_path)) > 0

@@ -26,6 +26,7 @@ def run(example, folder, questions, output):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["copa", "copal-id"])
 def test_each_board_has_samples_that_the_examples_answer(tmp_path, name):
     task = get_task(name)

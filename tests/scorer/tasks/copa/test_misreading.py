@@ -154,6 +154,7 @@ def test_a_format_that_is_not_read_is_named_with_its_conversion(tmp_path, name, 
             scored(gold, output)
 
 
+@pytest.mark.slow
 def test_gold_that_was_imported_under_raised_limits_gets_its_input(tmp_path):
     most = ReadLimits().line_length
     source = written(tmp_path / "source", [{**GOLD[0], "premise": "a" * most}])

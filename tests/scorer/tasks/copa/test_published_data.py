@@ -41,6 +41,7 @@ def test_published_accuracies_are_reproduced(data, gold, system, accuracy):
     assert scored(data / "copa" / gold, output, reading=Reading(strict=True)).value == accuracy
 
 
+@pytest.mark.slow
 def test_all_27_p_values_lie_within_monte_carlo_error_of_the_exact_ones(data):
     results, rows = data / "copa/results", rows_of(data / "copa/java-pvalues.tsv", delimiter="\t")
     assert len(rows) == 27

@@ -260,6 +260,7 @@ DAMAGE = st.binary(max_size=4) | st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(
     text=st.sampled_from(VALID),

@@ -93,6 +93,7 @@ def input_of(folder, task, *seeds, kinds=("tok", "conllu", "rels"), **options):
     return given(task, folder / "gold", folder / "input", **options)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "treebanked"), INPUTS)
 def test_an_input_is_the_same_whatever_the_answers_and_leaks(task, treebanked, tmp_path):
     sees_syntax = treebanked or task == REL

@@ -45,6 +45,7 @@ def test_the_text_of_relations_comes_from_beside_the_gold_or_from_its_rows(tmp_p
     assert report["documents"][0]["stretches"] == [[1, ["a1 ", "a2 ", "a3 "]]]
 
 
+@pytest.mark.slow
 def test_right_to_left_text_starts_at_the_right_even_after_a_latin_word(tmp_path):
     forms = ["GPS", "قطار", "دیر", "رسید", "چون", "برف", "بود"]
     for name, starts in (("gold.tok", (1, 5)), ("output.tok", (1,))):

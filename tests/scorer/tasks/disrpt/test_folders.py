@@ -63,6 +63,7 @@ def test_plain_and_treebanked_outputs_in_one_folder_get_a_warning(folders):
         assert score_folders(*folders, task=SEG).mean == 0.7
 
 
+@pytest.mark.slow
 def test_the_samples_fill_every_board_and_the_trivial_system_scores_on_them(tmp_path):
     preset = preset_named("disrpt")
     samples = preset.write_samples(tmp_path / "samples")

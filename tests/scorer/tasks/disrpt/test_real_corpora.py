@@ -45,6 +45,7 @@ def test_a_release_is_listed_with_the_tasks_that_its_tags_support(shared):
     assert all(dataset.public for dataset in found.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edition", ["", "2021", "2023"])
 def test_all_gold_imports_as_it_is_and_a_copied_input_scores_0(shared, edition, tmp_path):
     for dataset in find_datasets(shared / "data/disrpt" / edition):

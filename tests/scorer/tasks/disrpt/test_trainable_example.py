@@ -49,6 +49,7 @@ def data(shared):
     return shared / "data/disrpt"
 
 
+@pytest.mark.slow
 def test_one_segmenter_takes_plain_and_treebanked_input_and_a_new_language(data, tmp_path):
     model = train("disrpt-seg", [data / "fra.sdrt.annodis/fra.sdrt.annodis_train.conllu"], tmp_path)
     for file in ("fra.sdrt.annodis_dev.tok", "fas.rst.prstc_dev.conllu"):
@@ -57,6 +58,7 @@ def test_one_segmenter_takes_plain_and_treebanked_input_and_a_new_language(data,
         assert own > trivial + 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edition", [None, "2023"])
 def test_connectives_are_found_with_no_training_set_and_learned_from_older_tags(
     edition, data, tmp_path
@@ -68,6 +70,7 @@ def test_connectives_are_found_with_no_training_set_and_learned_from_older_tags(
     assert own > trivial + (0.15 if edition else 0.03)
 
 
+@pytest.mark.slow
 def test_relations_are_learned_alike_whatever_the_hash_seed_and_threads(data, tmp_path):
     corpus, outputs = data / "2021/eng.sdrt.stac", set()
     for n in "12":

@@ -78,6 +78,7 @@ def test_a_gain_is_what_the_score_rises_by_when_that_error_is_mended(tmp_path):
         assert cost["most"] == pytest.approx(analysed(*having)[1].value - scores.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_counts_agree_with_the_score(name, shared):
     folder = shared / "conformance" / "conll16" / name
