@@ -173,7 +173,7 @@ _FAILURES: tuple[tuple[str, Callable[[re.Match[str], str], str | None]], ...] = 
     (r"Resource '?(\w{1,60})'? not found\.\s+Please use the NLTK", _no_nltk_data),
     (r"\[E050\] Can't find model '(\w{1,60})'", _no_spacy_model),
     (
-        r"LocalEntryNotFoundError|OfflineModeIsEnabled|couldn't connect to 'https://huggingface",
+        r"LocalEntryNotFoundError|OfflineModeIsEnabled|We couldn't connect to 'https?://",
         _no_model,
     ),
     (
