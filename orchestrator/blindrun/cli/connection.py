@@ -16,6 +16,7 @@ from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.submissions import builds, systems
 from blindrun.competition.submissions.builds import BuildView
+from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import Submitted, SystemView
@@ -68,6 +69,8 @@ class Connection(Protocol):
     def enter(self, system: str, request: EntryRequest) -> Submitted: ...
 
     def final(self, system: str, boards: tuple[str, ...]) -> SystemView: ...
+
+    def describe(self, request: Describing) -> SystemView: ...
 
     def systems(self, team: str | None) -> list[SystemView]: ...
 
@@ -154,6 +157,9 @@ class LocalConnection:
 
     def final(self, system: str, boards: tuple[str, ...]) -> SystemView:
         return systems.choose_final(self.comp, self.actor, system, boards)
+
+    def describe(self, request: Describing) -> SystemView:
+        return systems.describe(self.comp, self.actor, request)
 
     def systems(self, team: str | None) -> list[SystemView]:
         return systems.list_systems(self.comp, self.actor, team)

@@ -24,6 +24,7 @@ from blindrun.competition.runs.downloads import Download
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.submissions.builds import BuildView
+from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.snapshot import Origin, left_out
 from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.environments.lock import Lock
@@ -120,6 +121,9 @@ class HttpConnection:
 
     def final(self, system: str, boards: tuple[str, ...]) -> SystemView:
         return self._post("/finals", FinalChoice(system=system, boards=boards), SystemView)
+
+    def describe(self, request: Describing) -> SystemView:
+        return self._post("/descriptions", request, SystemView)
 
     def datasets(self) -> list[DatasetView]:
         return self._get("/datasets", list[DatasetView], train=True)

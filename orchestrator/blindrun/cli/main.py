@@ -30,6 +30,7 @@ _COMMANDS = {
         "download": ".download:download",
         "submit": ".systems:submit",
         "enter": ".systems:enter",
+        "describe": ".systems:describe",
         "final": ".systems:final",
         "withdraw": ".systems:withdraw",
         "systems": ".systems:systems",

@@ -1,4 +1,4 @@
-"""`submit`, `enter`, `final`, `withdraw`, `reopen` and `systems`."""
+"""`submit`, `enter`, `describe`, `final`, `withdraw`, `reopen` and `systems`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ from blindrun.cli.builds import wait_for_build
 from blindrun.cli.context import connect, local
 from blindrun.cli.options import boards_option, reason_option, system_options
 from blindrun.competition.records.systems import EntryRequest
+from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.finals import reopen_final
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import Submitted
@@ -18,10 +19,14 @@ from blindscore.cli.options import format_option
 from blindscore.cli.output import show_done, show_list, show_warnings
 from blindscore.units import format_size
 
+_DESCRIPTION = "What the system does, shown with its scores."
+_PAPER = "A link to its paper."
 _ENTRY_OPTIONS = (
     click.option("--board", "boards", multiple=True, required=True, help="Repeatable."),
     click.option("--data", multiple=True, metavar="NAME[=URL]", help="Data that it used."),
     click.option("--tool", "tools", multiple=True, metavar="NAME=URL", help="A third-party tool."),
+    click.option("--description", default="", help=_DESCRIPTION),
+    click.option("--paper", default="", metavar="URL", help=_PAPER),
     click.option("--baseline", is_flag=True, help="Show it, unranked (organizer only)."),
 )
 
@@ -70,6 +75,18 @@ def enter(system: str, as_json: bool, **options: Any) -> None:
     """Put a submitted system, TEAM/NAME[@VERSION], on a board."""
     request = EntryRequest(**options)
     _show_submitted(connect().enter(system, request), request, as_json)
+
+
+@click.command()
+@click.argument("system")
+@boards_option
+@click.option("--description", help=_DESCRIPTION)
+@click.option("--paper", metavar="URL", help=_PAPER)
+@format_option
+def describe(as_json: bool, **options: Any) -> None:
+    """Set an entry's description or paper, also after the release. "" clears one."""
+    view = connect().describe(Describing(**options))
+    show_done(as_json, view, f"Described {view.label}.")
 
 
 @click.command()

@@ -38,7 +38,9 @@ class Identity(Struct, frozen=True, kw_only=True):
     deadline: datetime | None
 
 
-class NewEntry(EntryRequest, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class NewEntry(
+    EntryRequest, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
     """`system` is [TEAM/]NAME[@VERSION]. Each item of `data` and `tools` is NAME or NAME=URL."""
 
     system: str

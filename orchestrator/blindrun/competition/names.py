@@ -1,11 +1,14 @@
 """What names and short texts may look like."""
 
+import re
 import unicodedata
 
 from blindrun.competition.config.settings import PLAIN_NAME
 from blindscore.problems import InputError
 
 LONGEST_LINE = 1000
+
+_WEB_ADDRESS = re.compile(r'https?://\w[\w.-]*(:[0-9]+)?([/?#][^\s<>"\\]*)?', re.I | re.A)
 
 
 def display_name(text: str, of: str) -> str:
@@ -31,6 +34,22 @@ def tidy(text: str, what: str = "the text", longest: int = LONGEST_LINE) -> str:
     """The length is checked first: normalizing a run of accents takes quadratic time."""
     _check_length(text, what, longest)
     return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+
+
+def shown_text(text: str, what: str, longest: int = LONGEST_LINE) -> str:
+    """One paragraph for others to read, with nothing that a terminal would obey."""
+    text = tidy(text, what, longest)
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+        raise InputError(f"{what} must be text, with no control character")
+    return text
+
+
+def web_address(text: str, what: str, longest: int = 500) -> str:
+    """Safe as the target of a link. It may be empty."""
+    text = tidy(text, what, longest)
+    if text and not (_WEB_ADDRESS.fullmatch(text) and text.isprintable()):
+        raise InputError(f"{what} must be an address that starts with https://, not {text[:80]!a}")
+    return text
 
 
 def folded(name: str) -> str:

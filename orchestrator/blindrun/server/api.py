@@ -17,6 +17,7 @@ from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.submissions import builds, systems
 from blindrun.competition.submissions.builds import BuildView
+from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.rules import deadline_of
 from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.competition.teams.teams import find_team
@@ -109,6 +110,14 @@ def check_submission(comp: Comp, actor: Member, fields: Fields) -> None:
 def enter(comp: Comp, actor: Member, new: Annotated[NewEntry, json_body(NewEntry)]) -> Response:
     """Put a submitted system on more boards."""
     return JsonResponse(systems.enter(comp, actor, new.system, new), 201)
+
+
+@router.post("/descriptions", **described(takes=Describing, gives=SystemView))
+def describe(
+    comp: Comp, actor: Member, request: Annotated[Describing, json_body(Describing)]
+) -> Response:
+    """Set the description or the paper's link of a system's entries, also after the release."""
+    return JsonResponse(systems.describe(comp, actor, request))
 
 
 @router.post("/finals", **described(takes=FinalChoice, gives=SystemView))

@@ -35,6 +35,9 @@ class RankingRow(Struct, frozen=True, kw_only=True):
     other_metrics: dict[str, float] = {}
     marks: tuple[str, ...] = ()
     declaration: Declaration
+    affiliation: str = ""
+    description: str = ""
+    paper: str = ""
     trained: bool = False
     packages: tuple[str, ...] = ()
     models: tuple[str, ...] = ()

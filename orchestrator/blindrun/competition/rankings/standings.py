@@ -236,6 +236,9 @@ def _standing(
             },
             marks=marks_on(comp, board, entry, results),
             declaration=entry.declaration,
+            affiliation=entry.affiliation,
+            description=entry.description,
+            paper=entry.paper,
             **provenance(comp, board, entry, result.runs[sets[0]]),
             run=result.runs[sets[0]].id if actor.is_organizer and not scope.mean else None,
         )

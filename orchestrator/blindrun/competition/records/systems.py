@@ -17,7 +17,7 @@ _SYSTEMS = """(
     SELECT systems.*, teams.name AS team, folded FROM systems JOIN teams ON teams.id = team_id
 )"""
 _ENTRIES = """(
-    SELECT * FROM entry_details
+    SELECT *, (SELECT affiliation FROM teams WHERE id = team_id) AS affiliation FROM entry_details
     WHERE system_id NOT IN (SELECT id FROM systems WHERE withdrawn IS NOT NULL)
 )"""
 
@@ -45,6 +45,8 @@ class EntryRequest(Struct, frozen=True, kw_only=True):
     data: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     baseline: bool = False
+    description: str = ""
+    paper: str = ""
 
 
 class Slot(NamedTuple):
@@ -105,6 +107,9 @@ class Entry(Struct, frozen=True, kw_only=True):
     baseline_name: str = field(name="slot")
     command: str
     declaration: Declaration
+    affiliation: str
+    description: str
+    paper: str
 
     @property
     def baseline(self) -> bool:
@@ -159,6 +164,10 @@ def find_entries(db: Database, **equal: object) -> list[Entry]:
 def insert_entry(db: Database, system_id: int, slot: Slot, **columns: object) -> int:
     place = {"board": slot.board, "slot": slot.baseline}
     return db.insert("entries", system_id=system_id, created=time.time(), **place, **columns)
+
+
+def change_entry(db: Database, entry_id: int, **columns: object) -> None:
+    db.update("entries", entry_id, **columns)
 
 
 def entry_size(command: str, declaration: Declaration) -> int:

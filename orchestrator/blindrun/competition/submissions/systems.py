@@ -31,6 +31,11 @@ from blindrun.competition.records.systems import (
 )
 from blindrun.competition.submissions.closed_track import check_stored, with_tools_of
 from blindrun.competition.submissions.declarations import parse_declaration
+from blindrun.competition.submissions.descriptions import (
+    Describing,
+    describe_entries,
+    description_columns,
+)
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
     Reason,
@@ -57,6 +62,8 @@ class EntryView(Struct, frozen=True, kw_only=True):
     baseline: bool
     declaration: Declaration
     final: Reason | None
+    description: str = ""
+    paper: str = ""
 
 
 class SystemView(Struct, frozen=True, kw_only=True):
@@ -134,7 +141,7 @@ def add_version(
 
 
 def enter(comp: Competition, actor: Actor, system: str, request: EntryRequest) -> Submitted:
-    """Put a submitted system on more boards. Its declaration holds unless a new one is given."""
+    """Put a submitted system on more boards. What was said of it holds unless it is said anew."""
     declared = parse_declaration(request.data, request.tools)
     with comp.db.transaction():
         found = find_system(comp, actor, system)
@@ -142,6 +149,11 @@ def enter(comp: Competition, actor: Actor, system: str, request: EntryRequest) -
         earlier = found.declaration
         declaration = Declaration(declared.data or earlier.data, declared.tools or earlier.tools)
         entries = find_entries(comp.db, system_id=found.id)
+        request = msgspec.structs.replace(
+            request,
+            description=request.description or entries[-1].description,
+            paper=request.paper or entries[-1].paper,
+        )
         if actor.is_organizer and any(entry.baseline for entry in entries):
             request = msgspec.structs.replace(request, baseline=True)
         owner = find_team(comp, actor, found.team)
@@ -198,6 +210,10 @@ def choose_final(
     return _view(comp, actor, entry.label)
 
 
+def describe(comp: Competition, actor: Actor, request: Describing) -> SystemView:
+    return _view(comp, actor, describe_entries(comp, actor, request).label)
+
+
 def list_systems(comp: Competition, actor: Actor, team: str | None = None) -> list[SystemView]:
     require_member(actor)
     team_id = find_team(comp, actor, team).id if team else actor.team_id
@@ -210,6 +226,8 @@ def list_systems(comp: Competition, actor: Actor, team: str | None = None) -> li
             baseline=entry.baseline,
             declaration=entry.declaration,
             final=finals.get(entry.id),
+            description=entry.description,
+            paper=entry.paper,
         )
         entries[entry.system_id].append(view)
     return [
@@ -264,6 +282,7 @@ def _check_entries(
         raise InputError("name at least one board")
     if request.command:
         required_text(request.command, "the command")
+    description_columns(request.description, request.paper)
     served = comp.config.boards_named((*request.boards, *already_on))
     for slot in _slots(team.id, name, request):
         check_may_change(comp, team, slot, at)
@@ -274,13 +293,16 @@ def _add_entries(
     comp: Competition, actor: Actor, system: System, request: EntryRequest, declaration: Declaration
 ) -> None:
     command = request.command.replace("\r\n", "\n").strip()
+    said = description_columns(request.description, request.paper)
     for slot in _slots(system.team_id, system.name, request):
         board, declared = comp.config.board(slot.board), declaration
         check_stored(comp, board, system)
         check_size(board, system.parameters)
         if board.training == "required":
             declared = with_tools_of(lock_of(comp.db, system.id), declaration)
-        entry_id = insert_entry(comp.db, system.id, slot, command=command, declaration=declared)
+        entry_id = insert_entry(
+            comp.db, system.id, slot, command=command, declaration=declared, **said
+        )
         note_new_entry(comp, slot, entry_id)
         audit.record(comp, actor, "entered", f"{system.label} on {slot.board}")
 

@@ -10,6 +10,7 @@ from blindrun.competition.data.datasets import all_datasets, why_unlicensed
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions import builds, machines, systems
 from blindrun.competition.submissions.builds import BuildView
+from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.server.pages.context import PageContext
 
@@ -62,12 +63,9 @@ def systems_page(context: PageContext) -> Response:
 
 
 def enter_page(context: PageContext) -> Response:
-    by_label = {system.label: system for system in _own_systems(context)}
-    if context.text("system") not in by_label:
-        raise NotFound("you have no such system")
     return context.show(
         "enter.html",
-        system=by_label[context.text("system")],
+        system=_named_system(context),
         overview=team_overview(context.comp, context.actor),
         boards=_open_boards(context),
     )
@@ -79,9 +77,26 @@ def enter(context: PageContext) -> Response:
         command=context.text("command"),
         data=context.texts("data"),
         tools=context.texts("tools"),
+        description=context.text("description"),
+        paper=context.text("paper"),
     )
     result = systems.enter(context.comp, context.actor, context.text("system"), request)
     return entered(context, result, "Entered")
+
+
+def describe_page(context: PageContext) -> Response:
+    return context.show("describe.html", system=_named_system(context))
+
+
+def describe(context: PageContext) -> Response:
+    request = Describing(
+        system=context.text("system"),
+        boards=context.texts("boards"),
+        description=context.text("description"),
+        paper=context.text("paper"),
+    )
+    system = systems.describe(context.comp, context.actor, request)
+    return context.done(f"Described {system.name}@{system.version}.", then="/systems")
 
 
 def entered(context: PageContext, result: Submitted, verb: str) -> Response:
@@ -141,6 +156,13 @@ def choose_final(context: PageContext) -> Response:
 def _open_boards(context: PageContext) -> dict[str, BoardOverview]:
     boards = board_overviews(context.comp, context.actor)
     return {name: boards[name] for name in offers_for(context.comp, context.actor).entries}
+
+
+def _named_system(context: PageContext) -> SystemView:
+    for system in _own_systems(context):
+        if system.label == context.text("system"):
+            return system
+    raise NotFound("you have no such system")
 
 
 def _own_systems(context: PageContext) -> list[SystemView]:

@@ -32,6 +32,7 @@ PAGES: dict[str, Handler] = {
     "/submit": systems.submit_page,
     "/systems": systems.systems_page,
     "/systems/enter": systems.enter_page,
+    "/systems/describe": systems.describe_page,
     "/builds/{build_id}": systems.build_page,
     "/finals": systems.finals_page,
     "/launch": launch.launch_page,
@@ -57,6 +58,7 @@ PAGES: dict[str, Handler] = {
 
 FORMS: dict[str, tuple[Handler, str]] = {
     "/systems/enter": (systems.enter, "/systems/enter"),
+    "/systems/describe": (systems.describe, "/systems/describe"),
     "/systems/withdraw": (systems.withdraw, "/systems"),
     "/builds/{build_id}/cancel": (systems.cancel_build, "/builds/{build_id}"),
     "/systems/run": (launch.run_system, "/systems"),

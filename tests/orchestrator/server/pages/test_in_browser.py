@@ -186,6 +186,14 @@ def _release(chair, team):
     )
     team.sees("M@1: failed")
 
+    team.go("Systems")
+    team.follow("Describe")
+    team.type("Description (optional)", "<i>Rules</i> alone.")
+    team.type("Paper (optional)", "https://example.org/paper.pdf")
+    team.press("Save description")
+    chair.visit(f"/results/{BOARD}")
+    chair.sees("<i>Rules</i> alone. Paper")
+
 
 def test_the_log_and_the_queue_move_without_a_reload(browser, tmp_path):
     contest = Contest(tmp_path)
