@@ -78,7 +78,7 @@ def gather(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Rep
     return Report(
         name=comp.config.name,
         leaders=_leaders([board.standing for board in found]),
-        sections=[_section(one, contents.get(one.standing.dataset or "", "")) for one in found],
+        sections=[section_of(one, contents.get(one.standing.dataset or "", "")) for one in found],
         gaps=[gap_table(gaps, number) for number, gaps in enumerate(measure_gaps(found), 1)],
         resources=Table(
             name="resources",
@@ -97,7 +97,7 @@ def gather(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Rep
     )
 
 
-def _section(board: Detailed, data: str) -> Section:
+def section_of(board: Detailed, data: str = "") -> Section:
     standing = board.standing
     signs = rankings.mark_signs([standing])
     ranking = rankings.ranking_table(standing, signs)

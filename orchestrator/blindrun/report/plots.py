@@ -5,6 +5,7 @@ long, and a report has dozens of plots.
 """
 
 import io
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,6 +34,9 @@ _NO_DATES: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
 }
+
+# matplotlib's settings and fonts belong to the whole process.
+_DRAWING = threading.Lock()
 
 Box = tuple[float, float, float, float]
 """Left, top, width and height."""
@@ -77,13 +81,14 @@ class _Sheet:
         for top, meaning in zip(tops, colors, strict=True):
             self.text(x + 13, top, meaning, color=_QUIET)
 
-    def finish(self, name: str, title: str, caption: str) -> Plot:
-        files = {}
-        for suffix, metadata in _NO_DATES.items():
-            buffer = io.BytesIO()
-            self._figure.savefig(buffer, format=suffix, metadata=metadata)
-            files[suffix] = buffer.getvalue()
-        return Plot(name, title, caption, self.width, self.height, files)
+    def saved(self, suffix: str) -> bytes:
+        buffer = io.BytesIO()
+        self._figure.savefig(buffer, format=suffix, metadata=_NO_DATES[suffix])
+        return buffer.getvalue()
+
+
+_Drawn = tuple[_Sheet, str, str, str]
+"""With its name, title and caption."""
 
 
 def plotted_text(section: Section) -> str:
@@ -92,7 +97,9 @@ def plotted_text(section: Section) -> str:
     return "".join([*_row_names(section), *headings])
 
 
-def draw_plots(section: Section, fonts: list[str]) -> list[Plot]:
+def draw_plots(
+    section: Section, fonts: Sequence[str] = (), suffixes: Sequence[str] = ("svg", "pdf")
+) -> list[Plot]:
     if not section.standing.rows:
         return []
     by_name = {table.name: table for table in section.breakdowns}
@@ -103,12 +110,17 @@ def draw_plots(section: Section, fonts: list[str]) -> list[Plot]:
         # A matrix of a few pairs would be blank but for its edge and its diagonal.
         if section.standing.comparison and section.standing.comparison.every_pair:
             plots.append(_matrix(section, names))
-        return [*plots, _heat_map(heat, names)] if heat else plots
+        if heat:
+            plots.append(_heat_map(heat, names))
+        return [
+            Plot(name, title, caption, one.width, one.height, {s: one.saved(s) for s in suffixes})
+            for one, name, title, caption in plots
+        ]
 
 
 @contextmanager
-def _style(fonts: list[str]) -> Iterator[None]:
-    with matplotlib.rc_context(), warnings.catch_warnings():
+def _style(fonts: Sequence[str]) -> Iterator[None]:
+    with _DRAWING, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(
             {
@@ -153,7 +165,7 @@ def _name_rows(sheet: _Sheet, names: list[str], left: float, top: float) -> list
     return middles
 
 
-def _intervals(section: Section, names: list[str]) -> Plot:
+def _intervals(section: Section, names: list[str]) -> _Drawn:
     standing = section.standing
     rows = standing.rows
     kinds = [
@@ -197,10 +209,10 @@ def _intervals(section: Section, names: list[str]) -> Plot:
         sheet.line([left + 3], [y], color, marker=marker, markersize=4)
         sheet.text(left + 11, y, meaning, color=_QUIET)
     caption = "Intervals can overlap although the paired test tells two systems apart."
-    return sheet.finish("intervals", "Scores and intervals", caption)
+    return sheet, "intervals", "Scores and intervals", caption
 
 
-def _matrix(section: Section, names: list[str]) -> Plot:
+def _matrix(section: Section, names: list[str]) -> _Drawn:
     standing = section.standing
     colors = {
         "the row is significantly better": _BLUE,
@@ -222,10 +234,10 @@ def _matrix(section: Section, names: list[str]) -> Plot:
         sheet.text(left + y - top, top - 4, name, rotation=90)
     sheet.key(left, top + side + _STEP, colors)
     caption = "Each cell tests its row against its column, with Holm's correction."
-    return sheet.finish("significance", "Which differences are significant", caption)
+    return sheet, "significance", "Which differences are significant", caption
 
 
-def _heat_map(table: Table, names: list[str]) -> Plot:
+def _heat_map(table: Table, names: list[str]) -> _Drawn:
     columns = [column for column in table.shown if column.kind == "score"]
     # At 45 degrees a heading takes this much room, both upwards and to the right.
     reaches = [_width(column.heading) / sqrt(2) for column in columns]
@@ -248,4 +260,4 @@ def _heat_map(table: Table, names: list[str]) -> Plot:
             sheet.text(x + wide / 2, y, f"{value:.2f}", "center", color=ink, size=6.5)
     sheet.boxes(boxes, colors)
     caption = "Darker is better, from 0 to 1. A column with few instances in the gold is noisy."
-    return sheet.finish("heat-map", table.title, caption)
+    return sheet, "heat-map", table.title, caption

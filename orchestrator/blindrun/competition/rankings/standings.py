@@ -83,6 +83,14 @@ def detailed_standings(
     return _standings(comp, actor, boards, dataset, statistics=True)
 
 
+def released_standing(comp: Competition, actor: Actor, name: str) -> Detailed | None:
+    """What has been released of a board, whoever asks. Show its figures, and never its counts."""
+    require_member(actor)
+    if not scores_released(comp, comp.config.board(name).name):
+        return None
+    return _standings(comp, Actor(role="team", name=""), (name,), None, statistics=True)[0]
+
+
 def contenders(
     comp: Competition, board: Board, hidden: bool, results: dict[int, Overall]
 ) -> list[Entry]:
