@@ -131,8 +131,8 @@ def _style(fonts: Sequence[str]) -> Iterator[None]:
                 "text.parse_math": False,
                 "svg.fonttype": "none",
                 "svg.hashsalt": "blindrun",
-                # Type 42 takes five times as long, and mislabels OpenType fonts such as Noto CJK.
-                "pdf.fonttype": 3,
+                # TrueType. Publishers' checks refuse the default, Type 3.
+                "pdf.fonttype": 42,
             }
         )
         # The report gives one warning of its own for these.

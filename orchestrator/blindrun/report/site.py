@@ -38,8 +38,8 @@ def write_report(
 ) -> Reported:
     check_folder(folder)
     report = gather(comp, actor, boards)
-    fonts, undrawn = fonts_for("".join(map(plotted_text, report.sections)))
-    files = _files(report, fonts)
+    with fonts_for("".join(map(plotted_text, report.sections))) as (fonts, undrawn):
+        files = _files(report, fonts)
     write_folder(folder, files)
     standings = [section.standing for section in report.sections]
     concerns = {

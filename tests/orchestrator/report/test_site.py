@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -128,6 +129,18 @@ def test_plots_hold_names_as_text(site, plot):
     assert set(wanted) <= {element.text for element in drawing.iterfind(".//{*}text")}
     printed = "".join(pdf_text(site / BOARD / f"{plot}.pdf").split())
     assert [name for name in wanted if "".join(name.split()) not in printed] == []
+
+
+@pytest.mark.needs("pdffonts")
+@pytest.mark.parametrize("plot", ["intervals", "significance", "heat-map"])
+def test_pdf_plots_embed_only_truetype_fonts_even_for_chinese(site, plot):
+    done = subprocess.run(
+        ["pdffonts", site / BOARD / f"{plot}.pdf"], capture_output=True, text=True
+    )
+    fonts = [line.split() for line in done.stdout.splitlines()[2:]]
+    assert done.stderr == ""
+    assert {" ".join(font[1:5]) for font in fonts} == {"CID TrueType Identity-H yes"}
+    assert any("NotoSansCJKsc" in font[0] for font in fonts)
 
 
 def test_the_matrix_colours_each_pair_as_its_test_came_out(site):
