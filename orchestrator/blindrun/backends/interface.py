@@ -79,6 +79,9 @@ class Job(Struct, frozen=True, kw_only=True):
 
     `mounts` gives each one's folder on this machine. `variables` are set beside the usual ones,
     and `output_variable` names the output folder too. `gpus` are this job's alone.
+
+    `also_at` is a second path of the system's folder, whose `output` is then the output folder.
+    Only the sandbox heeds it.
     """
 
     id: str
@@ -96,6 +99,7 @@ class Job(Struct, frozen=True, kw_only=True):
     variables: Mapping[str, str] = {}
     output_variable: str = "outputDir"
     gpus: tuple[Gpu, ...] = ()
+    also_at: str | None = None
 
     @property
     def log_file(self) -> Path:

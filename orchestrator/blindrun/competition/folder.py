@@ -38,12 +38,15 @@ _REFERENCES = """
         JOIN systems ON systems.id = system_id WHERE training NOT NULL AND withdrawn NOT NULL
     )
     UNION SELECT answers_digest FROM judgements
+    UNION SELECT digest FROM programs UNION SELECT environment_digest FROM programs
 """
 
 _POOLED = """
     SELECT digest FROM systems WHERE withdrawn IS NULL UNION SELECT digest FROM layers
     UNION SELECT digest FROM kept_builds
     UNION SELECT digest FROM resource_folders
+    UNION SELECT digest FROM programs
+    UNION SELECT environment_digest FROM programs WHERE environment_digest NOT NULL
     EXCEPT SELECT digest FROM dataset_versions EXCEPT SELECT digest FROM inputs
 """
 

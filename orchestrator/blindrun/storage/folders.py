@@ -175,11 +175,11 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def tree_digest(root: Path) -> str:
+def tree_digest(root: Path, ignores: Ignores | None = None) -> str:
     """SHA-256 over each entry's kind, path and content. Owners and times play no part."""
     described = (
         (name, describe_entry(root, name, status, lambda name, _: file_digest(root / name)))
-        for name, status in walk(root)
+        for name, status in walk(root, ignores)
     )
     return entries_digest((kind, name, content) for name, (kind, content) in described)
 

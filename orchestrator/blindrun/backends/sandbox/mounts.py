@@ -94,6 +94,9 @@ def with_job(common: FileSystem, job: Job) -> FileSystem:
     for number, (mount, folder) in enumerate(job.mounts.items()):
         data[f"data{number}"] = bytes(folder)
         options += ["--ro-bind", f"{STAGE}/data{number}", f"{Paths().mounts}/{mount.name}"]
+    if job.also_at:
+        options += ["--bind", f"{STAGE}/system", job.also_at]
+        options += ["--bind", OUTPUT, f"{job.also_at}/output"]
     if job.gpus:
         devices = gpus.device_files(job.gpus)
         sources = devices | gpus.module_folders()

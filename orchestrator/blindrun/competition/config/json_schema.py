@@ -55,6 +55,8 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
             }
         case inspect.Metadata():
             return _schema(kind.type)
+        case inspect.UnionType() if all(getattr(one, "tag", None) for one in kind.types):
+            return _tagged([one for one in kind.types if isinstance(one, inspect.StructType)])
         case inspect.UnionType():
             choices = [_schema(t) for t in kind.types if not isinstance(t, inspect.NoneType)]
             return choices[0] if len(choices) == 1 else {"anyOf": choices}
@@ -85,6 +87,26 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
         case inspect.CustomType() if issubclass(kind.cls, Path):
             return {"type": "string", "format": "path"}
     raise TypeError(f"a setting of the type {kind} has no schema")
+
+
+def _tagged(kinds: list[inspect.StructType]) -> dict[str, Any]:
+    """Not "anyOf", which cannot say which key of a table is at fault."""
+    key, branches = str(kinds[0].tag_field), []
+    for kind in kinds:
+        schema, tag = _schema(kind), {key: {"const": kind.tag}}
+        schema["properties"] = tag | schema["properties"]
+        branches.append({"if": {"properties": tag, "required": [key]}, "then": schema})
+    tags = {key: {"enum": [kind.tag for kind in kinds]}}
+    return {"type": "object", "properties": tags, "required": [key], "allOf": branches}
+
+
+def branch_for(table: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Where a table may be of several kinds, the schema of its own."""
+    for branch in schema.get("allOf", ()):
+        [(key, tag)] = branch["if"]["properties"].items()
+        if table.get(key) == tag["const"]:
+            return dict(branch["then"])
+    return schema
 
 
 def faults(table: dict[str, Any], schema: dict[str, Any]) -> Iterator[tuple[str, str, str]]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from blindrun.competition.config.json_schema import FORMATS, faults, schema_of
+from blindrun.competition.config.json_schema import FORMATS, branch_for, faults, schema_of
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading.text import read_text
@@ -66,6 +66,7 @@ def _parsed(value: Any, schema: dict[str, Any], folder: Path) -> Any:
         return (folder / Path(value).expanduser()).absolute()
     if isinstance(value, list) and "items" in schema:
         return [_parsed(item, schema["items"], folder) for item in value]
+    schema = branch_for(value, schema) if isinstance(value, dict) else schema
     if isinstance(value, dict) and "additionalProperties" in schema:
         known, other = schema.get("properties", {}), schema["additionalProperties"]
         if other is False and value.keys() - known:

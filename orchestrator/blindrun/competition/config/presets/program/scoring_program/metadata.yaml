@@ -1,0 +1,1 @@
+command: python3 $program/scoring.py $input $output

@@ -1,0 +1,53 @@
+"""The table of frozen scoring programs."""
+
+import time
+
+from msgspec import Struct
+
+from blindrun.environments.lock import Lock, digest_of
+from blindrun.storage.database import Database
+
+
+class FrozenProgram(Struct, frozen=True, kw_only=True):
+    """`digest` is its folder's. `adopted` is None until it first comes into force."""
+
+    id: int
+    task: str
+    digest: str
+    command: str
+    recipe_key: str | None
+    lock: Lock | None
+    environment_digest: str | None
+    adopted: float | None
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its files, its command and its packages."""
+        return digest_of(self.digest, self.command, self.lock and self.lock.layers)
+
+
+def find_programs(db: Database, **equal: object) -> list[FrozenProgram]:
+    return db.select(FrozenProgram, "programs", "id", **equal)
+
+
+def program_in_force(db: Database, task: str) -> FrozenProgram | None:
+    latest = "SELECT * FROM programs WHERE task = ? AND adopted ORDER BY adopted DESC LIMIT 1"
+    return next(iter(db.records(FrozenProgram, latest, task)), None)
+
+
+def insert_program(db: Database, **columns: object) -> int:
+    return db.insert("programs", **columns)
+
+
+def change_program(db: Database, program_id: int, **columns: object) -> None:
+    db.update("programs", program_id, **columns)
+
+
+def mark_adopted(db: Database, program_id: int) -> None:
+    """Later than every other, even if the clock has been set back."""
+    last = db.value("SELECT max(adopted) FROM programs") or 0
+    change_program(db, program_id, adopted=max(time.time(), last + 1e-3))
+
+
+def has_valid_score(db: Database, task: str) -> bool:
+    return bool(db.all("SELECT 1 FROM run_details WHERE task = ? AND value NOT NULL LIMIT 1", task))

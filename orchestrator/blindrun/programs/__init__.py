@@ -1,0 +1,1 @@
+"""Tasks that an organizer's own scoring program scores, in the convention of Codabench."""
