@@ -11,8 +11,9 @@ from blindscore.api import (
 )
 from blindscore.comparison import Comparison
 from blindscore.corpora import FolderScores
-from blindscore.counts import Counts, Scores, Tally
+from blindscore.counts import Counts, Measurement, Scores, Tally
 from blindscore.limits import ReadLimits
+from blindscore.metrics import Metric, macro_f1_counts, mean_counts, stated_counts
 from blindscore.problems import InputError, Place, Problem, Reading
 from blindscore.task import (
     Blinding,
@@ -40,6 +41,8 @@ __all__ = [
     "InputError",
     "InputWarning",
     "LoadedGold",
+    "Measurement",
+    "Metric",
     "Place",
     "Preset",
     "Problem",
@@ -52,7 +55,10 @@ __all__ = [
     "__version__",
     "compare",
     "load_gold",
+    "macro_f1_counts",
+    "mean_counts",
     "score",
     "score_folders",
+    "stated_counts",
     "validate",
 ]

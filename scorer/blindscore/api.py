@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from blindscore.comparison import SEED, SHUFFLES, Comparison, Gap
 from blindscore.corpora import FolderScores
-from blindscore.counts import Scores
+from blindscore.counts import Counts, Scores
 from blindscore.limits import ReadLimits
+from blindscore.metrics import Metric
 from blindscore.problems import InputError, Place, Problem, Reading
 from blindscore.registry import get_task
-from blindscore.task import AnyTask, Source
+from blindscore.task import AnyTask, Source, TaskOrName
 
 DEFAULT_TASK = "conll16"
 DEFAULT_CUTOFF = 0.7
@@ -32,6 +33,7 @@ class LoadedGold(Struct, frozen=True):
     language: str
     _gold: Any
     _outline: Any
+    _scorer: AnyTask | None = None
 
     def __repr__(self) -> str:
         return f"LoadedGold(task={self.task!r}, language={self.language!r})"
@@ -40,7 +42,7 @@ class LoadedGold(Struct, frozen=True):
 def load_gold(
     gold: Source,
     *,
-    task: str = DEFAULT_TASK,
+    task: TaskOrName = DEFAULT_TASK,
     language: str | None = None,
     limits: ReadLimits | None = None,
 ) -> LoadedGold:
@@ -55,7 +57,7 @@ def score(
     gold: Source | LoadedGold,
     output: Source,
     *,
-    task: str | None = None,
+    task: TaskOrName | None = None,
     language: str | None = None,
     metric: str | None = None,
     lenient: bool = False,
@@ -84,7 +86,7 @@ def score_folders(
     gold: str | PathLike[str],
     output: str | PathLike[str],
     *,
-    task: str,
+    task: TaskOrName,
     language: str | None = None,
     metric: str | None = None,
     lenient: bool = False,
@@ -97,7 +99,9 @@ def score_folders(
     reading = Reading(lenient=lenient, limits=limits)
     scores = score_corpora(Path(gold), Path(output), task, language, metric, None, reading)
     if scores is None:
-        raise InputError(f"give two folders, and a task that has corpora; {task} got {output}")
+        raise InputError(
+            f"give two folders, and a task that has corpora; {get_task(task).name} got {output}"
+        )
     reading.check()
     pass_on_warnings(reading)
     return scores
@@ -106,7 +110,7 @@ def score_folders(
 def score_corpora(
     gold: Path,
     output: Path,
-    task: str,
+    task: TaskOrName,
     language: str | None,
     metric: str | None,
     cutoff: float | None,
@@ -136,14 +140,14 @@ def score_corpora(
                 truth, predictions, metric, cutoff=cutoff, lenient=reading.lenient
             )
         reading.include(own, corpus)
-    return FolderScores(task=task, metric=metric, corpora=corpora, unscored=unscored)
+    return FolderScores(task=scorer.name, metric=metric, corpora=corpora, unscored=unscored)
 
 
 def validate(
     output: Source,
     *,
     gold: Source | LoadedGold | None = None,
-    task: str | None = None,
+    task: TaskOrName | None = None,
     language: str | None = None,
     strict: bool = False,
     lenient: bool = False,
@@ -156,7 +160,7 @@ def validate(
     outline = None
     if gold is not None:
         loaded = ensure_loaded(gold, task, language, Reading(limits=limits))
-        task, language, outline = loaded.task, loaded.language, loaded._outline
+        task, language, outline = task_of(loaded), loaded.language, loaded._outline
     scorer = get_task(task or DEFAULT_TASK)
     reading = Reading(lenient=lenient, strict=strict, limits=limits)
     try:
@@ -170,13 +174,13 @@ def validate(
 def read_pair(
     gold: Source | LoadedGold,
     output: Source,
-    task: str | None,
+    task: TaskOrName | None,
     language: str | None,
     reading: Reading,
 ) -> tuple[AnyTask, Any, Any]:
     """The task, its gold and its predictions."""
     loaded = ensure_loaded(gold, task, language, reading)
-    scorer = get_task(loaded.task)
+    scorer = task_of(loaded)
     if (reading.subset or reading.filter) and not scorer.reads_logs:
         raise InputError(f"the task {scorer.name} takes neither --subset nor --filter")
     return (
@@ -191,15 +195,21 @@ def cutoff_for(partial: bool, cutoff: float | None) -> float | None:
 
 
 def ensure_loaded(
-    gold: Source | LoadedGold, task: str | None, language: str | None, reading: Reading
+    gold: Source | LoadedGold, task: TaskOrName | None, language: str | None, reading: Reading
 ) -> LoadedGold:
     if isinstance(gold, LoadedGold):
-        if task not in (None, gold.task) or language not in (None, gold.language):
+        name = task if isinstance(task, str | None) else task.name
+        if name not in (None, gold.task) or language not in (None, gold.language):
             raise InputError(f"the gold was loaded for {gold.task} in the language {gold.language}")
         return gold
     scorer = get_task(task or DEFAULT_TASK)
     truth = scorer.load_gold(gold, language, reading)
-    return LoadedGold(scorer.name, scorer.language_of(truth), truth, scorer.outline(truth, {}))
+    outline = scorer.outline(truth, {})
+    return LoadedGold(scorer.name, scorer.language_of(truth), truth, outline, scorer)
+
+
+def task_of(gold: LoadedGold) -> AnyTask:
+    return get_task(gold._scorer or gold.task)
 
 
 def pass_on_warnings(reading: Reading) -> None:
@@ -211,7 +221,7 @@ def compare(
     gold: Source | LoadedGold,
     outputs: Mapping[str, Source] | Iterable[Source],
     *,
-    task: str | None = None,
+    task: TaskOrName | None = None,
     language: str | None = None,
     metric: str | None = None,
     lenient: bool = False,
@@ -224,8 +234,9 @@ def compare(
     `outputs` is a list, or a dict by name. The task, errors and warnings are as for `score`.
     """
     reading = Reading(lenient=lenient, limits=limits)
-    scores = score_each(gold, outputs, task, language, metric, reading)
-    comparison = compare_scores(scores, shuffles=shuffles, seed=seed)
+    loaded = ensure_loaded(gold, task, language, reading)
+    scores = score_each(loaded, outputs, task, language, metric, reading)
+    comparison = compare_scores(scores, task_of(loaded), shuffles=shuffles, seed=seed)
     pass_on_warnings(reading)
     return comparison
 
@@ -233,7 +244,7 @@ def compare(
 def score_each(
     gold: Source | LoadedGold,
     outputs: Mapping[str, Source] | Iterable[Source],
-    task: str | None,
+    task: TaskOrName | None,
     language: str | None,
     metric: str | None,
     reading: Reading,
@@ -249,14 +260,18 @@ def score_each(
     return {name: scored(output) for name, output in named.items()}
 
 
-def compare_scores(scores: Mapping[str, Scores], *, shuffles: int, seed: int) -> Comparison:
+def compare_scores(
+    scores: Mapping[str, Scores], task: TaskOrName, *, shuffles: int, seed: int
+) -> Comparison:
     from blindscore.significance import compare_counts
 
     if len(scores) < 2:
         raise InputError("a comparison needs at least two outputs")
     first = next(iter(scores.values()))
     counts = {name: result.counts for name, result in scores.items()}
-    tested = compare_counts(counts, unit=get_task(first.task).unit, shuffles=shuffles, seed=seed)
+    scorer = get_task(task)
+    metric = scorer.open_metrics.get(first.metric)
+    tested = compare_counts(counts, unit=scorer.unit, shuffles=shuffles, seed=seed, metric=metric)
     return replace(tested, signature=first.signature, note=_note(tested, scores.values()))
 
 
@@ -267,20 +282,31 @@ def _note(tested: Comparison, scores: Iterable[Scores]) -> str | None:
 
 
 def measure_gap(
-    a: Scores, b: Scores, *, unit: str = "item", shuffles: int = SHUFFLES, seed: int = SEED
+    a: Scores,
+    b: Scores,
+    *,
+    unit: str = "item",
+    shuffles: int = SHUFFLES,
+    seed: int = SEED,
+    metric: Metric | None = None,
 ) -> Gap:
-    """Test a system's scores on two variants of one dataset, pairing units by name."""
+    """Test a system's scores on two variants of one dataset, pairing units by name.
+
+    `metric` is the task's own, if the scores are under one of its `open_metrics`.
+    """
     from blindscore.significance import compare_counts
 
     if (a.task, a.metric) != (b.task, b.metric):
         raise InputError("a gap needs two scores of one task under one metric")
-    in_a, in_b = ({name for name, t in s.counts.units.items() if t.gold} for s in (a, b))
+    in_a, in_b = _gold_units(a.counts), _gold_units(b.counts)
     if in_a != in_b:
         raise InputError(
             f"the two datasets are not variants of the same {unit}s: they have {len(in_a):,} "
             f"and {len(in_b):,}, of which {len(in_a & in_b):,} have the same id"
         )
-    tested = compare_counts({"a": a.counts, "b": b.counts}, unit=unit, shuffles=shuffles, seed=seed)
+    tested = compare_counts(
+        {"a": a.counts, "b": b.counts}, unit=unit, shuffles=shuffles, seed=seed, metric=metric
+    )
     (pair,) = tested.pairs
     first, second = (
         replace(estimate, name=str(scores.counts.facts.get("variant", estimate.name)))
@@ -292,12 +318,19 @@ def measure_gap(
         difference=pair.difference,
         p=pair.p,
         significant=pair.significant,
+        higher_is_better=tested.higher_is_better,
         unit=unit,
         units=tested.units,
         shuffles=shuffles,
         seed=seed,
         note=_note(tested, (a, b)),
     )
+
+
+def _gold_units(counts: Counts) -> set[str]:
+    if counts.measurement:
+        return set(counts.measurement.units)
+    return {name for name, tally in counts.units.items() if tally.gold}
 
 
 def _by_name(outputs: Iterable[Source]) -> dict[str, Source]:

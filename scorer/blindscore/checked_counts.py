@@ -1,13 +1,14 @@
 """Checking what a task counted, since rankings and significance tests take it on trust."""
 
 from collections.abc import Iterator, Mapping
-from math import isfinite
+from math import inf, isclose, isfinite
 from typing import Any, get_args
 
-from blindscore.counts import Counts, Formula, Tally
+from blindscore.counts import Counts, Formula, Measurement, Tally
 from blindscore.problems import InputError
 
 _LARGEST = 2**53  # Resampling adds counts up as doubles.
+_LARGEST_REAL = 1e300  # Sums of such must be finite too.
 
 
 class TaskError(InputError):
@@ -29,10 +30,16 @@ def _checked(counts: object) -> Counts:
     if formula not in get_args(Formula):
         raise TaskError(f"Counts.formula is {formula!r}, not one of {', '.join(get_args(Formula))}")
     totals = _by_scope(counts.totals, "totals", formula)
-    if not isinstance(main, str) or main not in totals.get("all", {}):
-        raise TaskError(f"Counts.main is {main!r}, which Counts.totals lacks in the scope 'all'")
     units = _tallies(counts.units, "units", formula)
-    if tuple(map(sum, zip((0, 0, 0), *units.values(), strict=True))) != totals["all"][main]:
+    measurement = None
+    if formula == "open" or counts.measurement is not None:
+        if formula != "open" or totals or units or not isinstance(counts.measurement, Measurement):
+            raise TaskError("Counts.measurement goes with the formula 'open' and no other counts")
+        measurement = _measurement(counts.measurement)
+        main = measurement.name
+    elif not isinstance(main, str) or main not in totals.get("all", {}):
+        raise TaskError(f"Counts.main is {main!r}, which Counts.totals lacks in the scope 'all'")
+    elif tuple(map(sum, zip((0, 0, 0), *units.values(), strict=True))) != totals["all"][main]:
         raise TaskError(f"Counts.units do not add up to Counts.totals['all'][{main!r}]")
     return Counts(
         formula=formula,
@@ -41,7 +48,60 @@ def _checked(counts: object) -> Counts:
         units=units,
         labels=_by_scope(counts.labels, "labels", "f1"),
         facts={name: _fact(fact, name) for name, fact in _entries(counts.facts, "facts")},
+        figures={
+            name: float(_number(figure, f"Counts.figures[{name!r}]"))
+            for name, figure in _entries(counts.figures, "figures")
+        },
+        measurement=measurement,
     )
+
+
+def checked_statistics(units: object) -> dict[str, tuple[float, ...]]:
+    """An open metric's statistics by unit, in plain types. Raises TaskError if they are unsound."""
+    statistics = {}
+    for name, given in _entries(units, "measurement.units"):
+        row = _plain(given)
+        if not isinstance(row, tuple | list):
+            raise TaskError("a metric needs a list of statistics for each unit")
+        statistics[name] = tuple([_number(one, "a unit's statistic") for one in row])
+    widths = set(map(len, statistics.values()))
+    if len(widths) != 1 or 0 in widths:
+        raise TaskError("a metric needs at least one unit, and equally many statistics for each")
+    return statistics
+
+
+def _measurement(given: Measurement) -> Measurement:
+    name, direction = _plain(given.name), _plain(given.higher_is_better)
+    if not (name and isinstance(name, str) and isinstance(direction, bool)):
+        raise TaskError("a metric needs a name, and True or False as `higher_is_better`")
+    value = float(_number(given.value, f"the score under {name}"))
+    lowest, highest = (
+        None if end is None else float(_number(end, f"a bound of {name}"))
+        for end in (given.lowest, given.highest)
+    )
+    # Rounding can carry a perfect score past its bound, as it does BLEU's 100.00000000000004.
+    within = min(
+        max(value, -inf if lowest is None else lowest), inf if highest is None else highest
+    )
+    if not isclose(within, value, abs_tol=1e-12):
+        raise TaskError(f"the score under {name} is beyond its `lowest` or `highest`")
+    return Measurement(
+        name=name,
+        value=within,
+        higher_is_better=direction,
+        lowest=lowest,
+        highest=highest,
+        formula=given.formula,
+        units={} if given.formula == "stated" else checked_statistics(given.units),
+        classes=given.classes,
+    )
+
+
+def _number(value: object, what: str) -> float:
+    number = value if type(value) in (int, float) else _plain(value)
+    if not isinstance(number, int | float) or not abs(number) < _LARGEST_REAL:
+        raise TaskError(f"{what} is not a finite number")
+    return int(number) if isinstance(number, int) and abs(number) < _LARGEST else float(number)
 
 
 def _by_scope(scopes: object, field: str, formula: Formula) -> dict[str, dict[str, Tally]]:

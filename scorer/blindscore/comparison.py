@@ -1,9 +1,14 @@
 """The results of comparing systems: intervals, and tests of pairs."""
 
+from collections.abc import Collection, Sequence
 from fractions import Fraction
+from math import fsum, isclose
 from typing import Any
 
 from msgspec import Struct, to_builtins
+
+from blindscore.counts import Counts, Measurement
+from blindscore.metrics import MACRO_F1, Metric
 
 SHUFFLES = 9_999
 SEED = 2016
@@ -13,12 +18,12 @@ METHOD_VERSION = 2
 
 
 class Estimate(Struct, frozen=True, kw_only=True):
-    """A system's score, with the ends of its 95% interval."""
+    """A system's score, with the ends of its 95% interval. `note` says why if it has none."""
 
     name: str
     score: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
 
 
 class Pair(Struct, frozen=True, kw_only=True):
@@ -41,6 +46,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     systems: tuple[Estimate, ...]
     pairs: tuple[Pair, ...]
     every_pair: bool = True
+    higher_is_better: bool = True
     unit: str
     units: int
     shuffles: int
@@ -62,6 +68,7 @@ class Gap(Struct, frozen=True, kw_only=True):
     difference: float
     p: float
     significant: bool
+    higher_is_better: bool = True
     unit: str
     units: int
     shuffles: int
@@ -72,3 +79,36 @@ class Gap(Struct, frozen=True, kw_only=True):
         """What `blindrun gap --format json` prints."""
         fields: dict[str, Any] = to_builtins(self)
         return fields
+
+
+def why_untestable(
+    datasets: Collection[Sequence[Counts]], metric: Metric | None, unit: str
+) -> str | None:
+    """Why these, each system's counts in each dataset, can have no intervals and tests, if so."""
+    measured = [[one.measurement for one in own if one.measurement] for own in datasets]
+    every = [one for own in measured for one in own]
+    if any(one.formula == "stated" for one in every):
+        return f"the scorer gave no score for each {unit}, so there are no intervals and no tests"
+    kinds = {
+        (one.formula, one.measurement and one.measurement.formula, one.higher_is_better)
+        for own in datasets
+        for one in own
+    }
+    if len(kinds) > 1:
+        return "scores under different metrics cannot be compared"
+    if every and every[0].formula == MACRO_F1:
+        if any(one.units.keys() != own[0].units.keys() for own in measured for one in own):
+            return f"macro-F1 on different {unit}s cannot be compared"
+    elif not all(_follows(one, metric) for one in every if one.formula == "custom"):
+        return "the task's metric has changed, so these scores have no intervals and no tests"
+    return None
+
+
+def _follows(measurement: Measurement, metric: Metric | None) -> bool:
+    if metric is None or metric.name != measurement.name:
+        return False
+    sums = [*map(fsum, zip(*measurement.units.values(), strict=True))]
+    try:
+        return isclose(metric.value(sums), measurement.value, abs_tol=1e-12)
+    except IndexError:
+        return False

@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 
 from blindscore.problems import InputError, did_you_mean
-from blindscore.task import AnyTask, Preset, Task
+from blindscore.task import AnyTask, Preset, Task, TaskOrName
 
 ENTRY_POINT_GROUP = "blindscore.tasks"
 
@@ -24,8 +24,12 @@ def task_names() -> list[str]:
     return list(dict.fromkeys([*_BUILT_IN, *_from_other_packages()]))
 
 
+def get_task(task: TaskOrName) -> AnyTask:
+    return task if isinstance(task, Task) else _load(task)
+
+
 @cache
-def get_task(name: str) -> AnyTask:
+def _load(name: str) -> AnyTask:
     target = _BUILT_IN.get(name) or _from_other_packages().get(name)
     if target is None:
         known = task_names()

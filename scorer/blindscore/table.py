@@ -12,7 +12,7 @@ from blindscore.counts import rounded
 
 Cell = str | int | float | bool | None
 Kind = Literal["text", "prose", "verbatim", "number", "score", "difference", "p"]
-"""Prose may wrap. Verbatim text, such as a command, keeps its spaces. A score is a fraction."""
+"""Prose may wrap. Verbatim text, such as a command, keeps its spaces."""
 
 
 class Column(Struct, frozen=True):
@@ -104,6 +104,10 @@ def written(cell: Cell, kind: Kind = "text") -> str:
 
 def figure(value: float | None) -> str:
     return "" if value is None else str(rounded(value))
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"{figure(low)} to {figure(high)}"
 
 
 def one_line(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from os import PathLike
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 
 from blindscore.checked_counts import TaskError, checked_counts
 from blindscore.counts import Counts, Scores
+from blindscore.metrics import Metric
 from blindscore.problems import InputError, Reading, did_you_mean
 from blindscore.version import __version__
 
@@ -113,6 +115,8 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
     name: str
     metrics: tuple[str, ...] = ("accuracy",)
     """The first is the default. Reports show the others beside it, as not ranking."""
+    open_metrics: Mapping[str, Metric] = MappingProxyType({})
+    """Those of `metrics` that are the task's own: `count` returns their `counts`."""
     output_names: tuple[str, ...] = ("output.json",)
     """Files that a system may write. The first that exists is its output."""
     unit: str = "item"
@@ -124,6 +128,10 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
     """Whether `read_output` heeds a Reading's `subset` and `filter`."""
     family: str | None = None
     """Tasks of one family take each other's gold and fingerprints in `overlap`."""
+    revision: str = ""
+    """Names whatever decides the scores, besides this package's version. It signs them if set."""
+    input_revision: str = ""
+    """The same for what `write_input` writes."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Counts are checked even if a task has a `score` of its own."""
@@ -173,6 +181,10 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
         self, gold: Gold, predictions: Predictions, metric: str, cutoff: float | None
     ) -> Counts:
         """Count under one of `metrics`. A cutoff asks for partial match."""
+
+    def figures(self, counts: Counts) -> dict[str, float]:
+        """Scores that do not rank. One that is derived here also serves counts stored earlier."""
+        return counts.figures
 
     def output_names_for(self, corpus: str | None) -> tuple[str, ...]:
         """`output_names`, for a run on a dataset of this corpus."""
@@ -241,15 +253,35 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
         signature = (
             f"task:{self.name}|lang:{language}|metric:{metric}"
             f"|match:{'exact' if cutoff is None else f'partial-{cutoff}'}"
-            f"|lenient:{'yes' if lenient else 'no'}|version:{__version__}"
+            f"|lenient:{'yes' if lenient else 'no'}"
+            + f"|revision:{self.revision}" * bool(self.revision)
+            + f"|version:{__version__}"
         )
-        counts = checked_counts(self.count(gold, predictions, metric, cutoff), self.name)
+        counts = _completed(self, self.count(gold, predictions, metric, cutoff), metric)
         return Scores(
             task=self.name, language=language, metric=metric, signature=signature, counts=counts
         )
 
 
 AnyTask = Task[Any, Any, Any]
+
+TaskOrName = AnyTask | str
+"""A task that no package registers, such as a declared one, is given as itself."""
+
+
+def with_figures(task: AnyTask, counts: Counts) -> Counts:
+    return replace(counts, figures=task.figures(counts))
+
+
+def _completed(task: AnyTask, given: object, metric: str) -> Counts:
+    counts = checked_counts(given, task.name)
+    measured, listed = counts.measurement, task.open_metrics.get(metric)
+    if measured and measured.formula == "custom" and (not listed or listed.name != measured.name):
+        raise TaskError(
+            f"the task {task.name} has a fault: its `open_metrics` must map {metric!r} to the "
+            f"Metric {measured.name}"
+        )
+    return with_figures(task, counts)
 
 
 def _checking(score: Callable[..., Scores]) -> Callable[..., Scores]:
@@ -258,6 +290,6 @@ def _checking(score: Callable[..., Scores]) -> Callable[..., Scores]:
         scores = score(task, *arguments, **options)
         if not isinstance(scores, Scores):
             raise TaskError(f"the task {task.name} has a fault: its `score` does not give Scores")
-        return replace(scores, counts=checked_counts(scores.counts, task.name))
+        return replace(scores, counts=_completed(task, scores.counts, scores.metric))
 
     return checked

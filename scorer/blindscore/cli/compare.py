@@ -18,10 +18,10 @@ from blindscore.cli.options import (
 from blindscore.cli.output import show, show_json, show_problems, show_rows, show_table, warn
 from blindscore.cli.task_hint import hinting_at_files
 from blindscore.comparison import Comparison, Estimate, Gap
-from blindscore.counts import rounded
 from blindscore.limits import ReadLimits
 from blindscore.problems import Reading
-from blindscore.table import pairs_table
+from blindscore.table import interval, pairs_table
+from blindscore.task import TaskOrName
 from blindscore.units import counted
 
 _TEST_OPTIONS = (
@@ -61,7 +61,7 @@ def significance_options(command: Callable[..., None]) -> Callable[..., None]:
 def compare(
     gold: Path,
     outputs: tuple[Path, ...],
-    task: str,
+    task: TaskOrName,
     language: str | None,
     metric: str | None,
     lenient: bool,
@@ -79,7 +79,7 @@ def compare(
     reading = Reading(lenient=lenient, limits=limits)
     with hinting_at_files(gold, outputs, task, language, reading):
         scores = api.score_each(gold, outputs, task, language, metric, reading)
-    result = api.compare_scores(scores, shuffles=shuffles, seed=seed)
+    result = api.compare_scores(scores, task, shuffles=shuffles, seed=seed)
     show_problems(reading.problems)
     if as_json:
         show_json(result.to_dict())
@@ -102,7 +102,7 @@ def _show_comparison(result: Comparison) -> None:
 def show_estimates(heading: str, estimates: Sequence[Estimate]) -> None:
     show_rows(
         [heading, "Score", "95% interval"],
-        [[e.name, e.score, f"{rounded(e.low)} to {rounded(e.high)}"] for e in estimates],
+        [[e.name, e.score, interval(e.low, e.high)] for e in estimates],
         numeric=["Score"],
     )
 
@@ -119,7 +119,7 @@ def describe_test(result: Comparison | Gap) -> str:
     return (
         f"Approximate randomization over {units}: {result.shuffles:,} shuffles, "
         f"seed {result.seed}, level {float(comparison.ALPHA)}"
-    )
+    ) + ". Lower scores are better" * (not result.higher_is_better)
 
 
 def _short_names(paths: Sequence[str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from blindscore.cli.output import show_done, show_problems
 from blindscore.cli.task_hint import hinting_at_files
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
+from blindscore.task import TaskOrName
 
 
 @click.command()
@@ -31,7 +32,7 @@ def errors(
     gold_path: Path,
     output: Path,
     out: Path,
-    task: str,
+    task: TaskOrName,
     language: str | None,
     lenient: bool,
     as_json: bool,

@@ -3,21 +3,28 @@
 from collections.abc import Iterator
 
 from blindscore.counts import Scores, figures, rounded
-from blindscore.registry import get_task
+from blindscore.task import AnyTask
 
 
-def prototext(exact: Scores, partial: Scores | None) -> str:
-    measures = [*_measures(exact, False), *(_measures(partial, True) if partial else ())]
+def prototext(task: AnyTask, exact: Scores, partial: Scores | None) -> str:
+    measures = [
+        *_measures(task, exact, False),
+        *(_measures(task, partial, True) if partial else ()),
+    ]
     return "".join(
         f'measure {{\n key: "{_escaped(key)}" \n value: "{float(rounded(value))}"\n}}\n'
         for key, value in measures
     )
 
 
-def _measures(scores: Scores, partial: bool) -> Iterator[tuple[str, float]]:
+def _measures(task: AnyTask, scores: Scores, partial: bool) -> Iterator[tuple[str, float]]:
+    if scores.counts.measurement and (
+        main := task.measure_name("all", scores.counts.name, partial)
+    ):
+        yield main, scores.value
     for scope, row in scores.counts.totals.items():
         for component, tally in row.items():
-            key = get_task(scores.task).measure_name(scope, component, partial)
+            key = task.measure_name(scope, component, partial)
             if key is None:
                 continue
             values = figures(tally, scores.counts.formula)

@@ -19,13 +19,13 @@ from blindscore.cli.output import show, show_json, show_problems, show_table
 from blindscore.cli.prototext import prototext
 from blindscore.cli.task_hint import hint_at_output, hinting_at_files
 from blindscore.corpora import FolderScores
-from blindscore.counts import Scores, figures, rounded
+from blindscore.counts import Counts, Scores, figures, rounded
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
 from blindscore.reading.folders import find_file
 from blindscore.registry import get_task
 from blindscore.table import Cell, Column, Table
-from blindscore.task import AnyTask
+from blindscore.task import AnyTask, TaskOrName
 from blindscore.units import counted
 from blindscore.version import __version__
 
@@ -47,7 +47,7 @@ _lenient_option = click.option(
 @read_limit_options
 def validate(
     output: Path,
-    task: str,
+    task: TaskOrName,
     language: str | None,
     data: Path | None,
     strict: bool,
@@ -112,7 +112,7 @@ def validate(
 def score(
     gold: Path,
     output: Path,
-    task: str,
+    task: TaskOrName,
     language: str | None,
     metric: str | None,
     lenient: bool,
@@ -161,7 +161,7 @@ def tira_eval(
     dataset: Path,
     run: Path,
     result: Path,
-    task: str,
+    task: TaskOrName,
     language: str | None,
     lenient: bool,
     limits: ReadLimits,
@@ -193,13 +193,18 @@ def show_scores(scores: Scores) -> None:
         for scope, row in counts.totals.items()
         for component, tally in row.items()
     ]
-    _show_figures(rows)
-    if labels := counts.labels.get("all"):
+    labels = counts.labels.get("all", {})
+    for table in filter(
+        None, (rows, [{"label": n, **figures(t, "f1")} for n, t in labels.items()])
+    ):
+        _show_figures(table)
         show()
-        _show_figures([{"label": name, **figures(tally, "f1")} for name, tally in labels.items()])
-    show()
-    name = "Accuracy" if counts.formula == "accuracy" else f"{counts.main.capitalize()} F1"
-    show(f"{name}: {rounded(scores.value)}")
+    name = counts.name
+    if counts.formula in ("f1", "f1-2016"):
+        name = f"{counts.main.capitalize()} F1"
+    show(f"{name}: {rounded(scores.value)}" + " (lower is better)" * (not counts.higher_is_better))
+    for name, figure in counts.figures.items():
+        show(f"{name} (does not rank): {rounded(figure)}")
     for fact, value in counts.facts.items():
         if value != 0:
             show(f"{fact.replace('_', ' ').capitalize()}: {value}")
@@ -214,18 +219,19 @@ def _show_folder(folder: FolderScores, layout: str, reading: Reading) -> None:
         show_json(folder.to_dict())
     elif folder.corpora:
         counts = {name: scores.counts for name, scores in folder.corpora.items()}
-        _show_figures(
-            [
-                {"corpus": n, **figures(c.totals["all"][c.main], c.formula)}
-                for n, c in counts.items()
-            ]
-        )
+        _show_figures([{"corpus": name, **_main_figures(own)} for name, own in counts.items()])
         if folder.mean is not None:
             show()
             show(f"Mean of {len(counts):,}, unweighted: {rounded(folder.mean)}")
             show(f"Task {folder.task}, metric {folder.metric}, version {__version__}")
     if folder.unscored:
         raise InputError(f"there is no mean without a score for {', '.join(folder.unscored)}")
+
+
+def _main_figures(counts: Counts) -> dict[str, float]:
+    if counts.measurement:
+        return {counts.name: counts.value} | counts.figures
+    return figures(counts.totals["all"][counts.main], counts.formula) | counts.figures
 
 
 def _stop_collecting_garbage() -> None:
@@ -237,7 +243,7 @@ def _stop_collecting_garbage() -> None:
 
 
 def _read(
-    gold: Path, output: Path, task: str, language: str | None, reading: Reading
+    gold: Path, output: Path, task: TaskOrName, language: str | None, reading: Reading
 ) -> tuple[AnyTask, Any, Any]:
     with hinting_at_files(gold, [output], task, language, reading):
         read = api.read_pair(gold, output, task, language, reading)
@@ -251,14 +257,14 @@ def _as_prototext(
     """The exact measures and, as in 2016, the partial ones of a task that has them."""
     cutoff = api.cutoff_for(scorer.has_partial_match, cutoff)
     partial = None if cutoff is None else scorer.score(gold, predictions, metric, cutoff=cutoff)
-    return prototext(scorer.score(gold, predictions, metric), partial)
+    return prototext(scorer, scorer.score(gold, predictions, metric), partial)
 
 
 def _show_figures(rows: list[dict[str, Cell]]) -> None:
     columns = [
         Column(
             key,
-            "Accuracy" if key == "value" else key.capitalize(),
+            "Accuracy" if key == "value" else key[:1].upper() + key[1:],
             "verbatim" if isinstance(cell, str) else "number",
         )
         for key, cell in rows[0].items()

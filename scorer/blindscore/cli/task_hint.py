@@ -11,13 +11,14 @@ from blindscore.cli.output import warn
 from blindscore.problems import InputError, Reading
 from blindscore.reading.text import OverLimit
 from blindscore.registry import get_task, task_names
+from blindscore.task import TaskOrName
 
-ReadAs = Callable[[str], object]
+ReadAs = Callable[[TaskOrName], object]
 """Reads a file for the task of that name, or raises InputError."""
 
 
 @contextmanager
-def hinting_at_task(gold: Path, task: str, read: ReadAs) -> Iterator[None]:
+def hinting_at_task(gold: Path, task: TaskOrName, read: ReadAs) -> Iterator[None]:
     """If the block fails and only other tasks read the gold, name them."""
     try:
         yield
@@ -31,18 +32,18 @@ def hinting_at_task(gold: Path, task: str, read: ReadAs) -> Iterator[None]:
         if hint:
             warn(hint)
         elif _is_defaulted() and gold.suffix not in ("", ".json", ".gz", ".tgz", ".zip"):
-            warn(f"{gold} was read for the task {task}; --task names another")
+            warn(f"{gold} was read for the task {get_task(task).name}; --task names another")
         raise
 
 
 @contextmanager
 def hinting_at_files(
-    gold: Path, outputs: Sequence[Path], task: str, language: str | None, reading: Reading
+    gold: Path, outputs: Sequence[Path], task: TaskOrName, language: str | None, reading: Reading
 ) -> Iterator[None]:
     """The same for gold that is read in place, and for outputs of a task that shares its gold."""
     get_task(task)
 
-    def read(name: str) -> object:
+    def read(name: TaskOrName) -> object:
         return get_task(name).load_gold(gold, language, Reading(limits=reading.limits))
 
     try:
@@ -57,11 +58,11 @@ def hinting_at_files(
 
 
 def hint_at_output(
-    gold: Path | None, output: Path, task: str, language: str | None, reading: Reading
+    gold: Path | None, output: Path, task: TaskOrName, language: str | None, reading: Reading
 ) -> None:
     """Warn if an output that `task` refused is valid for another task."""
 
-    def read(name: str) -> None:
+    def read(name: TaskOrName) -> None:
         other, again = get_task(name), Reading(lenient=reading.lenient, limits=reading.limits)
         if gold is None:
             other.read_output(output, language, None, again)
@@ -75,14 +76,16 @@ def hint_at_output(
         warn(hint)
 
 
-def _hint(path: Path, task: str, read: ReadAs) -> str | None:
+def _hint(path: Path, task: TaskOrName, read: ReadAs) -> str | None:
     others = [name for name in task_names() if name != task and _reads(read, name)]
     advice = "add" if _is_defaulted() else "try"
     options = " or ".join(f"--task {name}" for name in others)
-    return f"{path} is not for the task {task}: {advice} {options}" if others else None
+    return (
+        f"{path} is not for the task {get_task(task).name}: {advice} {options}" if others else None
+    )
 
 
-def _is_unreadable(path: Path, task: str, read: ReadAs) -> bool:
+def _is_unreadable(path: Path, task: TaskOrName, read: ReadAs) -> bool:
     """Not if it is past a limit: every other task's reader would then work through it too."""
     if not _can_read_again(path):
         return False
@@ -98,7 +101,7 @@ def _can_read_again(path: Path) -> bool:
     return path.is_file() or path.is_dir()
 
 
-def _reads(read: ReadAs, task: str) -> bool:
+def _reads(read: ReadAs, task: TaskOrName) -> bool:
     try:
         read(task)
     except (InputError, OSError):

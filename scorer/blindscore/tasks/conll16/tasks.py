@@ -4,6 +4,7 @@ from pathlib import Path
 
 from blindscore.counts import Counts, Scores
 from blindscore.limits import ReadLimits
+from blindscore.metrics import MACRO_F1, macro_f1
 from blindscore.problems import InputError, Reading
 from blindscore.reading.folders import find_file
 from blindscore.reading.json_records import path_of, source_name
@@ -34,6 +35,7 @@ from blindscore.tasks.conll16.io.sense_output import Answers, SenseOutline, as_r
 from blindscore.tasks.conll16.io.warnings import DocumentSizes
 from blindscore.tasks.conll16.metrics import rules, scorer2016
 from blindscore.tasks.conll16.metrics.differences import differences
+from blindscore.tasks.conll16.metrics.tallies import UNKNOWN_SENSE
 from blindscore.tasks.conll16.relations import Gold, Predictions
 from blindscore.tasks.conll16.senses import checked_language
 from blindscore.units import TB, counted
@@ -192,6 +194,12 @@ class SenseTask(_DiscourseTask[SenseOutline, Answers]):
     def count(self, gold: Gold, predictions: Answers, metric: str, cutoff: float | None) -> Counts:
         both = as_relations(gold, predictions, own_spans=metric != "rules")
         return rules.accuracy(*both) if metric == "rules" else scorer2016.count(*both)
+
+    def figures(self, counts: Counts) -> dict[str, float]:
+        if counts.formula != "accuracy":
+            return {}
+        senses = counts.labels["all"]
+        return {MACRO_F1: macro_f1(senses[one] for one in senses if one != UNKNOWN_SENSE)}
 
     def differences(self, gold: Gold, predictions: Answers, scores: Scores) -> list[str]:
         return differences(*as_relations(gold, predictions, own_spans=True), scores)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from blindscore.counts import Counts, Scores, rounded
+from blindscore.metrics import MACRO_F1, macro_f1
 from blindscore.problems import Reading
 from blindscore.task import (
     Blinding,
@@ -162,6 +163,9 @@ class RelationTask(_DisrptTask[RowGold, RowOutline, RowAnswers]):
         self, gold: RowGold, predictions: RowAnswers, metric: str, cutoff: float | None
     ) -> Counts:
         return count_labels(gold.file, predictions.labels)
+
+    def figures(self, counts: Counts) -> dict[str, float]:
+        return {MACRO_F1: macro_f1(counts.labels["all"].values())}
 
     def error_page(self, gold: RowGold, predictions: RowAnswers, dataset: Path | None) -> str:
         from blindscore.tasks.disrpt.analysis import row_page

@@ -6,6 +6,7 @@ import pytest
 
 import blindscore
 from blindscore.cli.prototext import prototext
+from blindscore.registry import get_task
 from blindscore.tasks.conll16.metrics.connective_heads import HEAD_POSITIONS
 from support.command import blindrun
 from support.machine import SHARED
@@ -39,7 +40,7 @@ def test_every_expected_figure_is_reproduced(shared, case):
     if expected["task"] == "conll16":
         assert counts(scored(partial=True)) == expected["rules_partial"]
         partial = scored(metric="scorer2016", partial=True)
-    text = prototext(scored(metric="scorer2016"), partial)
+    text = prototext(get_task("conll16"), scored(metric="scorer2016"), partial)
     written = dict(re.findall(r'key: "(.*)" \n value: "(.*)"', text))
     wanted = expected["scorer2016"] | expected["scorer2016_partial"]
     assert len(written) == (81 if partial else 45)

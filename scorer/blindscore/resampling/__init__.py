@@ -1,0 +1,1 @@
+"""Scoring many variations of a dataset at once, for intervals and tests."""
