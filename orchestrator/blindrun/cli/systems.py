@@ -27,6 +27,7 @@ _ENTRY_OPTIONS = (
     click.option("--tool", "tools", multiple=True, metavar="NAME=URL", help="A third-party tool."),
     click.option("--description", default="", help=_DESCRIPTION),
     click.option("--paper", default="", metavar="URL", help=_PAPER),
+    click.option("--share", is_flag=True, help="Let a public archive hold it."),
     click.option("--baseline", is_flag=True, help="Show it, unranked (organizer only)."),
 )
 
@@ -133,7 +134,7 @@ def systems(team: str | None, as_json: bool) -> None:
             view.kind + ", not frozen" * (not view.frozen),
             format_size(view.size),
             entry.board,
-            "baseline" if entry.baseline else entry.final,
+            "late" if entry.late else "baseline" if entry.baseline else entry.final,
             entry.command,
         )
         for view in views

@@ -37,6 +37,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     deadline: Annotated[datetime, Meta(extra={"unit": "end"})] | None = None
     dev_runs_per_day: Count = 50
     hidden_attempts: Count = 0
+    afterwards: bool = False
+    late_entries: Count = 5
     share_dev_data: bool = False
     lenient_on_hidden: bool = False
     training_data: tuple[str, ...] = ("train",)

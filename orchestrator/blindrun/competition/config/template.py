@@ -37,6 +37,10 @@ dev_runs_per_day = {rules.dev_runs_per_day}
 # Hidden runs that a team may start on each board. With 0, only the organizer starts them.
 hidden_attempts = {rules.hidden_attempts}
 
+# Whether a released board takes late entries, and how many of each team's it scores.
+afterwards = false
+late_entries = {rules.late_entries}
+
 # Whether teams may download the dev data, labels included. Check the corpus's licence first.
 share_dev_data = false
 

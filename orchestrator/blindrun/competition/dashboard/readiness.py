@@ -88,7 +88,9 @@ def ready_by_board(rows: list[GridRow]) -> dict[str, tuple[int, int]]:
 
 def hidden_progress(comp: Competition, actor: Actor) -> list[Progress]:
     require_organizer(actor, "see how the hidden runs stand")
-    rows = [run for run in find_runs(comp.db) if run.hidden and run.state != "cancelled"]
+    rows = [
+        run for run in find_runs(comp.db, late=False) if run.hidden and run.state != "cancelled"
+    ]
     outcomes = Counter((run.board, _outcome(run.state, run.verdict)) for run in rows)
     shown = Counter((run.board, run.disclosed) for run in rows)
     launched = defaultdict(set)

@@ -12,7 +12,7 @@ from blindrun.competition.rankings.results import UNSETTLED, Overall
 from blindrun.competition.records.attempts import find_attempts
 from blindrun.competition.records.boards import closed_boards
 from blindrun.competition.records.datasets import Dataset, find_versions, latest_versions
-from blindrun.competition.records.runs import Run
+from blindrun.competition.records.runs import Run, find_runs
 from blindrun.competition.records.scores import find_scores
 from blindrun.competition.records.systems import Entry
 from blindrun.competition.runs.basis import current_basis
@@ -67,19 +67,30 @@ def _run_marks(
 ) -> tuple[str, ...]:
     superseded = results[entry.id].parts[dataset].superseded
     [attempt] = find_attempts(comp.db, id=run.attempt_id)
-    resources = resources_for(comp, entry.team_id, dataset.language).digest
+    # What the organizer changes for late entries says nothing about a released result.
+    changes = run.changes_at_release if comp.config.rules.afterwards else None
     marks = {
-        "ran with other limits than the board's": run.limits != board.limits,
+        **dict.fromkeys(changes_since(comp, board, run) if changes is None else changes, True),
         "ran without isolation": not attempt.isolated,
-        "ran before the resources last changed": attempt.resources_digest != resources,
-        "was trained before the training set or the resources last changed": has_stale_model(
-            comp, run
-        ),
         "not frozen: it ran from a host that its team could change": not entry.frozen,
         "replaces an earlier final that had run on this data": (
             dataset.hidden and not entry.baseline and _slot_ran_before(entry, results)
         ),
         **{f"replaces an earlier run: {reason}": True for reason in superseded},
+    }
+    return tuple(mark for mark, applies in marks.items() if applies)
+
+
+def changes_since(comp: Competition, board: Board, run: Run) -> tuple[str, ...]:
+    """The marks for what a run that started now would be given otherwise."""
+    given = {one.resources_digest for one in find_attempts(comp.db, run_id=run.id)[-1:]}
+    resources = resources_for(comp, run.team_id, run.language).digest
+    marks = {
+        "ran with other limits than the board's": run.limits != board.limits,
+        "ran before the resources last changed": given != {resources},
+        "was trained before the training set or the resources last changed": has_stale_model(
+            comp, run
+        ),
     }
     return tuple(mark for mark, applies in marks.items() if applies)
 
@@ -162,14 +173,14 @@ def correction_notes(comp: Competition, board: Board, gold: Dataset, runs: list[
     return notes
 
 
-def hidden_notes(comp: Competition, statuses: list[str]) -> list[str]:
+def hidden_notes(comp: Competition, board: Board, statuses: list[str]) -> list[str]:
     """On a hidden set's table. `statuses` are those of the entries with no rank."""
     waiting = sum(status in UNSETTLED for status in statuses)
     entries = "1 entry still lacks" if waiting == 1 else f"{waiting} entries still lack"
     notes = {
         f"This ranking is provisional: {entries} a result.": waiting,
         "Some runs in this competition were not isolated, and could have read the hidden data.": (
-            find_attempts(comp.db, isolated=False)
+            _ran_unisolated(comp, board)
         ),
     }
     return [note for note, applies in notes.items() if applies]
@@ -199,6 +210,16 @@ def mixture_notes(scores: list[Scores]) -> list[str]:
         for name, found in wordings.items()
         if len(found) > 1
     ]
+
+
+def _ran_unisolated(comp: Competition, board: Board) -> bool:
+    """A late entry that ran after this board's release cannot have touched its results."""
+    closed = closed_boards(comp.db).get(board.name)
+    released = closed.released_at if closed else None
+    return any(
+        not (released and one.started > released and find_runs(comp.db, id=one.run_id, late=True))
+        for one in find_attempts(comp.db, isolated=False)
+    )
 
 
 def _slot_ran_before(entry: Entry, results: dict[int, Overall]) -> bool:

@@ -11,6 +11,7 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.notes import changes_since
 from blindrun.competition.records.boards import mark_released
 from blindrun.competition.records.runs import Run, change_run, find_runs
 from blindrun.competition.runs.basis import advance_basis
@@ -106,12 +107,13 @@ def _close_boards(comp: Competition, actor: Actor, released: list[Board], force:
 
 
 def _disclose(comp: Competition, board: str, level: str) -> Released:
-    runs = [run for run in find_runs(comp.db, board=board) if run.hidden]
+    runs = [run for run in find_runs(comp.db, board=board, late=False) if run.hidden]
     # While a board is open, our failure must look like any other, or a system could signal with it.
     runs = [run for run in runs if level == "status" or _counts(run)]
     due = [run for run in runs if not run.unfinished and run.disclosed not in ("score", level)]
     for run in due:
-        change_run(comp.db, run.id, disclosed=level)
+        changes = changes_since(comp, comp.config.board(board), run) if level == "score" else None
+        change_run(comp.db, run.id, disclosed=level, changes_at_release=changes)
     for run in {run.dataset_id: run for run in due}.values():
         advance_basis(comp, run.id)
     finals = [final.entry for final in finals_by_slot(comp, board=board).values()]

@@ -62,10 +62,10 @@ class Overall(Struct, frozen=True):
 
 
 def results_over(
-    comp: Competition, actor: Actor, board: Board, datasets: list[Dataset]
+    comp: Competition, actor: Actor, board: Board, datasets: list[Dataset], *, late: bool = False
 ) -> dict[int, Overall]:
-    """By entry id, for those that have run on any of the datasets."""
-    found = {dataset: results_on(comp, actor, board, dataset) for dataset in datasets}
+    """By entry id, for those that have run on any of the datasets: in time, or else late."""
+    found = {dataset: results_on(comp, actor, board, dataset, late=late) for dataset in datasets}
     mixed = len(datasets) > 1 and _mixes_terms(comp, board, found)
     overall = {}
     for entry_id in {entry_id for results in found.values() for entry_id in results}:
@@ -106,12 +106,14 @@ def _mixes_terms(comp: Competition, board: Board, found: dict[Dataset, dict[int,
 
 
 def results_on(
-    comp: Competition, actor: Actor, board: Board, dataset: Dataset
+    comp: Competition, actor: Actor, board: Board, dataset: Dataset, *, late: bool = False
 ) -> dict[int, Result]:
     """By entry id. Until `rescore`, a board keeps its old scores, and never shows new ones."""
     sealed = dataset.hidden and not actor.is_organizer
     runs = defaultdict(list)
-    for run in find_runs(comp.db, board=board.name, dataset_id=dataset.id, task=board.task):
+    for run in find_runs(
+        comp.db, board=board.name, dataset_id=dataset.id, task=board.task, late=late
+    ):
         if run.state != "cancelled" and (run.disclosed == "score" or not sealed):
             runs[run.entry_id].append(run)
     current = current_basis(comp, board, dataset)

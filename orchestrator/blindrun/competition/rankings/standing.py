@@ -1,5 +1,7 @@
 """The records of a ranking."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from blindrun.competition.records.systems import Declaration
@@ -58,6 +60,26 @@ class Unranked(Struct, frozen=True, kw_only=True):
     lacking: dict[str, str] = {}
 
 
+class LateRow(Struct, frozen=True, kw_only=True):
+    """An entry made after the release. It has no `score` while it is "stale" or "outdated"."""
+
+    team: str
+    system: str
+    version: int
+    label: str
+    submitted: datetime
+    score: float | None
+    status: str
+    baseline: bool
+    by_dataset: dict[str, float] = {}
+    marks: tuple[str, ...] = ()
+    declaration: Declaration
+    trained: bool = False
+    affiliation: str = ""
+    description: str = ""
+    paper: str = ""
+
+
 class MeanPart(Struct, frozen=True, kw_only=True):
     """A dataset of a mean. `groups` has its language, and whatever else its task groups by."""
 
@@ -86,6 +108,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     signature: str | None = None
     rows: list[RankingRow] = []
     unranked: list[Unranked] = []
+    late: list[LateRow] = []
     notes: list[str] = []
     comparison: Comparison | None = None
 

@@ -17,6 +17,7 @@ from blindrun.competition.data.datasets import (
     sets_of,
 )
 from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.late import late_rows
 from blindrun.competition.rankings.notes import (
     correction_notes,
     dataset_notes,
@@ -264,7 +265,7 @@ def _standing(
         ranking = "the mean over the blind sets" if board.aggregate else "the blind set"
         notes.append(f"{subject} does not rank: only {ranking} does.")
     if hidden:
-        notes += hidden_notes(comp, [one.status for one in unranked])
+        notes += hidden_notes(comp, board, [one.status for one in unranked])
     if hidden and actor.is_organizer:
         notes += mishap_notes(comp, [results.get(entry.id, absent) for entry in entries])
     for own in filter(None, (placed, *beside.values())):
@@ -286,6 +287,7 @@ def _standing(
         gold_version=None if scope.mean else golds[sets[0]].version,
         rows=rows,
         unranked=unranked,
+        late=late_rows(comp, actor, board, sets, mean=scope.mean),
         notes=list(dict.fromkeys(notes)),
     )
     return standing, runs

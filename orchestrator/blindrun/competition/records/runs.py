@@ -67,6 +67,8 @@ class Run(Struct, frozen=True, kw_only=True):
     training_id: int | None
     batch_id: int | None
     parameters: Parameters | None
+    late: bool
+    changes_at_release: tuple[str, ...] | None
     attempt_id: int | None
     job_id: str | None
     input_digest: str | None

@@ -45,6 +45,7 @@ class EntryRequest(Struct, frozen=True, kw_only=True):
     data: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     baseline: bool = False
+    share: bool = False
     description: str = ""
     paper: str = ""
 
@@ -65,7 +66,10 @@ class Parameters(Struct, frozen=True):
 
 
 class System(Struct, frozen=True, kw_only=True):
-    """One version. `source` is the path on this machine that it was copied from, if any."""
+    """One version. `source` is the path on this machine that it was copied from, if any.
+
+    `shared` means that its team lets a public archive hold it.
+    """
 
     id: int
     team_id: int
@@ -83,6 +87,7 @@ class System(Struct, frozen=True, kw_only=True):
     recipe_key: str | None
     mounts: tuple[Mount, ...]
     withdrawn: bool
+    shared: bool
     created: datetime
 
     @property
@@ -91,7 +96,7 @@ class System(Struct, frozen=True, kw_only=True):
 
 
 class Entry(Struct, frozen=True, kw_only=True):
-    """A system on a board, with a command."""
+    """A system on a board, with a command. A `late` one came after the board's release."""
 
     id: int
     system_id: int
@@ -107,6 +112,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     baseline_name: str = field(name="slot")
     command: str
     declaration: Declaration
+    late: bool
+    created: datetime
     affiliation: str
     description: str
     paper: str

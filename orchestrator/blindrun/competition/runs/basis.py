@@ -30,7 +30,7 @@ def advance_basis(comp: Competition, run_id: int) -> None:
     """
     [run] = find_runs(comp.db, id=run_id)
     board = comp.config.boards.get(run.board)
-    if board is None or board.task != run.task or run.training:
+    if board is None or board.task != run.task or run.training or run.late:
         return
     where = (run.board, run.dataset_id, run.task)
     shown = shown_basis(comp.db, *where)
@@ -66,7 +66,7 @@ def _moving_with(comp: Competition, board: Board, dataset: Dataset) -> list[Data
 def _would_lose_results(
     comp: Competition, board: Board, dataset: Dataset, shown: Basis, current: Basis
 ) -> bool:
-    runs = find_runs(comp.db, board=board.name, dataset_id=dataset.id, state="finished")
+    runs = find_runs(comp.db, board=board.name, dataset_id=dataset.id, state="finished", late=False)
     runs = [one for one in runs if not one.superseded and one.verdict != "infrastructure_error"]
     results = [one for one in runs if one.verdict == "ok" and one.basis == shown]
     standing = {one.entry_id for one in results}

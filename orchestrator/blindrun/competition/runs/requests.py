@@ -12,6 +12,7 @@ from blindrun.backends.registry import BACKEND_NAMES
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Forbidden, Refused, require_member, require_organizer
 from blindrun.competition.config.datetimes import format_datetime, utc
+from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, find_dataset, why_unlicensed
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
@@ -25,6 +26,7 @@ from blindrun.competition.records.systems import (
     system_of_entry,
 )
 from blindrun.competition.runs.backend_checks import admit, backend_for
+from blindrun.competition.runs.late import late_entries_due, late_refusal
 from blindrun.competition.runs.training import has_stale_model, training_for, why_untrainable
 from blindrun.competition.submissions.builds import building_for
 from blindrun.competition.submissions.closed_track import check_stored
@@ -36,10 +38,18 @@ from blindrun.competition.submissions.finals import (
     is_fixed,
     is_reopened,
 )
+from blindrun.competition.submissions.late import (
+    is_late,
+    late_payer,
+    reaches_data,
+    takes_late_entries,
+    was_released_on,
+)
 from blindrun.competition.submissions.parameters import check_size
 from blindrun.competition.submissions.rules import (
     charge,
     check_may_start_hidden,
+    check_not_disqualified,
     check_open,
     deadline_of,
     open_batch,
@@ -119,7 +129,8 @@ def request_runs(
             refused = (
                 obstacles.get(entry.id) or why_untrainable(comp, entry) or _why_barred(comp, entry)
             )
-            until = _changeable_until(comp, actor, entry) if dataset.hidden else None
+            final = dataset.hidden and not entry.late
+            until = _changeable_until(comp, actor, entry) if final else None
             # Running everyone's finals must not take back the time that one team was given.
             everyone = actor.is_organizer and not (request.team or request.system)
             if until and everyone and until != comp.config.rules.deadline:
@@ -127,8 +138,10 @@ def request_runs(
                     f"its team may submit until {format_datetime(until)}, and a hidden run would "
                     "fix its final; wait, or name the team with --team"
                 )
-            if dataset.hidden and not is_fixed(comp, entry.slot):
+            if final and not is_fixed(comp, entry.slot):
                 refused = refused or _unfinished_build(comp, entry)
+            if dataset.hidden and entry.late:
+                refused = refused or late_refusal(comp, actor, entry)
             run_id = earlier.id if earlier and not refused else None
             if not (refused or request.dry_run):
                 run_id = _queue(comp, actor, request, dataset, entry, earlier)
@@ -147,7 +160,7 @@ def _request_role(
         boards = [board for board in boards if board.name in entered]
     plan, requests, unlicensed = [], [], []
     for dataset in (one for one in all_datasets(comp) if one.role == request.role):
-        if not (fitting := [board for board in boards if dataset.fits(board)]):
+        if not (fitting := [board for board in boards if _is_for(comp, actor, board, dataset)]):
             continue
         names = tuple(board.name for board in fitting if request.boards)
         one = replace(request, dataset=dataset.name, role=None, boards=names)
@@ -168,6 +181,13 @@ def _request_role(
         for one in requests:
             plan += request_runs(comp, actor, one, here=here)
     return plan
+
+
+def _is_for(comp: Competition, actor: Actor, board: Board, dataset: Dataset) -> bool:
+    """After the release, a team's only hidden runs are on the sets that ranked."""
+    if dataset.hidden and not actor.is_organizer and takes_late_entries(comp, board.name):
+        return was_released_on(comp, board.name, dataset)
+    return dataset.fits(board)
 
 
 def _planned(
@@ -193,26 +213,42 @@ def _due(
     for entry in _entries(comp, actor, request, dataset):
         runs = find_runs(comp.db, entry_id=entry.id, dataset_id=dataset.id)
         runs = [run for run in runs if not run.never_started]
-        # The answer to a team must not depend on how its hidden runs are going.
-        if dataset.hidden and not actor.is_organizer:
+        sealed = dataset.hidden and not actor.is_organizer
+        # The answer to a team must not depend on how its final's hidden runs are going.
+        if sealed and not entry.late:
             if request.again or not runs:
                 due.append((entry, None))
-            continue
-        unfinished = [run for run in runs if run.unfinished]
-        if unfinished:
+        elif unfinished := [run for run in runs if run.unfinished]:
             due.append((entry, unfinished[0]))
-        elif request.again or not any(_is_result(comp, run, inputs[entry.board]) for run in runs):
+        elif sealed:
+            if not any(map(reaches_data, runs)):
+                due.append((entry, None))
+            elif request.again:
+                raise Refused(
+                    f"{entry.label} has run on {dataset.name}, and a late entry runs only once; "
+                    "enter it again for another run"
+                )
+        elif _lacks_result(comp, request, entry, runs, inputs[entry.board]):
             due.append((entry, None))
     return due
 
 
-def _is_result(comp: Competition, run: Run, input_digest: str) -> bool:
+def _lacks_result(
+    comp: Competition, request: RunRequest, entry: Entry, runs: list[Run], input_digest: str
+) -> bool:
+    results = [run for run in runs if _is_result(run, input_digest)]
+    if not (entry.late or request.system) and is_late(comp, entry.slot):
+        # A request that is meant for late entries must not train or repeat a released final.
+        return not results
+    return request.again or all(has_stale_model(comp, run) for run in results)
+
+
+def _is_result(run: Run, input_digest: str) -> bool:
     return (
         run.state == "finished"
         and run.verdict != "infrastructure_error"
         and not run.superseded
         and run.made_from(input_digest)
-        and not has_stale_model(comp, run)
     )
 
 
@@ -225,33 +261,58 @@ def _entries(comp: Competition, actor: Actor, request: RunRequest, dataset: Data
                 f"{board.task} in {' '.join(filter(None, (board.variant, board.language)))}"
             )
     order = [board.name for board in boards if dataset.fits(board)]
-    team_id = None
+    team_id, in_time = None, order
     if request.team or not actor.is_organizer:
         team = find_team(comp, actor, request.team)
         team_id = team.id
-        if not actor.is_organizer and dataset.hidden:
-            check_may_start_hidden(comp, team)
-        elif not actor.is_organizer:
-            reopened = [board for board in order if is_reopened_for(comp, team, board)]
-            try:
-                check_open(comp, team)
-            except Refused:
-                # A team that may change its final after the deadline may also try it first.
-                if not reopened or (request.boards and reopened != order):
-                    raise
-                order = reopened
+        if not actor.is_organizer:
+            in_time = _open_to(comp, team, request, dataset, order)
     if dataset.hidden:
         slots = [[final.entry] for final in finals_by_slot(comp, team_id).values()]
     else:
         slots = list(entries_by_slot(comp, team_id).values())
-    slots = [slot for slot in slots if slot[0].board in order and not slot[0].disqualified]
+        if not request.system:
+            # A dev score stands beside a released ranking, which must stay as it is.
+            slots = [slot for slot in slots if not is_late(comp, slot[0].slot)]
+    slots = [slot for slot in slots if slot[0].board in in_time and not slot[0].disqualified]
+    system_id = None
     if request.system:
         system_id = find_system(comp, actor, request.system, request.team).id
         slots = [own for slot in slots if (own := [e for e in slot if e.system_id == system_id])]
-        if not slots:
-            role = "the final" if dataset.hidden else "entered"
-            raise Refused(f"{request.system} is not {role} on a board that fits {dataset.name!r}")
-    return sorted((slot[-1] for slot in slots), key=lambda entry: order.index(entry.board))
+    entries = [slot[-1] for slot in slots]
+    entries += late_entries_due(comp, actor, dataset, order, team_id, system_id)
+    if request.system and not entries:
+        role = "the final" if dataset.hidden else "entered"
+        if any(takes_late_entries(comp, board) for board in order):
+            role = "a late entry"
+        released = " and was released on it" * (role == "a late entry" and dataset.hidden)
+        raise Refused(
+            f"{request.system} is not {role} on a board that fits {dataset.name!r}{released}"
+        )
+    return sorted(entries, key=lambda entry: order.index(entry.board))
+
+
+def _open_to(
+    comp: Competition, team: Team, request: RunRequest, dataset: Dataset, boards: list[str]
+) -> list[str]:
+    """The boards on which a team may run entries that came in time. It may have late ones too."""
+    late = [board for board in boards if is_late(comp, Slot(team.id, board))]
+    rest = [board for board in boards if board not in late]
+    if late:
+        check_not_disqualified(team)
+        if dataset.hidden and not request.boards:
+            rest = [board for board in rest if not is_closed(comp, board)]
+        if not rest:
+            return []
+    try:
+        (check_may_start_hidden if dataset.hidden else check_open)(comp, team)
+    except (Forbidden, Refused):
+        # A team that may change its final after the deadline may also try it first.
+        reopened = [one for one in rest if is_reopened_for(comp, team, one) and not dataset.hidden]
+        if not (reopened or late) or (request.boards and reopened != rest):
+            raise
+        return reopened
+    return rest
 
 
 def is_reopened_for(comp: Competition, team: Team, board: str) -> bool:
@@ -337,13 +398,15 @@ def _queue(
             )
         return earlier.id
     charged_to = batch_id = None
-    if not actor.is_organizer:
+    if dataset.hidden and entry.late:
+        charged_to = late_payer(comp, entry)
+    elif not actor.is_organizer:
         if dataset.hidden and is_closed(comp, entry.board):
             raise Refused(f"{entry.board} is closed, since scores have been released")
         batch_id = open_batch(comp, entry, dataset) if board.aggregate else None
         if batch_id is None:
             charged_to = charge(comp, find_team(comp, actor, None), dataset, entry.board)
-    if dataset.hidden:
+    if dataset.hidden and not entry.late:
         fix_final(comp, actor, entry)
     backend = backend_for(comp, entry.kind, request.backend)
     training_id = training_for(
@@ -360,6 +423,8 @@ def _queue(
         allow_unisolated=request.allow_unisolated,
         charged_to=charged_to,
         batch_id=batch_id,
+        late=entry.late,
+        disclosed="score" if dataset.hidden and entry.late else None,
     )
     detail = f"run {run_id}: {entry.label} on {entry.board} with {dataset.name}"
     audit.record(comp, actor, "ran", detail + ", unisolated allowed" * request.allow_unisolated)

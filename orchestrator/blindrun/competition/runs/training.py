@@ -81,6 +81,7 @@ def training_for(
         backend=backend,
         limits=comp.config.training.limits,
         allow_unisolated=allow_unisolated,
+        late=entry.late,
         charged_to=None if actor.is_organizer else "quota",
         training=Training(
             key=key,

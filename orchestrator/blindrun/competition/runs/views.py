@@ -68,6 +68,7 @@ class RunView(Struct, frozen=True, kw_only=True):
     note: str | None = None
     training: bool = False
     trained_by: int | None = None
+    late: bool = False
 
 
 class AttemptView(Struct, frozen=True, kw_only=True):
@@ -316,13 +317,17 @@ def _bare_view(run: Run, state: State) -> RunView:
         state=state,
         note=run.note,
         training=run.training is not None,
+        late=run.late,
     )
 
 
 def _sealed_view(run: Run) -> RunView:
     if run.state == "cancelled" and (run.disclosed or run.attempt_id is None):
         return _bare_view(run, "cancelled")
-    if not run.disclosed:
+    if run.late and run.unfinished:
+        # It is disclosed as it ends. Whether it was tried again is still not the team's to know.
+        return _bare_view(run, "running" if run.attempt_id else "queued")
+    if not run.disclosed or (run.late and run.verdict == "infrastructure_error"):
         return _bare_view(run, "pending")
     return msgspec.structs.replace(
         _bare_view(run, "finished"),

@@ -17,11 +17,11 @@ from blindscore.problems import InputError, did_you_mean
 
 
 def entries_by_slot(
-    comp: Competition, team_id: int | None = None, board: str | None = None
+    comp: Competition, team_id: int | None = None, board: str | None = None, *, late: bool = False
 ) -> dict[Slot, list[Entry]]:
-    """Oldest first in each slot."""
+    """Those that came in time, or else the late ones. Oldest first in each slot."""
     slots: dict[Slot, list[Entry]] = defaultdict(list)
-    for entry in find_entries(comp.db, team_id=team_id, board=board):
+    for entry in find_entries(comp.db, team_id=team_id, board=board, late=late):
         slots[entry.slot].append(entry)
     return dict(slots)
 

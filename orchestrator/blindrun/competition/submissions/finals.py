@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, NotFound, Refused, require_organizer
-from blindrun.competition.data.datasets import all_datasets
+from blindrun.competition.data.datasets import all_datasets, dataset_by_id
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import required_text
 from blindrun.competition.records.boards import closed_boards, mark_closed
-from blindrun.competition.records.runs import dev_sets_passed
-from blindrun.competition.records.systems import Entry, Slot
+from blindrun.competition.records.runs import dev_sets_passed, find_runs
+from blindrun.competition.records.systems import Entry, Slot, find_entries
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.rules import check_open
 from blindrun.competition.teams.teams import Team, find_team
@@ -78,8 +78,12 @@ def name_final(
             ]
             if entries:
                 named.append(max(entries, key=lambda entry: entry.id))
+            elif find_entries(comp.db, system_id=found.id, board=board.name) and boards:
+                raise Refused(f"{system} is a late entry on {board.name}, so it cannot be a final")
             elif boards:
                 raise NotFound(f"{system} is not on {board.name}; `enter` puts it there")
+        if not named and find_entries(comp.db, system_id=found.id, late=True):
+            raise Refused(f"{system} is a late entry, so it cannot be a final")
         if not named:
             raise NotFound(f"{system} is on no board of competition.toml; `enter` puts it on one")
         for entry in named:
@@ -145,6 +149,13 @@ def reopen_final(comp: Competition, actor: Actor, name: str, board: str, reason:
     with comp.db.transaction():
         team = find_team(comp, actor, name)
         finals = finals_by_slot(comp, team.id, comp.config.board(board).name)
+        for run in find_runs(comp.db, team_id=team.id, role="blind", late=True):
+            dataset = dataset_by_id(comp, run.dataset_id)
+            if not run.never_started and dataset.fits(comp.config.board(board)):
+                raise Refused(
+                    f"{team.name} has had a late entry run on {dataset.name}, whose score could "
+                    f"inform a new final on {board}"
+                )
         for slot in finals or [Slot(team.id, board)]:
             _set(comp, slot, finals[slot].entry.id if finals else None, "reopened")
         audit.record(comp, actor, "reopened final", f"{team.name} on {board}: {reason}")

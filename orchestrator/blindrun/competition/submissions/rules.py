@@ -46,11 +46,15 @@ def deadline_of(comp: Competition, team: Team) -> datetime | None:
     return deadline
 
 
+def check_not_disqualified(team: Team) -> None:
+    if team.disqualified:
+        raise Refused(f"the team {team.name!r} is disqualified: {team.disqualified}")
+
+
 def check_open(comp: Competition, team: Team, at: float | None = None) -> None:
     """`at` is when the request began, so that a slow upload is not late."""
     now, opens, deadline = utc(at or time.time()), comp.config.rules.opens, deadline_of(comp, team)
-    if team.disqualified:
-        raise Refused(f"the team {team.name!r} is disqualified: {team.disqualified}")
+    check_not_disqualified(team)
     if opens and now < opens:
         raise Refused(f"the competition opens at {format_datetime(opens)}")
     if deadline and now > deadline:
@@ -123,6 +127,7 @@ def quota_of(comp: Competition, team_id: int, hidden_board: str | None = None) -
             run.created
             for run in find_runs(comp.db, team_id=team_id, board=hidden_board, charged_to=payer)
             if run.hidden == bool(hidden_board) and not run.training
+            if not (run.hidden and run.late)
             if run.created > after
             if not (
                 _is_refunded(run) and all(map(_is_refunded, find_runs(comp.db, batch_id=run.id)))

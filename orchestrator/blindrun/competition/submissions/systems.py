@@ -44,8 +44,13 @@ from blindrun.competition.submissions.finals import (
     name_final,
     note_new_entry,
 )
+from blindrun.competition.submissions.late import is_late
 from blindrun.competition.submissions.parameters import check_size, system_parameters
-from blindrun.competition.submissions.rules import check_declaration, check_storage
+from blindrun.competition.submissions.rules import (
+    check_declaration,
+    check_not_disqualified,
+    check_storage,
+)
 from blindrun.competition.teams.teams import Team, find_team
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SYSTEM_FILE, SystemFile
@@ -62,6 +67,7 @@ class EntryView(Struct, frozen=True, kw_only=True):
     baseline: bool
     declaration: Declaration
     final: Reason | None
+    late: bool = False
     description: str = ""
     paper: str = ""
 
@@ -78,6 +84,7 @@ class SystemView(Struct, frozen=True, kw_only=True):
     submitted: datetime
     entries: list[EntryView]
     description: SystemFile = SystemFile()
+    shared: bool = False
 
 
 class Submitted(Struct, frozen=True):
@@ -183,6 +190,8 @@ def withdraw(comp: Competition, actor: Actor, label: str) -> SystemView:
                 raise Refused(f"{system.label} has been run on hidden data, so it must stay")
             if any(run.unfinished for run in runs):
                 raise Refused(f"runs of {system.label} are queued or running; cancel them first")
+            if entry.late:
+                continue
             final = finals[entry.slot]
             if final.entry == entry and final.reason in ("fixed", "named"):
                 raise Refused(f"{system.label} is the {final.reason} final on {entry.board}")
@@ -214,18 +223,27 @@ def describe(comp: Competition, actor: Actor, request: Describing) -> SystemView
     return _view(comp, actor, describe_entries(comp, actor, request).label)
 
 
+def share(comp: Competition, actor: Actor, label: str, *, shared: bool) -> SystemView:
+    """Let a public archive hold this version, or take that back. It has no deadline."""
+    with comp.db.transaction():
+        system = find_system(comp, actor, label)
+        _record_consent(comp, actor, system, shared=shared)
+    return _view(comp, actor, system.label)
+
+
 def list_systems(comp: Competition, actor: Actor, team: str | None = None) -> list[SystemView]:
     require_member(actor)
     team_id = find_team(comp, actor, team).id if team else actor.team_id
     finals = {final.entry.id: final.reason for final in finals_by_slot(comp, team_id).values()}
     entries = defaultdict(list)
-    for entry in (one for slot in entries_by_slot(comp, team_id).values() for one in slot):
+    for entry in find_entries(comp.db, team_id=team_id):
         view = EntryView(
             board=entry.board,
             command=entry.command,
             baseline=entry.baseline,
             declaration=entry.declaration,
             final=finals.get(entry.id),
+            late=entry.late,
             description=entry.description,
             paper=entry.paper,
         )
@@ -243,9 +261,17 @@ def list_systems(comp: Competition, actor: Actor, team: str | None = None) -> li
             submitted=system.created,
             description=system.description,
             entries=entries[system.id],
+            shared=system.shared,
         )
         for system in find_systems(comp.db, team_id=team_id)
     ]
+
+
+def _record_consent(comp: Competition, actor: Actor, system: System, *, shared: bool) -> None:
+    """The organizer may record what a team has told them. The audit log says who did."""
+    if shared != system.shared:
+        change_system(comp.db, system.id, shared=shared)
+        audit.record(comp, actor, "shared" if shared else "stopped sharing", system.label)
 
 
 def _system_name(comp: Competition, team: Team, name: str) -> str:
@@ -285,7 +311,10 @@ def _check_entries(
     description_columns(request.description, request.paper)
     served = comp.config.boards_named((*request.boards, *already_on))
     for slot in _slots(team.id, name, request):
-        check_may_change(comp, team, slot, at)
+        if is_late(comp, slot):
+            check_not_disqualified(team)
+        else:
+            check_may_change(comp, team, slot, at)
         check_declaration(comp, comp.config.board(slot.board), declaration, served)
 
 
@@ -295,16 +324,18 @@ def _add_entries(
     command = request.command.replace("\r\n", "\n").strip()
     said = description_columns(request.description, request.paper)
     for slot in _slots(system.team_id, system.name, request):
-        board, declared = comp.config.board(slot.board), declaration
+        board, declared, late = comp.config.board(slot.board), declaration, is_late(comp, slot)
         check_stored(comp, board, system)
         check_size(board, system.parameters)
         if board.training == "required":
             declared = with_tools_of(lock_of(comp.db, system.id), declaration)
         entry_id = insert_entry(
-            comp.db, system.id, slot, command=command, declaration=declared, **said
+            comp.db, system.id, slot, command=command, declaration=declared, late=late, **said
         )
         note_new_entry(comp, slot, entry_id)
-        audit.record(comp, actor, "entered", f"{system.label} on {slot.board}")
+        audit.record(comp, actor, "entered" + " late" * late, f"{system.label} on {slot.board}")
+    if request.share:
+        _record_consent(comp, actor, system, shared=True)
 
 
 def view_submitted(
@@ -312,6 +343,12 @@ def view_submitted(
 ) -> Submitted:
     finals, newest = finals_by_slot(comp, system.team_id), entries_by_slot(comp, system.team_id)
     for slot in _slots(system.team_id, system.name, request):
+        if find_entries(comp.db, system_id=system.id, board=slot.board)[-1].late:
+            warnings.append(
+                f"the results of {slot.board} are released, so this is a late entry; once it has "
+                "run on the blind data, it is shown apart from the ranking"
+            )
+            continue
         final = finals[slot]
         if final.reason in ("fixed", "named") and final.entry != newest[slot][-1]:
             warnings.append(

@@ -3,6 +3,7 @@
 from fastapi import Response
 from fastapi.responses import RedirectResponse
 
+from blindrun.competition.dashboard.offers import offers_for
 from blindrun.competition.dashboard.overview import board_overviews, team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.data.datasets import list_datasets
@@ -22,6 +23,7 @@ def overview(context: PageContext) -> Response:
     return context.show(
         "overview.html",
         overview=team_overview(comp, actor),
+        offers=offers_for(comp, actor),
         row=row,
         training=comp.config.training if trains else None,
         trainings_left=trainings_left(comp, row.team.id),

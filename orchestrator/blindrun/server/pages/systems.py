@@ -21,6 +21,7 @@ def submit_page(context: PageContext) -> Response:
     return context.show(
         "submit.html",
         overview=team_overview(comp, actor),
+        offers=offers_for(comp, actor),
         boards=_open_boards(context),
         vms=[vm.name for vm in machines.list_vms(comp, actor)],
         hosts=[host.name for host in machines.list_hosts(comp, actor)],
@@ -35,7 +36,12 @@ def systems_page(context: PageContext) -> Response:
     offers = offers_for(context.comp, context.actor)
 
     def with_dev_data(system: SystemView) -> list[BoardOverview]:
-        names = dict.fromkeys(one.board for one in system.entries if one.board in offers.dev_runs)
+        late = () if offers.barred else offers.late
+        names = dict.fromkeys(
+            one.board
+            for one in system.entries
+            if one.board in (late if one.late else offers.dev_runs)
+        )
         return [boards[name] for name in names if boards[name].dev_sets]
 
     closed = {
@@ -67,6 +73,7 @@ def enter_page(context: PageContext) -> Response:
         "enter.html",
         system=_named_system(context),
         overview=team_overview(context.comp, context.actor),
+        offers=offers_for(context.comp, context.actor),
         boards=_open_boards(context),
     )
 
@@ -77,6 +84,7 @@ def enter(context: PageContext) -> Response:
         command=context.text("command"),
         data=context.texts("data"),
         tools=context.texts("tools"),
+        share=bool(context.text("share")),
         description=context.text("description"),
         paper=context.text("paper"),
     )
@@ -118,6 +126,13 @@ def withdraw(context: PageContext) -> Response:
     return context.done(f"Withdrew {system.name}@{system.version}.")
 
 
+def share(context: PageContext) -> Response:
+    shared = not context.text("stop")
+    system = systems.share(context.comp, context.actor, context.text("system"), shared=shared)
+    may = "may" if shared else "may no longer"
+    return context.done(f"The public archive {may} hold {system.name}@{system.version}.")
+
+
 def build_page(context: PageContext) -> Response:
     comp, actor, build_id = context.comp, context.actor, context.id("build_id")
     build = builds.show_build(comp, actor, build_id)
@@ -134,7 +149,7 @@ def finals_page(context: PageContext) -> Response:
     comp, actor = context.comp, context.actor
     choices: dict[str, list[SystemView]] = {}
     for system in reversed(_own_systems(context)):
-        for board in {entry.board for entry in system.entries}:
+        for board in {entry.board for entry in system.entries if not entry.late}:
             choices.setdefault(board, []).append(system)
     [row] = readiness_grid(comp, actor)
     return context.show(
@@ -155,7 +170,8 @@ def choose_final(context: PageContext) -> Response:
 
 def _open_boards(context: PageContext) -> dict[str, BoardOverview]:
     boards = board_overviews(context.comp, context.actor)
-    return {name: boards[name] for name in offers_for(context.comp, context.actor).entries}
+    offers = offers_for(context.comp, context.actor)
+    return {name: one for name, one in boards.items() if name in (*offers.entries, *offers.late)}
 
 
 def _named_system(context: PageContext) -> SystemView:

@@ -59,6 +59,7 @@ PAGES: dict[str, Handler] = {
 FORMS: dict[str, tuple[Handler, str]] = {
     "/systems/enter": (systems.enter, "/systems/enter"),
     "/systems/describe": (systems.describe, "/systems/describe"),
+    "/systems/share": (systems.share, "/systems"),
     "/systems/withdraw": (systems.withdraw, "/systems"),
     "/builds/{build_id}/cancel": (systems.cancel_build, "/builds/{build_id}"),
     "/systems/run": (launch.run_system, "/systems"),
