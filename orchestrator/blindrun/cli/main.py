@@ -48,6 +48,7 @@ _COMMANDS = {
         "dataset": ".datasets:dataset",
         "resource": ".resources:resource",
         "team": ".teams:team",
+        "mail": ".mail:mail",
         "host": ".hosts:host",
         "note": ".runs:note",
         "supersede": ".runs:supersede",

@@ -82,7 +82,9 @@ def contents(folder: Path, limits: ReadLimits) -> dict[str, str]:
     return dict(_contents(folder, limits))
 
 
-def _contents(folder: Path, limits: ReadLimits, *, packed: bool = False) -> Iterator[tuple[str, str]]:
+def _contents(
+    folder: Path, limits: ReadLimits, *, packed: bool = False
+) -> Iterator[tuple[str, str]]:
     for name in files_in(folder):
         if content := _content(folder / name):
             yield content, name

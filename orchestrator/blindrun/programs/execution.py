@@ -108,7 +108,11 @@ class Program(Struct, frozen=True, kw_only=True):
         (app / "bin/python").chmod(0o755)
         normalize_modes(app)
         empty.chmod(0o755)
-        for name, source in (("program", self.folder), ("input/ref", reference), ("input/res", output)):
+        for name, source in (
+            ("program", self.folder),
+            ("input/ref", reference),
+            ("input/res", output),
+        ):
             if source:
                 shutil.copytree(source, app / name, True, None, link_or_copy, dirs_exist_ok=True)
         environment = self.environment

@@ -84,8 +84,10 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
     ) -> ProgramResult:
         assert self._run, "only a task that was given its program reads outputs"
         if outline is None:
-            raise InputError(f"only its scoring program can check an output for {self.name}; "
-                             "give the dataset with --data")
+            raise InputError(
+                f"only its scoring program can check an output for {self.name}; "
+                "give the dataset with --data"
+            )
         result, key = self._run(outline.folder / REFERENCE, _path(source)), self._declared.score
         score, failure = result.figures.get(key), result.failure
         if failure is None and key not in result.figures:

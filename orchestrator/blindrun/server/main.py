@@ -12,6 +12,7 @@ from blindrun.competition.folder import Competition
 from blindrun.server.app import create_app
 from blindrun.workers.builder import building
 from blindrun.workers.local import Runner, working
+from blindrun.workers.mailer import mailing
 from blindrun.workers.vm_keeper import keeping_vms
 from blindscore.problems import InputError
 
@@ -57,7 +58,7 @@ def serve(comp: Competition, listener: socket.socket, jobs: int, broker: str | N
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-    with _running_the_queue(comp, jobs, broker), building(comp), keeping_vms(comp):
+    with _running_the_queue(comp, jobs, broker), building(comp), keeping_vms(comp), mailing(comp):
         server.run([listener])
 
 

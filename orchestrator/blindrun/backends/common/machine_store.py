@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -104,6 +104,21 @@ class Records(Generic[Record]):
         self.get(name)  # An unknown name gets no lock file.
         with self._locked(name, waiting):
             yield self.get(name)
+
+    @contextmanager
+    def changing(self, names: list[str], **fields: object) -> Iterator[None]:
+        """Give these records new values, which last only if the block succeeds."""
+
+        def refuse() -> None:
+            raise InputError(f"the {self._noun} {name!r} is busy; try again later")
+
+        with ExitStack() as locks, ExitStack() as undo:
+            for name in names:
+                record = locks.enter_context(self.holding(name, refuse))
+                undo.callback(self.put, name, record)
+                self.put(name, msgspec.structs.replace(record, **fields))
+            yield
+            undo.pop_all()
 
     @contextmanager
     def _locked(self, name: str, waiting: Callable[[], None] = lambda: None) -> Iterator[None]:

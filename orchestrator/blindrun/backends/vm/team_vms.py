@@ -8,7 +8,7 @@ import shutil
 import socket
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -229,6 +229,10 @@ class TeamVms:
         with self._records.holding(vm_id):
             kill_qemu(self._records.folder(vm_id))
             self._records.delete(vm_id)
+
+    def renaming_team(self, old: str, new: str) -> AbstractContextManager[None]:
+        own = [vm_id for vm_id, record in self._all().items() if record.team == old]
+        return self._records.changing(own, team=new)
 
     def freeze(self, name: str, target: Path, team: str | None = None) -> None:
         """Fill the empty folder `target` with a system that needs nothing outside it.

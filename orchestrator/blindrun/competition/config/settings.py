@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from blindrun.backends.interface import Limits
 from blindrun.backends.settings import BackendSettings
 from blindrun.competition.access import NotFound
+from blindrun.competition.config.mail import MailSettings, mail_faults
 from blindrun.competition.config.parsing import convert, read_toml
 from blindrun.environments.settings import BuildSettings
 from blindscore.limits import ReadLimits
@@ -50,6 +51,14 @@ class ServerSettings(Struct, frozen=True, kw_only=True):
     upload_grace: Seconds = 3600.0
     team_storage: Size = 100 * GB
     lease: Seconds = 60.0
+
+
+class RegistrationLimits(Struct, frozen=True, kw_only=True):
+    """`per_client` and `per_hour` count the requests of the last hour."""
+
+    per_client: Annotated[int, Meta(ge=1)] = 20
+    per_hour: Annotated[int, Meta(ge=1)] = 100
+    waiting: Annotated[int, Meta(ge=1)] = 200
 
 
 class TrainingSettings(Struct, frozen=True, kw_only=True):
@@ -96,6 +105,8 @@ class Config(Struct, frozen=True, kw_only=True):
     training: TrainingSettings = TrainingSettings()
     reading: ReadLimits = ReadLimits()
     server: ServerSettings = ServerSettings()
+    registration: RegistrationLimits = RegistrationLimits()
+    mail: MailSettings | None = None
     backends: BackendSettings = BackendSettings()
     builds: BuildSettings = BuildSettings()
     inputs: dict[str, dict[str, bool]] = {}
@@ -193,6 +204,8 @@ def _check(config: Config, file: str) -> None:
             continue
         for option in options.keys() - known:
             fault(f"inputs.{task}.{option}", f"unknown key{did_you_mean(option, known)}")
+    for key, message in mail_faults(config.mail) if config.mail else ():
+        fault(f"mail.{key}", message)
     rules = config.rules
     if rules.opens and rules.deadline and rules.deadline < rules.opens:
         fault("rules.deadline", "it lies before the opening time")

@@ -81,6 +81,13 @@ size = "{format_size(builds.size)}"
 upload_size = "{format_size(server.upload_size)}"
 upload_grace = "{format_seconds(server.upload_grace)}"
 team_storage = "{format_size(server.team_storage)}"
+
+# Mail to teams. The password goes in BLINDRUN_SMTP_PASSWORD. Try it with `blindrun mail test`.
+# [mail]
+# host = "smtp.example.org"
+# username = "task"
+# sender = "task@example.org"
+# url = "https://task.example.org"
 """
     tasks = dict.fromkeys(board.task for board in preset.boards)
     about_boards = """\

@@ -91,8 +91,12 @@ def freeze_program(comp: Competition, task: str, log: Log = quietly) -> FrozenPr
                 change_program(comp.db, other.id, environment_digest=digest)
             same = {"task": task, "digest": files.digest, "command": command}
             found = [one.id for one in find_programs(comp.db, **same) if one.recipe_key == key]
-            made = found[0] if found else insert_program(
-                comp.db, **same, recipe_key=key, lock=lock, environment_digest=digest
+            made = (
+                found[0]
+                if found
+                else insert_program(
+                    comp.db, **same, recipe_key=key, lock=lock, environment_digest=digest
+                )
             )
     return find_programs(comp.db, id=made)[0]
 

@@ -11,6 +11,7 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.folder import Competition
+from blindrun.competition.mail.letters import mail_release
 from blindrun.competition.rankings.notes import changes_since
 from blindrun.competition.records.boards import mark_released
 from blindrun.competition.records.runs import Run, change_run, find_runs
@@ -57,6 +58,7 @@ def release(
         released = [_disclose(comp, board.name, level) for board in chosen]
         names = ", ".join(board.name for board in chosen)
         audit.record(comp, actor, "released", f"{'status' if status_only else 'scores'}: {names}")
+        mail_release(comp, [board.name for board in chosen], status_only=status_only)
     return released
 
 

@@ -11,6 +11,7 @@ from blindrun.competition.data.datasets import corpus_of, dataset_by_id, gold_fo
 from blindrun.competition.data.inputs import current_input, input_folder
 from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
+from blindrun.competition.mail.letters import mail_failed_run
 from blindrun.competition.records.attempts import (
     change_attempt,
     find_attempts,
@@ -196,6 +197,7 @@ def end_attempt(
             closed = _close(comp, job_id, status, outcome, kept_output, kept_log)
             if wanted:
                 record_score(comp, run.id, score)
+                mail_failed_run(comp, run.id)
                 advance_basis(comp, run.id)
     return closed
 
@@ -230,4 +232,5 @@ def _close(
         delay = _RETRY_AFTER if status == "fault" else 0
         change_run(comp.db, run_id, state="queued", not_before=time.time() + delay)
     end_runs_awaiting(comp.db, run_id)
+    mail_failed_run(comp, run_id)
     return True

@@ -10,6 +10,7 @@ from blindrun.backends.images.cache import cache_folder
 from blindrun.backends.interface import BackendError, Mount, Stopped
 from blindrun.competition import audit
 from blindrun.competition.folder import Competition
+from blindrun.competition.mail.letters import mail_failed_build
 from blindrun.competition.records.builds import (
     Build,
     StoredLayer,
@@ -72,6 +73,7 @@ def carry_out_build(comp: Competition, build: Build, scratch: Path, stop: Event)
                     for layer in (lock.layers if lock else ())
                 )
                 folder = comp.store.path(build.submission.digest)
+                [build] = find_builds(comp.db, id=build.id)  # Its team may have a new name.
                 system = add_version(comp, build.submission, folder, build.source, lock, mounts)
                 ended = {"system_id": system.id, "log_digest": kept_log.digest, "lock": None}
                 change_build(comp.db, build.id, state="ok", **ended)
@@ -139,6 +141,7 @@ def _fail(comp: Competition, build: Build, scratch: Path, error: str, *, ours: b
         change_build(comp.db, build.id, state="failed", error=shown, lock=None, ours=ours)
         forget_unused_layers(comp.db)
         audit.record(comp, actor, "failed build", f"{build.id}: {error}")
+        mail_failed_build(comp, build)
     comp.sweep()
 
 

@@ -152,6 +152,15 @@ def restore_host(comp: Competition, actor: Actor, name: str, *, by_hand: bool = 
     return host
 
 
+@contextmanager
+def renaming_owner(comp: Competition, old: str, new: str) -> Iterator[None]:
+    """VMs and hosts know their team by name. They keep the new one if the block succeeds."""
+    hosts = _hosts(comp)
+    own = [host.name for host in hosts.list() if host.team == old]
+    with team_vms(comp).renaming_team(old, new), hosts.records.changing(own, team=new):
+        yield
+
+
 def team_vms(comp: Competition) -> TeamVms:
     return TeamVms(comp.machines, comp.config.backends.vm)
 

@@ -17,13 +17,15 @@ from blindrun.competition.access import (
 from blindrun.competition.config.datetimes import format_datetime, parse_datetime
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import display_name, folded, required_text, tidy
-from blindrun.competition.teams.tokens import NewToken, issue_token, revoke_token, valid_tokens
+from blindrun.competition.teams.tokens import NewToken, new_token, revoke_tokens_of
 from blindscore.problems import InputError, did_you_mean
+
+LONGEST_AFFILIATION = 200
 
 _TEAMS = """(
     SELECT *, (SELECT json_group_array(licence) FROM team_licences WHERE team_id = teams.id)
         AS licences
-    FROM teams
+    FROM teams WHERE removed IS NULL
 )"""
 
 
@@ -35,12 +37,19 @@ class Team(Struct, frozen=True, kw_only=True):
     extension: datetime | None
     disqualified: str | None
     licences: tuple[str, ...] = ()
+    mail_failures: bool = True
 
 
 def add_team(
     comp: Competition, actor: Actor, name: str, contact: str = "", affiliation: str = ""
 ) -> NewToken:
     require_organizer(actor, "add teams")
+    with comp.db.transaction():
+        team = insert_team(comp, actor, name, contact, affiliation)
+        return new_token(comp, actor, "team", team.name, team.id)
+
+
+def insert_team(comp: Competition, actor: Actor, name: str, contact: str, affiliation: str) -> Team:
     name = display_name(name, "a team")
     contact, affiliation = tidy(contact, "the contact"), tidy(affiliation, "the affiliation")
     with comp.db.transaction():
@@ -55,7 +64,7 @@ def add_team(
             created=time.time(),
         )
         audit.record(comp, actor, "added team", name)
-        return issue_token(comp, actor, "team", name, team_id)
+        return comp.db.select(Team, _TEAMS, "id", id=team_id)[0]
 
 
 def list_teams(comp: Competition, actor: Actor) -> list[Team]:
@@ -71,9 +80,11 @@ def find_team(comp: Competition, actor: Actor, name: str | None) -> Team:
     """The team that the actor acts for: any that an organizer names, or a team's own."""
     require_member(actor)
     if not actor.is_organizer:
-        if name is not None and folded(name) != folded(actor.name):
+        # By id: the team may have been renamed or removed since its request began.
+        own = team_by_id(comp, actor, actor.team_id or 0)
+        if name is not None and folded(name) not in (folded(actor.name), folded(own.name)):
             raise Forbidden(f"your token is for the team {actor.name!r}")
-        name = actor.name
+        return own
     if name is None:
         raise InputError("say which team, with --team")
     if team := lookup_team(comp, name):
@@ -96,13 +107,14 @@ def as_team(comp: Competition, actor: Actor, name: str) -> Actor:
     return Actor(role="team", name=team.name, team_id=team.id, token_id=actor.token_id)
 
 
-def replace_token(comp: Competition, actor: Actor, name: str) -> NewToken:
-    require_organizer(actor, "issue tokens")
+def replace_token(comp: Competition, actor: Actor, name: str | None) -> NewToken:
+    """A team that can sign in by mail may have lost its token, and may replace it itself."""
+    if not comp.config.mail:
+        require_organizer(actor, "issue tokens")
     with comp.db.transaction():
         team = find_team(comp, actor, name)
-        for token in valid_tokens(comp, team_id=team.id):
-            revoke_token(comp, actor, token.id)
-        return issue_token(comp, actor, "team", team.name, team.id)
+        revoke_tokens_of(comp, actor, team.id)
+        return new_token(comp, actor, "team", team.name, team.id)
 
 
 def extend_deadline(comp: Competition, actor: Actor, name: str, until: str) -> datetime:

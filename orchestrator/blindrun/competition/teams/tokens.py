@@ -40,27 +40,46 @@ def issue_token(
     comp: Competition, actor: Actor, role: Role, name: str, team_id: int | None = None
 ) -> NewToken:
     require_organizer(actor, "issue tokens")
-    name = display_name(name, f"the {role}")
+    return new_token(comp, actor, role, display_name(name, f"the {role}"), team_id)
+
+
+def new_token(
+    comp: Competition, actor: Actor, role: Role, name: str, team_id: int | None
+) -> NewToken:
     # The prefix keeps a token from looking like an option or a spreadsheet formula.
     token = f"br_{secrets.token_urlsafe(32)}"
+    store_token(comp, actor, role, name, team_id, hashed(token))
+    return NewToken(name, token)
+
+
+def store_token(
+    comp: Competition, actor: Actor, role: Role, name: str, team_id: int | None, digest: str
+) -> None:
     with comp.db.transaction():
         if role == "worker" and valid_tokens(comp, role=role, name=name):
             raise Refused(f"there is already a worker {name!r}")
         number = comp.db.insert(
-            "tokens", hash=hashed(token), role=role, name=name, team_id=team_id, created=time.time()
+            "tokens", hash=digest, role=role, name=name, team_id=team_id, created=time.time()
         )
         audit.record(comp, actor, "issued token", f"{number}, for {role} {name}")
-    return NewToken(name, token)
 
 
 def revoke_token(comp: Competition, actor: Actor, token_id: int) -> None:
     require_organizer(actor, "revoke tokens")
     with comp.db.transaction():
-        holder = actor_of_token(comp, token_id)
-        if holder is None:
+        if actor_of_token(comp, token_id) is None:
             raise NotFound(f"there is no valid token {token_id}")
-        comp.db.update("tokens", token_id, revoked=time.time())
-        audit.record(comp, actor, "revoked token", f"{token_id}, of {holder}")
+        _revoke(comp, actor, token_id)
+
+
+def revoke_tokens_of(comp: Competition, actor: Actor, team_id: int) -> None:
+    for token in valid_tokens(comp, team_id=team_id):
+        _revoke(comp, actor, token.id)
+
+
+def _revoke(comp: Competition, actor: Actor, token_id: int) -> None:
+    audit.record(comp, actor, "revoked token", f"{token_id}, of {actor_of_token(comp, token_id)}")
+    comp.db.update("tokens", token_id, revoked=time.time())
 
 
 def list_tokens(comp: Competition, actor: Actor) -> list[TokenView]:

@@ -1,0 +1,1 @@
+"""Mail: what is said, the outbox that holds it, and handing it to a mail server."""
