@@ -20,6 +20,8 @@ from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import Submitted, SystemView
+from blindrun.competition.submissions.team_changes import TeamEdit, edit_team, remove_team
+from blindrun.competition.teams.teams import Team, list_teams
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
 from blindrun.storage.listing import encode_listing
@@ -85,6 +87,12 @@ class Connection(Protocol):
     def cancel(self, run_id: int) -> None: ...
 
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]: ...
+
+    def teams(self) -> list[Team]: ...
+
+    def edit_team(self, edit: TeamEdit) -> Team: ...
+
+    def remove_team(self, name: str) -> Team: ...
 
     def runs_here(self) -> bool:
         """Whether this process does the running, so that nothing else will clear an obstacle."""
@@ -184,6 +192,15 @@ class LocalConnection:
 
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]:
         return standings(self.comp, self.actor, boards, dataset)
+
+    def teams(self) -> list[Team]:
+        return list_teams(self.comp, self.actor)
+
+    def edit_team(self, edit: TeamEdit) -> Team:
+        return edit_team(self.comp, self.actor, edit)
+
+    def remove_team(self, name: str) -> Team:
+        return remove_team(self.comp, self.actor, name)
 
     def runs_here(self) -> bool:
         return not is_held(self.comp.dispatcher_lock)

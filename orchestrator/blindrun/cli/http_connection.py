@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from blindrun.client.credentials import Login
 from blindrun.client.http import Client, Unreachable
-from blindrun.client.protocol import FinalChoice, NewEntry, Withdrawal
+from blindrun.client.protocol import FinalChoice, NamedTeam, NewEntry, Withdrawal
 from blindrun.client.upload import Fields, form_body, packed, send_folder
 from blindrun.competition.access import Refused
 from blindrun.competition.config.system_file import describe_system
@@ -27,6 +27,8 @@ from blindrun.competition.submissions.builds import BuildView
 from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.snapshot import Origin, left_out
 from blindrun.competition.submissions.systems import Submitted, SystemView
+from blindrun.competition.submissions.team_changes import TeamEdit
+from blindrun.competition.teams.teams import Team
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
 from blindscore.problems import InputError
@@ -168,6 +170,15 @@ class HttpConnection:
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]:
         query = {"board": boards, "dataset": dataset, "statistics": True}
         return self._get("/standings", list[Standing], **query)
+
+    def teams(self) -> list[Team]:
+        return self._get("/teams", list[Team])
+
+    def edit_team(self, edit: TeamEdit) -> Team:
+        return self._post("/teams/edit", edit, Team)
+
+    def remove_team(self, name: str) -> Team:
+        return self._post("/teams/remove", NamedTeam(name), Team)
 
     def runs_here(self) -> bool:
         return False

@@ -1,13 +1,15 @@
 """`team` and `token`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from blindrun.cli.context import local
+from blindrun.cli.context import connect, local
 from blindrun.cli.options import reason_option
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.submissions import rules
+from blindrun.competition.submissions.team_changes import TeamEdit
 from blindrun.competition.teams import licences, teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
 from blindscore.cli.options import PATH, SIZE, format_option
@@ -17,7 +19,7 @@ from blindscore.units import counted, format_size
 
 @click.group()
 def team() -> None:
-    """Add teams, record their licences, and grant, extend or disqualify."""
+    """Add, approve and edit teams; record licences; grant, extend or disqualify."""
 
 
 @team.command()
@@ -49,7 +51,7 @@ def import_(path: Path, as_json: bool) -> None:
 @format_option
 def list_(as_json: bool) -> None:
     """List the teams."""
-    found = teams.list_teams(*local())
+    found = connect().teams()
     rows = [
         (
             t.name,
@@ -63,6 +65,41 @@ def list_(as_json: bool) -> None:
     ]
     headings = ["team", "contact", "affiliation", "extension", "disqualified", "licences"]
     show_list(as_json, found, headings, rows)
+
+
+@team.command()
+@click.argument("name", required=False)
+@click.option("--contact", help="Its mail addresses (organizer only).")
+@click.option("--affiliation")
+@click.option(
+    "--mail-failures/--no-mail-failures", default=None, help="Mail on a failed dev run or build."
+)
+@format_option
+def edit(name: str | None, as_json: bool, **changes: Any) -> None:
+    """Change a team's details. With a team's token, NAME is not needed."""
+    if all(value is None for value in changes.values()):
+        raise click.UsageError("say what to change")
+    edited = connect().edit_team(TeamEdit(team=name, **changes))
+    show_done(as_json, edited, f"Saved the details of {edited.name}.")
+
+
+@team.command()
+@click.argument("name")
+@click.argument("new_name")
+@format_option
+def rename(name: str, new_name: str, as_json: bool) -> None:
+    """Rename a team everywhere. Its token, systems, runs and machines stay its own."""
+    renamed = connect().edit_team(TeamEdit(team=name, name=new_name))
+    show_done(as_json, renamed, f"{name} is now {renamed.name}.")
+
+
+@team.command()
+@click.argument("name")
+@format_option
+def remove(name: str, as_json: bool) -> None:
+    """Remove a team that has no runs, with its systems and tokens."""
+    removed = connect().remove_team(name)
+    show_done(as_json, removed, f"Removed {removed.name}.")
 
 
 @team.command("licence")

@@ -55,3 +55,7 @@ class FinalChoice(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
 class Withdrawal(Struct, frozen=True, forbid_unknown_fields=True):
     system: str
+
+
+class NamedTeam(Struct, frozen=True, forbid_unknown_fields=True):
+    team: str

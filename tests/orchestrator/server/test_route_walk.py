@@ -44,6 +44,7 @@ VALUES = {
     "licence": ["ldc"],
     "team_id": [1],
     "token_id": [1],
+    "mail_id": [1],
     "team": ["ada"],
     "board": BOARDS[:2],
     "boards": BOARDS[:1],

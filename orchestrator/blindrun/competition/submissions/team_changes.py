@@ -18,6 +18,7 @@ from blindrun.competition.submissions.machines import list_hosts, list_vms, rena
 from blindrun.competition.teams.sign_in_links import drop_links_of
 from blindrun.competition.teams.teams import LONGEST_AFFILIATION, Team, find_team, lookup_team
 from blindrun.competition.teams.tokens import revoke_tokens_of
+from blindscore.problems import InputError
 from blindscore.units import counted
 
 _GONE_WITH_A_TEAM = ("finals", "uploads", "team_licences", "registrations", "outbox")
@@ -35,6 +36,8 @@ class TeamEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 def edit_team(comp: Competition, actor: Actor, edit: TeamEdit) -> Team:
     """The contact gets sign-in links, so a stolen token must not be able to change it."""
+    if actor.is_organizer and edit.team is None:
+        raise InputError("name the team to edit")
     team = find_team(comp, actor, edit.team)
     changes = _changes(team, edit)
     if not changes:

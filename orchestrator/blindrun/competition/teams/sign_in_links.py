@@ -3,6 +3,7 @@
 import secrets
 import time
 
+from blindrun.competition import audit
 from blindrun.competition.access import Actor
 from blindrun.competition.config.mail import addresses_in
 from blindrun.competition.folder import Competition
@@ -50,7 +51,9 @@ def use_link(comp: Competition, secret: str) -> Actor | None:
         query = "SELECT token_id FROM sign_in_links WHERE hash = ? AND expires > ?"
         token_id = comp.db.value(query, hashed(secret), time.time())
         drop_link(comp, secret)
-        return None if token_id is None else actor_of_token(comp, token_id)
+        if actor := None if token_id is None else actor_of_token(comp, token_id):
+            audit.record(comp, actor, "signed in by mail", actor.name)
+    return actor
 
 
 def drop_link(comp: Competition, secret: str) -> None:

@@ -27,6 +27,7 @@ _TEAM_MENU = {
     "/leaderboard": "Leaderboard",
     "/results": "Results",
     "/vms": "VM",
+    "/team": "Team",
 }
 _ORGANIZER_MENU = {
     "/organizer": "Readiness",
@@ -115,6 +116,10 @@ class PageContext(Frame, frozen=True, kw_only=True):
 
     def text(self, field: str) -> str:
         return only_value(self.typed, field).replace("\r\n", "\n")
+
+    def given(self, field: str) -> str | None:
+        """None if the form has no such field."""
+        return self.text(field) if field in self.typed else None
 
     def texts(self, field: str) -> tuple[str, ...]:
         return lines_of(self.typed, field)

@@ -6,6 +6,7 @@ from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.dashboard.overview import team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.submissions import finals, rules
+from blindrun.competition.submissions.team_changes import TeamEdit, edit_team, remove_team
 from blindrun.competition.teams import licences, teams
 from blindrun.competition.teams.tokens import list_tokens
 from blindrun.server.pages.context import PageContext
@@ -32,6 +33,19 @@ def team_page(context: PageContext) -> Response:
 def add(context: PageContext) -> Response:
     details = map(context.text, ("name", "contact", "affiliation"))
     return show_once(context, teams.add_team(context.comp, context.actor, *details))
+
+
+def edit(context: PageContext) -> Response:
+    details = {field: context.given(field) for field in ("name", "contact", "affiliation")}
+    edit_team(
+        context.comp, context.actor, TeamEdit(team=_team(context), mail_failures=None, **details)
+    )
+    return context.done("The team’s details are saved.")
+
+
+def remove(context: PageContext) -> Response:
+    team = remove_team(context.comp, context.actor, _team(context))
+    return context.done(f"Removed {team.name}.", then="/organizer/teams")
 
 
 def replace_token(context: PageContext) -> Response:

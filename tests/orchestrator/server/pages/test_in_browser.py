@@ -52,6 +52,8 @@ def test_a_participant_and_an_organizer_go_from_the_first_token_to_the_results(b
         for name in ("Workers", "VMs", "Tokens", "Audit log"):
             chair.go(name)
         chair.sees(f"added team {TEAM}")
+        chair.visit("/organizer/mail")
+        team.go("Team")
         team.press("Sign out")
         team.visit("/runs")
         team.sees("Sign in")
