@@ -12,9 +12,11 @@ from blindscore.api import (
 from blindscore.comparison import Comparison
 from blindscore.corpora import FolderScores
 from blindscore.counts import Counts, Measurement, Scores, Tally
+from blindscore.declarations import LabelsDeclaration
 from blindscore.limits import ReadLimits
 from blindscore.metrics import Metric, macro_f1_counts, mean_counts, stated_counts
 from blindscore.problems import InputError, Place, Problem, Reading
+from blindscore.registry import labels_task
 from blindscore.task import (
     Blinding,
     BoardPlan,
@@ -40,6 +42,7 @@ __all__ = [
     "FolderScores",
     "InputError",
     "InputWarning",
+    "LabelsDeclaration",
     "LoadedGold",
     "Measurement",
     "Metric",
@@ -54,6 +57,7 @@ __all__ = [
     "Task",
     "__version__",
     "compare",
+    "labels_task",
     "load_gold",
     "macro_f1_counts",
     "mean_counts",

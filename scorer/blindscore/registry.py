@@ -3,6 +3,7 @@
 from functools import cache
 from importlib import import_module
 
+from blindscore.declarations import LabelsDeclaration
 from blindscore.problems import InputError, did_you_mean
 from blindscore.task import AnyTask, Preset, Task, TaskOrName
 
@@ -43,6 +44,13 @@ def _load(name: str) -> AnyTask:
         raise InputError(f"the task {name!r} cannot be loaded from {target}: {error}") from error
     if not isinstance(task, Task) or task.name != name:
         raise InputError(f"{target} must be a subclass of blindscore.Task with name = {name!r}")
+    return task
+
+
+@cache
+def labels_task(name: str, declaration: LabelsDeclaration) -> AnyTask:
+    """The task that this declares. It is in no registry, so pass on the task, not its name."""
+    task: AnyTask = import_module("blindscore.tasks.labels.task").LabelsTask(name, declaration)
     return task
 
 

@@ -190,6 +190,12 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
         """`output_names`, for a run on a dataset of this corpus."""
         return self.output_names
 
+    def output_schema(self) -> dict[str, Any]:
+        """The JSON Schema of one record of an output, if the task makes one."""
+        raise InputError(
+            f"the task {self.name} makes no schema; its page of the docs has the format"
+        )
+
     def fingerprint(self, gold: Gold) -> Any:
         """What `overlap` needs of the gold and takes in its place, to keep for many pairs."""
         return gold

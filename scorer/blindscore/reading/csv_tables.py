@@ -32,10 +32,13 @@ class Row(Struct, frozen=True):
 
 
 class Header(Struct, frozen=True):
+    """Unless the rows are `quoted`, a quotation mark is a character like any other."""
+
     line: int
     separator: str
     headings: list[str]
     positions: dict[str, int]
+    quoted: bool = True
 
 
 def read_table(
@@ -115,6 +118,7 @@ def rows_under(header: Header, text: str, file: str, reading: Reading) -> Iterat
         lines,
         delimiter=header.separator,
         skipinitialspace=header.separator + " " in header_text,
+        quoting=csv.QUOTE_MINIMAL if header.quoted else csv.QUOTE_NONE,
         strict=True,
     )
     width = max(n for n, heading in enumerate(header.headings, 1) if heading.strip())

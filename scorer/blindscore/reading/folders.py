@@ -40,6 +40,23 @@ def data_files(top: Path) -> list[Path]:
     )
 
 
+def find_gold(path: Path, stored_name: str) -> Path:
+    """The file itself, or the one data file in the folder."""
+    if not path.is_dir():
+        return path
+    if (path / stored_name).is_file():
+        return path / stored_name
+    found = [str(file.relative_to(path)) for file in data_files(path)]
+    if not found:
+        raise InputError(f"{path}: holds no XML, JSON Lines or CSV file; give the gold file itself")
+    if len(found) > 1:
+        raise InputError(
+            f"{path}: holds several datasets ({', '.join(found[:8])}); give one of them. "
+            "Splits and variants are never pooled."
+        )
+    return path / found[0]
+
+
 def find_folder(top: Path, names: Sequence[str]) -> Path | None:
     """The one folder, `top` or wrapped inside it, that holds a file with one of these names."""
     level = [top]

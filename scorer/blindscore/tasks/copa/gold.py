@@ -7,7 +7,6 @@ import msgspec
 
 from blindscore.problems import InputError, Reading, did_you_mean
 from blindscore.reading.csv_tables import plain_heading
-from blindscore.reading.folders import data_files
 from blindscore.reading.json_records import shown
 from blindscore.task import Source
 from blindscore.tasks.copa.fields import FEWEST_TO_DOUBT, Fields, is_blank, whole_number
@@ -17,23 +16,6 @@ from blindscore.tasks.copa.logs import is_log
 
 _KOBEST_QUESTIONS = {"원인": "cause", "결과": "effect"}
 _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
-
-
-def find_gold(path: Path, stored_name: str) -> Path:
-    """The file itself, or the one data file in the folder."""
-    if not path.is_dir():
-        return path
-    if (path / stored_name).is_file():
-        return path / stored_name
-    found = [str(file.relative_to(path)) for file in data_files(path)]
-    if not found:
-        raise InputError(f"{path}: holds no XML, JSON Lines or CSV file; give the gold file itself")
-    if len(found) > 1:
-        raise InputError(
-            f"{path}: holds several datasets ({', '.join(found[:8])}); give one of them. "
-            "Splits and variants are never pooled."
-        )
-    return path / found[0]
 
 
 def read_items(

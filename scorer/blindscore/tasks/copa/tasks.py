@@ -11,10 +11,11 @@ from blindscore.counts import Counts, Scores, Tally
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading
 from blindscore.reading.csv_tables import plain_heading
+from blindscore.reading.folders import find_gold
 from blindscore.reading.json_records import path_of, shown, source_name
 from blindscore.task import Blinding, DatasetSummary, Example, IdKey, Preset, Source, Task
 from blindscore.tasks.copa import presets, variants
-from blindscore.tasks.copa.gold import find_gold, read_items, write_items
+from blindscore.tasks.copa.gold import read_items, write_items
 from blindscore.tasks.copa.input import write_questions
 from blindscore.tasks.copa.items import CATEGORIES, QUESTIONS, Answers, Asked, Gold, Item, Outline
 from blindscore.tasks.copa.languages import is_english

@@ -1,0 +1,1 @@
+"""The declared tasks of kind "labels": one label for each item."""
