@@ -53,7 +53,9 @@ def gap(
         api.score_each(gold, [output], task, None, metric, reading).values()
         for gold, output in (files[:2], files[2:])
     )
-    result = api.measure_gap(a, b, unit=get_task(task).unit, shuffles=shuffles, seed=seed)
+    scorer = get_task(task)
+    own = scorer.open_metrics.get(a.metric)
+    result = api.measure_gap(a, b, unit=scorer.unit, shuffles=shuffles, seed=seed, metric=own)
     show_problems(reading.problems)
     if as_json:
         show_json(result.to_dict())

@@ -10,6 +10,7 @@ _COMMANDS = {
     "validate": ".score:validate",
     "score": ".score:score",
     "compare": ".compare:compare",
+    "schema": ".schema:schema",
     "errors": ".errors:errors",
 }
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from math import inf
 from statistics import fmean
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from blindrun.competition.access import Actor
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.direction import higher_is_better
 from blindrun.competition.records.boards import shown_basis
 from blindrun.competition.records.datasets import Dataset, find_inputs
 from blindrun.competition.records.runs import Run, find_runs
@@ -42,6 +44,7 @@ class Overall(Struct, frozen=True):
 
     parts: dict[Dataset, Result]
     lacking: dict[str, str]
+    higher_is_better: bool = True
 
     @property
     def status(self) -> str:
@@ -60,6 +63,12 @@ class Overall(Struct, frozen=True):
         """The unweighted mean, and never that of a part."""
         return None if self.lacking else fmean(self.scores.values())
 
+    @property
+    def merit(self) -> float:
+        """Higher for a better score, whichever way the metric goes, and lowest for none."""
+        score = self.score
+        return -inf if score is None else score if self.higher_is_better else -score
+
 
 def results_over(
     comp: Competition, actor: Actor, board: Board, datasets: list[Dataset], *, late: bool = False
@@ -67,6 +76,8 @@ def results_over(
     """By entry id, for those that have run on any of the datasets: in time, or else late."""
     found = {dataset: results_on(comp, actor, board, dataset, late=late) for dataset in datasets}
     mixed = len(datasets) > 1 and _mixes_terms(comp, board, found)
+    every = (one for results in found.values() for one in results.values())
+    rising = higher_is_better(comp.db, (one.run for one in every if one.run and one.status == "ok"))
     overall = {}
     for entry_id in {entry_id for results in found.values() for entry_id in results}:
         parts = {dataset: own[entry_id] for dataset, own in found.items() if entry_id in own}
@@ -79,7 +90,8 @@ def results_over(
             one.name: parts[one].status if one in parts else absent_status(actor, one)
             for one in datasets
         }
-        overall[entry_id] = Overall(parts, {n: s for n, s in statuses.items() if s != "ok"})
+        lacking = {name: status for name, status in statuses.items() if status != "ok"}
+        overall[entry_id] = Overall(parts, lacking, rising)
     return overall
 
 
@@ -150,7 +162,8 @@ def _result(runs: list[Run], input_digest: str | None, sealed: bool) -> Result:
     return Result("stale" if finished else "superseded", slot, None, reasons)
 
 
-def shared_ranks(scores: list[float]) -> list[int]:
+def shared_ranks(merits: list[float]) -> list[int]:
     """Equal scores share a rank: 1, 2, 2, 4. Equal means equal but for floating-point noise."""
-    rising = sorted(scores)
-    return [1 + len(rising) - bisect_right(rising, score + 1e-12) for score in scores]
+    rising = sorted(merits)
+    reach = (merit + abs(merit) * 1e-12 if merit > -inf else merit for merit in merits)
+    return [1 + len(rising) - bisect_right(rising, one) for one in reach]

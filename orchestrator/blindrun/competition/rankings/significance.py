@@ -11,6 +11,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.records.comparisons import find_comparison, store_comparison
 from blindscore.comparison import ALPHA, METHOD_VERSION, SEED, SHUFFLES, Comparison
 from blindscore.counts import Counts
+from blindscore.metrics import Metric
 from blindscore.version import __version__
 
 EVERY_PAIR_UP_TO = 100
@@ -24,6 +25,7 @@ def compare_rows(
     unit: str,
     counts: dict[str, dict[str, Counts]],
     rivals: list[tuple[int, int]],
+    metric: Metric | None = None,
 ) -> Comparison:
     """`counts` go by label and dataset. A large board tests only `rivals`, pairs of positions."""
     pairs = rivals if len(counts) > EVERY_PAIR_UP_TO else None
@@ -36,6 +38,7 @@ def compare_rows(
 
     options: dict[str, Any] = {
         "unit": unit,
+        "metric": metric,
         "shuffles": shuffles,
         "pairs": pairs,
         "enough": _ENOUGH,

@@ -93,6 +93,10 @@ class Standing(Struct, frozen=True, kw_only=True):
     """`ranks` is False on a dev or test set. `comparison` names systems by their labels.
 
     A mean lists its `datasets`, and its `dataset` is a phrase, such as "39 blind sets".
+
+    Rows are best first. With statistics, `figure` names their score for people, and `lowest` and
+    `highest` are its bounds, where it has them. A scorer that gives no score for each unit leaves
+    a board without `comparison`, and its rows without intervals.
     """
 
     board: str
@@ -101,6 +105,10 @@ class Standing(Struct, frozen=True, kw_only=True):
     track: str | None
     variant: str | None
     metric: str
+    higher_is_better: bool = True
+    figure: str = ""
+    lowest: float | None = None
+    highest: float | None = None
     dataset: str | None = None
     datasets: list[MeanPart] = []
     gold_version: int | None = None

@@ -1,6 +1,7 @@
 """A board's ranking, with its uncertainty and all that a reader should know beside it."""
 
 from collections import defaultdict
+from math import inf
 from statistics import fmean
 from typing import NamedTuple
 
@@ -97,16 +98,16 @@ def contenders(
 ) -> list[Entry]:
     """The entry that stands for each team and baseline, best first."""
 
-    def score(entry: Entry) -> float:
-        result = results.get(entry.id)
-        return result.score if result and result.score is not None else -1.0
+    def merit(entry: Entry) -> float:
+        return results[entry.id].merit if entry.id in results else -inf
 
     if hidden:
         entries = [final.entry for final in finals_by_slot(comp, board=board.name).values()]
     else:
         slots = entries_by_slot(comp, board=board.name).values()
-        entries = [max(reversed(slot), key=score) for slot in slots]
-    return sorted(entries, key=lambda e: (-round(score(e), 12), e.baseline, e.label.casefold()))
+        entries = [max(reversed(slot), key=merit) for slot in slots]
+    places = dict(zip((e.id for e in entries), shared_ranks([*map(merit, entries)]), strict=True))
+    return sorted(entries, key=lambda e: (places[e.id], e.baseline, e.label.casefold()))
 
 
 class Ranked(NamedTuple):
@@ -124,7 +125,7 @@ def ranked(entries: list[Entry], results: dict[int, Overall]) -> list[Ranked]:
         if (result := results.get(entry.id)) and result.score is not None
         if not entry.disqualified
     ]
-    ranks = iter(shared_ranks([one.score for one in scored if not one.entry.baseline]))
+    ranks = iter(shared_ranks([one.result.merit for one in scored if not one.entry.baseline]))
     return [one if one.entry.baseline else one._replace(rank=next(ranks)) for one in scored]
 
 
@@ -259,7 +260,8 @@ def _standing(
         for entry in entries
         if entry.id not in placed
     ]
-    notes = []
+    rising = all(one.higher_is_better for one in results.values())
+    notes = [] if rising else ["Lower scores are better."]
     if not scope.ranks:
         subject = f"The mean over {empty.dataset}" if scope.mean else empty.dataset
         ranking = "the mean over the blind sets" if board.aggregate else "the blind set"
@@ -283,6 +285,7 @@ def _standing(
     standing = replace(
         empty,
         metric=next((own[sets[0]].metric for own in runs), None) or board.metric,
+        higher_is_better=rising,
         datasets=parts,
         gold_version=None if scope.mean else golds[sets[0]].version,
         rows=rows,

@@ -121,6 +121,11 @@ class LabelsTask(Task[Gold, Outline, Answers]):
             for label, count in strays.most_common(_STRAYS_NAMED)
         ]
 
+    def error_page(self, gold: Gold, predictions: Answers, dataset: Path | None) -> str:
+        from blindscore.tasks.labels.analysis import error_page
+
+        return error_page(self.name, gold, self._pairs(gold, predictions))
+
     def overlap(self, hidden: Gold, dev: Gold) -> str | None:
         return describe_overlap(hidden.items, dev.items)
 
