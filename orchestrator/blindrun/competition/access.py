@@ -7,12 +7,13 @@ from msgspec import Struct
 from blindscore.problems import InputError
 
 Role = Literal["organizer", "team", "worker"]
+"""What a token can be for."""
 
 
 class Actor(Struct, frozen=True, kw_only=True):
     """`token_id` is None at the competition's own command line, whose user holds the files."""
 
-    role: Role
+    role: Role | Literal["visitor"]
     name: str
     team_id: int | None = None
     token_id: int | None = None
@@ -21,11 +22,20 @@ class Actor(Struct, frozen=True, kw_only=True):
     def is_organizer(self) -> bool:
         return self.role == "organizer"
 
+    @property
+    def is_member(self) -> bool:
+        return self.role in ("organizer", "team")
+
     def owns(self, team_id: int) -> bool:
         return self.is_organizer or (self.role == "team" and self.team_id == team_id)
 
     def __str__(self) -> str:
-        return f"{self.role} {self.name}"
+        return f"{self.role} {self.name}".rstrip()
+
+
+VISITOR = Actor(role="visitor", name="")
+"""Anyone without a token. Like the organizer it has no `team_id`, so a query that is narrowed by
+that must come after `require_member`."""
 
 
 class Forbidden(InputError):
@@ -58,3 +68,5 @@ def require_member(actor: Actor) -> None:
     """An organizer or a team. A worker's token reaches nothing but the runs that it claims."""
     if actor.role == "worker":
         raise Forbidden("a worker's token serves only to work on runs")
+    if not actor.is_member:
+        raise Forbidden("that needs the token of a team or an organizer")

@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from blindrun.client.protocol import Unauthenticated
-from blindrun.competition.access import Actor, Forbidden, require_member, require_organizer
+from blindrun.competition.access import VISITOR, Actor, Forbidden, require_member, require_organizer
 from blindrun.competition.folder import Competition
 from blindrun.competition.teams import sessions
 from blindrun.competition.teams.tokens import authenticate
@@ -71,7 +71,7 @@ def sign_in(request: Request, response: Response, token: str) -> Actor:
 
 
 def sign_out(request: Request, response: Response) -> None:
-    """Not for the event loop. Its route takes a Visitor, so that the form is checked."""
+    """Not for the event loop. Its route takes Anyone, so that the form is checked."""
     if secret := request.cookies.get(COOKIE):
         sessions.close_session(competition_of(request), secret)
         response.delete_cookie(COOKIE)
@@ -112,7 +112,7 @@ async def _identify(request: Request) -> Actor | None:
     return actor
 
 
-_Anyone = Annotated[Actor | None, Depends(_identify)]
+_Holder = Annotated[Actor | None, Depends(_identify)]
 
 
 def _known(actor: Actor | None) -> Actor:
@@ -125,30 +125,33 @@ async def _competition(request: Request) -> Competition:
     return competition_of(request)
 
 
-async def _visitor(actor: _Anyone) -> Actor | None:
+async def _anyone(request: Request, actor: _Holder) -> Actor:
     if actor:
-        require_member(actor)
-    return actor
+        return await _member(actor)
+    if request.method not in ("GET", "HEAD"):
+        _refuse_other_sites(request)
+    return VISITOR
 
 
-async def _member(actor: _Anyone) -> Actor:
-    return _known(await _visitor(actor))
+async def _member(actor: _Holder) -> Actor:
+    require_member(_known(actor))
+    return _known(actor)
 
 
-async def _organizer(actor: _Anyone) -> Actor:
+async def _organizer(actor: _Holder) -> Actor:
     require_organizer(_known(actor), "come here")
     return _known(actor)
 
 
-async def _worker(actor: _Anyone) -> Actor:
+async def _worker(actor: _Holder) -> Actor:
     if _known(actor).role != "worker":
         raise Forbidden("only a worker's token serves here")
     return _known(actor)
 
 
 Comp = Annotated[Competition, Depends(_competition)]
-Visitor = Annotated[Actor | None, Depends(_visitor)]
-"""A team, an organizer, or None for a stranger."""
+Anyone = Annotated[Actor, Depends(_anyone)]
+"""A team, an organizer, or the visitor. What a visitor may have is decided in competition/."""
 Member = Annotated[Actor, Depends(_member)]
 Organizer = Annotated[Actor, Depends(_organizer)]
 Worker = Annotated[Actor, Depends(_worker)]

@@ -14,7 +14,12 @@ _records: list[object] = []
 
 
 def described(
-    *, takes: object = None, gives: object = None, taken_as: str = JSON, status: int = 200
+    *,
+    takes: object = None,
+    gives: object = None,
+    taken_as: str = JSON,
+    status: int = 200,
+    needs_token: bool = True,
 ) -> dict[str, Any]:
     """Arguments for a route's decorator. `bytes` stands for a raw body, and None for no body."""
     status = 204 if gives is None else status
@@ -25,6 +30,8 @@ def described(
             "default": {"description": "Refused", "content": _content(Failure, JSON)},
         }
     }
+    if not needs_token:
+        extra["security"] = [{}, {"token": []}]
     if takes is not None:
         extra["requestBody"] = {"required": True, "content": _content(takes, taken_as)}
     return {"status_code": status, "openapi_extra": extra}

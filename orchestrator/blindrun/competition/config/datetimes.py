@@ -1,7 +1,7 @@
 """Points in time as organizers write them. The zone is never guessed."""
 
 import re
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 _DATETIME = re.compile(
@@ -31,6 +31,14 @@ def parse_datetime(text: str, *, end: bool = False) -> datetime:
     if when.utcoffset() != when.replace(fold=1).utcoffset():
         raise ValueError(f"{text!r} falls in a change of the clocks; give an offset such as +02:00")
     return when
+
+
+def parse_day(text: str) -> date:
+    """A day alone, which needs no zone, or a point in time."""
+    match = _DATETIME.fullmatch(text.strip())
+    if match and not match[4] and not match[7]:
+        return parse_datetime(f"{text} UTC").date()
+    return parse_datetime(text, end=True)
 
 
 def _zone(name: str) -> tzinfo:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import inspect
 
-from blindrun.competition.config.datetimes import parse_datetime
+from blindrun.competition.config.datetimes import parse_datetime, parse_day
 from blindscore.problems import did_you_mean
 from blindscore.units import parse_seconds, parse_size
 
@@ -23,9 +23,18 @@ _TYPES = {
 _BOUNDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}
 
 
+def _written(value: Any) -> str:
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
 def _datetime(value: Any, end: bool) -> Any:
-    text = value.isoformat() if isinstance(value, date | time) else str(value)
-    return parse_datetime(text, end=end)
+    return parse_datetime(_written(value), end=end)
+
+
+def _day(value: Any) -> str:
+    """It stays text, since msgspec has no type that is either a day or a point in time."""
+    parse_day(_written(value))
+    return _written(value)
 
 
 FORMATS: dict[str, Callable[[Any], Any]] = {
@@ -33,6 +42,7 @@ FORMATS: dict[str, Callable[[Any], Any]] = {
     "seconds": lambda value: parse_seconds(value) if isinstance(value, str) else value,
     "start": partial(_datetime, end=False),
     "end": partial(_datetime, end=True),
+    "day": _day,
 }
 """For each `format` of a schema, what reads a value as people write it, or raises ValueError."""
 
@@ -43,7 +53,7 @@ def schema_of(kind: type) -> dict[str, Any]:
 
 def _schema(kind: inspect.Type) -> dict[str, Any]:
     match kind:
-        case inspect.Metadata(extra={"unit": "start" | "end" as unit}):
+        case inspect.Metadata(extra={"unit": "start" | "end" | "day" as unit}):
             return {"type": "string", "format": unit, "examples": ["2027-04-24 23:59 AoE"]}
         case inspect.Metadata(extra={"unit": unit}):
             plain = _schema(kind.type)
@@ -133,7 +143,7 @@ def faults(table: dict[str, Any], schema: dict[str, Any]) -> Iterator[tuple[str,
                 for name in (name for name in wanted if name not in value):
                     yield "missing-key", ".".join([*path, name]), "this key is missing"
                 continue
-            case "type" if error.schema.get("format") in ("start", "end"):
+            case "type" if error.schema.get("format") in ("start", "end", "day"):
                 continue  # TOML also has datetimes without quotes. The format's check covers all.
             case "type":
                 words = _TYPES[wanted if isinstance(wanted, str) else wanted[0]]

@@ -46,6 +46,15 @@ class Rules(Struct, frozen=True, kw_only=True):
     text: str = ""
 
 
+class SiteSettings(Struct, frozen=True, kw_only=True):
+    """`leaderboard` shows dev scores to visitors. `dates` are shown beside those of the rules."""
+
+    public: bool = False
+    registration: Literal["closed", "approval", "open"] = "closed"
+    leaderboard: bool = False
+    dates: dict[str, Annotated[str, Meta(extra={"unit": "day"})]] = {}
+
+
 class ServerSettings(Struct, frozen=True, kw_only=True):
     upload_size: Size = 10 * GB
     upload_grace: Seconds = 3600.0
@@ -72,6 +81,8 @@ class Board(Struct, frozen=True, kw_only=True):
     """`name` is the table's own. `limits` are the competition's, with the board's laid over."""
 
     name: str = ""
+    title: str = ""
+    about: str = ""
     task: str
     language: str = ""
     track: str | None = None
@@ -101,6 +112,7 @@ class Config(Struct, frozen=True, kw_only=True):
     name: str = "Shared task"
     backend: Literal["sandbox", "docker", "vm", "ssh", "process"] = "sandbox"
     rules: Rules = Rules()
+    site: SiteSettings = SiteSettings()
     limits: Limits = Limits()
     training: TrainingSettings = TrainingSettings()
     reading: ReadLimits = ReadLimits()

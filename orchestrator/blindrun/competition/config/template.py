@@ -49,8 +49,20 @@ lenient_on_hidden = true
 # Names under which a closed-track system may declare the task's own training data.
 training_data = {json.dumps(rules.training_data)}
 
-# Shown to participants on the server's first page.
+# The rules, in Markdown, for the site and each team's first page.
 # text = "..."
+
+# The site: the Markdown files in pages/, dates, announcements, boards and released results.
+[site]
+# Whether it can be read without a token, and whether it then shows the dev leaderboard.
+public = false
+leaderboard = false
+# Whether teams can sign up themselves: closed, approval or open.
+registration = "closed"
+
+# Shown beside the opening and the deadline.
+[site.dates]
+# "System papers due" = "2027-05-22"
 
 # What one run may use. A board can differ, in a table such as [boards.NAME.limits].
 [limits]
@@ -92,6 +104,7 @@ team_storage = "{format_size(server.team_storage)}"
     tasks = dict.fromkeys(board.task for board in preset.boards)
     about_boards = """\
 # Each board gets a ranking. Besides the keys below, it may have:
+#   title = "..."      its name on the site; `about` adds a description, in Markdown
 #   dataset = "NAME"   the blind set that ranks, if more than one fits
 #   lenient = true     count a stray label as wrong on dev data too; false refuses it everywhere
 #   training = "required"   take only small folders that are trained here

@@ -63,7 +63,7 @@ class Frame(Struct, frozen=True, kw_only=True):
     """
 
     request: Request
-    actor: Actor | None
+    actor: Actor
     page: str
     typed: FormFields
     prefix: str = ""
@@ -75,12 +75,13 @@ class Frame(Struct, frozen=True, kw_only=True):
         return competition_of(self.request)
 
     def show(self, template: str, /, **values: object) -> Response:
-        menu = _ORGANIZER_MENU if self.actor and self.actor.is_organizer else _TEAM_MENU
+        menu = _ORGANIZER_MENU if self.actor.is_organizer else _TEAM_MENU
         within = [path for path in menu if f"{self.page}/".startswith(f"{path}/")]
         notices, config, query = waiting_notices(self.request), self.comp.config, self._query()
         frame = {
             "competition": config.name,
             "rules": config.rules,
+            "site": config.site,
             "actor": self.actor,
             "prefix": self.prefix,
             "address": f"{self.prefix}{self.page}{query}",
@@ -101,9 +102,7 @@ class Frame(Struct, frozen=True, kw_only=True):
 
 
 class PageContext(Frame, frozen=True, kw_only=True):
-    """A signed-in team's or organizer's."""
-
-    actor: Actor
+    """A signed-in team's or organizer's or, on an open page, a visitor's."""
 
     def named(self, part: str) -> str:
         """A part of the path."""

@@ -8,8 +8,9 @@ from fastapi.responses import RedirectResponse
 from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 
+from blindrun.competition.access import VISITOR
 from blindrun.server import auth
-from blindrun.server.auth import Visitor
+from blindrun.server.auth import Anyone
 from blindrun.server.errors import explain
 from blindrun.server.forms import Fields, FormFields
 from blindrun.server.pages.context import Frame
@@ -24,8 +25,8 @@ _IN_PLACE_OF = {
 }
 
 
-def sign_in_page(request: Request, actor: Visitor) -> Response:
-    if actor:
+def sign_in_page(request: Request, actor: Anyone) -> Response:
+    if actor.is_member:
         return _onward(request.query_params)
     return _stranger(request, request.query_params).show("sign_in.html")
 
@@ -42,7 +43,7 @@ def sign_in(request: Request, fields: Fields) -> Response:
     return response
 
 
-def sign_out(request: Request, _actor: Visitor) -> Response:
+def sign_out(request: Request, _actor: Anyone) -> Response:
     response = RedirectResponse("/sign-in", 303)
     auth.sign_out(request, response)
     return response
@@ -58,14 +59,14 @@ def error_page(request: Request, status: int, message: str) -> Response:
         refusal = "you are not signed in any more, so nothing was done"
         return replace(frame, refusal=refusal).show("sign_in.html")
     actor = getattr(request.state, "actor", None)
-    if actor and actor.role != "worker":
+    if actor and actor.is_member:
         frame = replace(frame, actor=actor, prefix=getattr(request.state, "prefix", ""))
     heading = _HEADINGS.get(status, "That did not work")
     return frame.show("error.html", heading=heading, message=_IN_PLACE_OF.get(message, message))
 
 
 def _stranger(request: Request, typed: FormFields) -> Frame:
-    return Frame(request=request, actor=None, page="/sign-in", typed=typed)
+    return Frame(request=request, actor=VISITOR, page="/sign-in", typed=typed)
 
 
 def _onward(given: FormFields) -> Response:

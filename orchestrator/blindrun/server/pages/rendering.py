@@ -7,6 +7,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.runs.views import RunView
 from blindrun.server.auth import CSRF_FIELD
+from blindrun.server.pages.markdown import to_html
 from blindscore.table import figure
 from blindscore.units import counted, format_seconds, format_size
 from blindscore.version import __version__
@@ -38,6 +39,7 @@ _environment.tests.update(under_way=is_under_way)
 _environment.filters.update(
     counted=counted,
     figure=figure,
+    markdown=to_html,
     moment=format_datetime,
     options=_options,
     seconds=format_seconds,

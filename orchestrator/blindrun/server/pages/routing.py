@@ -9,14 +9,15 @@ from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from blindrun.competition.access import Actor, require_organizer
+from blindrun.client.protocol import Unauthenticated
+from blindrun.competition.access import Actor, Forbidden, require_organizer
 from blindrun.competition.teams.teams import as_team, team_by_id
-from blindrun.server.auth import Member, Organizer
+from blindrun.server.auth import Anyone, Member, Organizer
 from blindrun.server.errors import explain, set_error_page
 from blindrun.server.forms import Fields, FormFields
 from blindrun.server.pages import login, rankings, systems
 from blindrun.server.pages.context import PageContext
-from blindrun.server.pages.urls import FORMS, ORGANIZERS, PAGES, Handler
+from blindrun.server.pages.urls import FORMS, OPEN_FORMS, OPEN_PAGES, ORGANIZERS, PAGES, Handler
 from blindrun.server.submissions import submit_form
 from blindscore.problems import InputError
 
@@ -31,6 +32,10 @@ def install_pages(app: FastAPI) -> None:
             router.get(f"/as/{{team_id}}{path}")(_viewing_route(page))
     for path, (action, page_path) in FORMS.items():
         router.post(path)(_form_route(action, page_path))
+    for path, page in OPEN_PAGES.items():
+        router.get(path)(_open_page_route(page))
+    for path, (action, page_path) in OPEN_FORMS.items():
+        router.post(path)(_open_form_route(action, page_path))
     router.post("/submit")(_submit)
     router.get("/sign-in")(login.sign_in_page)
     router.post("/sign-in")(login.sign_in)
@@ -58,6 +63,18 @@ def _page_route(page: Handler) -> Callable[..., Awaitable[Response]]:
     async def route(request: Request, actor: Member) -> Response:
         context = _visit(request, actor, request.scope["path"], request.query_params)
         return await _show(page, context)
+
+    return route
+
+
+def _open_page_route(page: Handler) -> Callable[..., Awaitable[Response]]:
+    async def route(request: Request, actor: Anyone) -> Response:
+        try:
+            return await _page_route(page)(request, actor)
+        except Forbidden as error:
+            if actor.is_member:
+                raise
+            raise Unauthenticated(str(error)) from error
 
     return route
 
@@ -94,6 +111,13 @@ def _form_route(action: Handler, page_path: str) -> Callable[..., Awaitable[Resp
     return route
 
 
+def _open_form_route(action: Handler, page_path: str) -> Callable[..., Awaitable[Response]]:
+    async def route(request: Request, actor: Anyone, fields: Fields) -> Response:
+        return await _form_route(action, page_path)(request, actor, fields)
+
+    return route
+
+
 async def _submit(request: Request, actor: Member, fields: Fields) -> Response:
     context = _visit(request, actor, "/submit", fields)
     try:
@@ -104,6 +128,5 @@ async def _submit(request: Request, actor: Member, fields: Fields) -> Response:
 
 async def _refuse(context: PageContext, page_path: str, error: Exception) -> Response:
     status, reason = explain(context.request, error)
-    return await to_thread.run_sync(
-        PAGES[page_path], replace(context, status=status, refusal=reason)
-    )
+    page = (OPEN_PAGES | PAGES)[page_path]
+    return await to_thread.run_sync(page, replace(context, status=status, refusal=reason))

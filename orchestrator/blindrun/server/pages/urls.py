@@ -100,3 +100,8 @@ FORMS: dict[str, tuple[Handler, str]] = {
     "/organizer/release": (rankings.release_results, "/organizer/release/confirm"),
 }
 """A form that is refused shows its page again, with the reason and what was typed."""
+
+OPEN_PAGES: dict[str, Handler] = {}
+"""These need no token. A visitor whom one refuses as Forbidden is asked to sign in."""
+
+OPEN_FORMS: dict[str, tuple[Handler, str]] = {}
