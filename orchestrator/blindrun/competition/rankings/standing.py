@@ -96,7 +96,8 @@ class Standing(Struct, frozen=True, kw_only=True):
 
     Rows are best first. With statistics, `figure` names their score for people, and `lowest` and
     `highest` are its bounds, where it has them. A scorer that gives no score for each unit leaves
-    a board without `comparison`, and its rows without intervals.
+    a board without `comparison`, and its rows without intervals. `other_fractions` names those of
+    the rows' `other_metrics` that run from 0 to 1.
     """
 
     board: str
@@ -109,6 +110,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     figure: str = ""
     lowest: float | None = None
     highest: float | None = None
+    other_fractions: tuple[str, ...] = ()
     dataset: str | None = None
     datasets: list[MeanPart] = []
     gold_version: int | None = None
@@ -119,6 +121,10 @@ class Standing(Struct, frozen=True, kw_only=True):
     late: list[LateRow] = []
     notes: list[str] = []
     comparison: Comparison | None = None
+
+    @property
+    def is_fraction(self) -> bool:
+        return (self.lowest, self.highest) == (0, 1)
 
 
 class Detailed(Struct, frozen=True):
