@@ -14,6 +14,15 @@ def code_in(markdown):
     return "\n".join(re.findall(r"(?sm)^```.*?^```|^    [^\n]*", markdown))
 
 
+def shell_blocks(page):
+    return re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / page).read_text())
+
+
+def run_as_written(blocks, folder):
+    script = f'blindrun() {{ {" ".join(BLINDRUN)} "$@"; }}\n{"".join(blocks)}'
+    subprocess.run(["bash", "-ec", script], cwd=folder, check=True)
+
+
 def test_the_docs_use_only_commands_and_options_that_exist():
     commands = dict(every_command())
     checked = 0
@@ -45,12 +54,20 @@ def test_the_docs_link_only_to_pages_and_headings_that_exist():
 
 @pytest.mark.needs("bwrap")
 def test_the_readmes_tour_runs_as_written(tmp_path):
-    _set_up, *tour = re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / "README.md").read_text())
     (tmp_path / "clone").mkdir()
-    script = f'blindrun() {{ {" ".join(BLINDRUN)} "$@"; }}\n{"".join(tour)}'
-    subprocess.run(["bash", "-ec", script], cwd=tmp_path / "clone", check=True)
+    run_as_written(shell_blocks("README.md")[1:], tmp_path / "clone")
     assert blindrun_json("-C", tmp_path / "tour/task", "runs")[0]["score"] > 0
     assert (tmp_path / "tour/results/index.html").is_file()
+
+
+@pytest.mark.needs("bwrap")
+def test_the_page_on_an_organizers_own_task_runs_as_written(tmp_path):
+    run_as_written(shell_blocks("docs/organizers/own-task.md"), tmp_path)
+    for name in ("stance", "syllables"):
+        [standing] = blindrun_json("-C", tmp_path / name, "rank")
+        [row] = standing["rows"]
+        assert row["low"] < row["score"] < row["high"]
+        assert f"{row['score']:.4f}" in (tmp_path / f"{name}-report/index.html").read_text()
 
 
 def test_the_developers_guide_names_only_files_and_folders_that_exist():

@@ -1,5 +1,6 @@
 """Finding a task by name, here or in another installed package."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 
@@ -23,6 +24,10 @@ _BUILT_IN = {
 
 def task_names() -> list[str]:
     return list(dict.fromkeys([*_BUILT_IN, *_from_other_packages()]))
+
+
+def is_installed(name: str) -> bool:
+    return name in _BUILT_IN or name in _from_other_packages()
 
 
 def get_task(task: TaskOrName) -> AnyTask:
@@ -54,16 +59,17 @@ def labels_task(name: str, declaration: LabelsDeclaration) -> AnyTask:
     return task
 
 
-def preset_named(name: str) -> Preset:
-    """The preset of that name, or that of the task of that name."""
+def preset_named(name: str, also: Sequence[str] = ()) -> Preset:
+    """The preset of that name, or that of the task of that name. An error lists `also` too."""
     if name in task_names() and (own := get_task(name).preset()):
         return own
-    known = {}
+    known = []
     for task in task_names():
         if preset := get_task(task).preset():
             if preset.name == name:
                 return preset
-            known[preset.name or task] = preset
+            known.append(preset.name or task)
+    known = list(dict.fromkeys([*known, *also]))
     raise InputError(
         f"there is no preset {name!r}, only {', '.join(known)}{did_you_mean(name, known)}"
     )

@@ -82,8 +82,11 @@ def rehearse(plan, command, keep_network):
     if sum(path.stat().st_size for path in files) > plan["output_size"]:
         return fail("output_limit", f"it wrote over {plan['output_size']:,} bytes to $outputDir")
     outputs = [folder / name for name in plan["output_names"] if folder / name in files]
+    if files and not plan["output_names"]:
+        outputs = [folder]
     if not outputs:
-        return fail("no_output", f"it wrote no {' or '.join(plan['output_names'])} to $outputDir")
+        wanted = " or ".join(plan["output_names"]) or "file"
+        return fail("no_output", f"it wrote no {wanted} to $outputDir")
     say(f"It took {time.monotonic() - start:.1f} s, and wrote {outputs[0]}.")
     return judge(plan, outputs[0])
 

@@ -2,18 +2,21 @@
 
 from pathlib import Path
 
+import msgspec
+
 # The server's own jobs/score_output.py, which lies beside this file in the VM.
 from score_output import score_output
 
 from blindscore.counts import rounded
+from blindscore.declarations import LabelsDeclaration
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
-from blindscore.registry import get_task
+from blindscore.registry import get_task, labels_task
 
 
 def report(plan, output):
     """The lines to print, and whether the output is valid."""
-    task, limits = get_task(plan["task"]), ReadLimits(**plan["read_limits"])
+    task, limits = task_of(plan), ReadLimits(**plan["read_limits"])
     reading = Reading(lenient=plan["lenient"], limits=limits)
     if not plan["gold"]:
         try:
@@ -29,3 +32,9 @@ def report(plan, output):
     if scores := scored.scores.get(plan["metric"]):
         lines.append(f"Score: {rounded(scores.value)} ({scores.signature})")
     return lines, bool(scores)
+
+
+def task_of(plan):
+    if not plan["declaration"]:
+        return get_task(plan["task"])
+    return labels_task(plan["task"], msgspec.convert(plan["declaration"], LabelsDeclaration))

@@ -1,12 +1,15 @@
 """`dataset`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, get_args
 
 import click
+from click.core import ParameterSource
 
 from blindrun.cli.context import connect, local
 from blindrun.cli.options import licence_option
+from blindrun.cli.progress import show_build_line
 from blindrun.competition.data import importing
 from blindrun.competition.data.inputs import export_input
 from blindrun.competition.records.datasets import DatasetRole
@@ -15,6 +18,7 @@ from blindscore.cli.options import PATH, format_option, language_option
 from blindscore.cli.output import show_done, show_json, show_list, show_warnings, tell
 from blindscore.cli.task_hint import hinting_at_task
 from blindscore.problems import Reading
+from blindscore.task import TaskOrName
 
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
 
@@ -42,14 +46,19 @@ def dataset() -> None:
 def add(name: str, path: Path, as_json: bool, **options: Any) -> None:
     """Import a file, folder, tar.gz or zip, as it was released."""
     comp, actor = local()
+    tasks = {board.task for board in comp.config.boards.values()}
+    source = click.get_current_context().get_parameter_source("tasks")
+    if source is ParameterSource.DEFAULT and len(tasks) == 1 and tasks <= comp.config.tasks.keys():
+        options["tasks"] = tuple(tasks)
 
-    def read(task: str) -> None:
+    def read(task: TaskOrName) -> None:
         with comp.store.staging.temporary() as scratch:
             reading = Reading(limits=comp.config.reading)
             import_dataset(path, scratch, (task,), options["language"], reading)
 
-    with hinting_at_task(path, options["tasks"][0], read):
-        imported = importing.add_dataset(comp, actor, name, path, **options)
+    first = options["tasks"][0]
+    with nullcontext() if comp.config.tasks else hinting_at_task(path, first, read):
+        imported = importing.add_dataset(comp, actor, name, path, log=show_build_line, **options)
     _show_imported(imported, as_json)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from blindscore.cli.group import run_program
+from blindscore.cli.options import FIND_TASK
 from blindscore.cli.program import Program
 from blindscore.version import __version__
 
@@ -12,6 +13,7 @@ _COMMANDS = {
     "Score files": {
         "validate": "blindscore.cli.score:validate",
         "score": "blindscore.cli.score:score",
+        "schema": "blindscore.cli.schema:schema",
         "compare": "blindscore.cli.compare:compare",
         "gap": ".gap:gap",
         "errors": "blindscore.cli.errors:errors",
@@ -80,6 +82,13 @@ _COMMANDS = {
 def cli(ctx: click.Context, competition: Path | None) -> None:
     """Run systems on data that their authors never see, then score and rank them."""
     ctx.obj = competition
+    ctx.meta[FIND_TASK] = _find_task
+
+
+def _find_task(name: str) -> object:
+    from blindrun.cli.declared_tasks import find_task
+
+    return find_task(name)
 
 
 def main() -> None:

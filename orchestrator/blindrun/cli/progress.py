@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 
+import click
+
 from blindrun.cli.connection import Connection
 from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.requests import Planned
 from blindrun.competition.runs.views import RunFilter, RunView
+from blindrun.jobs.log_text import LogText
 from blindscore.cli.output import printable, show, show_table, tell
 from blindscore.table import Cell, Column, Table, figure
 
@@ -136,3 +139,8 @@ def _progress(dataset: str, total: int) -> Iterator[Callable[[int, list[str]], N
             display.update(bar, completed=done)
 
         yield update
+
+
+def show_build_line(line: str) -> None:
+    text = LogText(margin="build| ")
+    click.echo(text.feed(line.encode(errors="replace")) + text.end(), nl=False, err=True)

@@ -4,6 +4,7 @@ import click
 
 from blindrun.cli.context import local
 from blindrun.cli.options import boards_option
+from blindrun.cli.progress import show_build_line
 from blindrun.competition.rankings import rescoring
 from blindrun.competition.rankings.release import release
 from blindrun.competition.records.systems import system_label
@@ -39,7 +40,7 @@ def release_command(
 @format_option
 def rescore(boards: tuple[str, ...], as_json: bool) -> None:
     """Score stored outputs again, and show how the ranks moved."""
-    result = rescoring.rescore(*local(), boards)
+    result = rescoring.rescore(*local(), boards, show_build_line)
     if result.stale:
         warn(
             f"stale, as their input has changed: runs {', '.join(map(str, result.stale))}. "

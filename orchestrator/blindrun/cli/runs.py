@@ -17,6 +17,7 @@ from blindrun.competition.runs.actions import send_note, supersede_run
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView, output_file
 from blindrun.jobs.hints import HINTED, hints_for
 from blindrun.jobs.log_text import LogText
+from blindrun.storage.folders import save_copy
 from blindscore.cli import output
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show_done, show_json, show_problems, show_rows
@@ -50,7 +51,7 @@ def runs(
 def show(run_id: int, save_output: Path | None, as_json: bool) -> None:
     """Show a run: its verdict, attempts, messages and scores."""
     if save_output:
-        save_output.write_bytes(output_file(*local(), run_id).read_bytes())
+        save_copy(output_file(*local(), run_id), save_output)
     connection = connect()
     detail = connection.show(run_id)
     hints = hints_on(connection, detail)

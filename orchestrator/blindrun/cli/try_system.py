@@ -12,7 +12,7 @@ from blindrun.backends.interface import BackendError, Limits
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
 from blindrun.cli.options import SECONDS, memory_limit_option, system_options, time_limit_option
-from blindrun.cli.progress import interruptible
+from blindrun.cli.progress import interruptible, show_build_line
 from blindrun.cli.runs import describe_outcome
 from blindrun.competition.config.settings import TRAINING_LIMITS
 from blindrun.competition.config.system_file import describe_system
@@ -25,11 +25,11 @@ from blindscore.cli.options import (
     PATH,
     format_option,
     language_option,
-    task_option,
 )
 from blindscore.cli.output import show, show_json, show_problems, show_warnings, tell, warn
 from blindscore.cli.score import show_scores
 from blindscore.cli.task_hint import hinting_at_task
+from blindscore.registry import is_installed
 
 
 @click.command("try")
@@ -44,7 +44,7 @@ from blindscore.cli.task_hint import hinting_at_task
     metavar="DATASET",
     help="Train on this first. Repeatable.",
 )
-@task_option
+@click.option("--task", default="conll16", show_default=True, help="The task.")
 @language_option
 @click.option("--board", help="Take this board's terms, from -C or the server.")
 @click.option("--metric", help="By default the task's first.")
@@ -91,7 +91,7 @@ def try_system(
     import_module("resource")  # On Windows, fail before any work, with Program's message.
     training = TrainingTerms(limits=replace(Limits(), **TRAINING_LIMITS))
     terms = {"limits": Limits(), "training": training, **options}
-    if competition or board:
+    if competition or board or not is_installed(options["task"]):
         from blindrun.cli.try_terms import terms_of
 
         terms |= terms_of(board, options)
@@ -110,7 +110,7 @@ def try_system(
                 plan,
                 describe_system,
                 lambda data: click.echo(log.feed(data), nl=False, err=True),
-                _show_build_line,
+                show_build_line,
             )
     finally:
         click.echo(log.end(), nl=False, err=True)
@@ -140,11 +140,6 @@ def try_system(
 
 def _within(limits: Limits, time: float | None, memory: int | None) -> Limits:
     return replace(limits, time=time or limits.time, memory=memory or limits.memory)
-
-
-def _show_build_line(line: str) -> None:
-    text = LogText(margin="build| ")
-    click.echo(text.feed(line.encode(errors="replace")) + text.end(), nl=False, err=True)
 
 
 def sandbox_if_possible() -> str:

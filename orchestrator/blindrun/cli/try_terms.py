@@ -1,7 +1,7 @@
 """The fields of a Rehearsal that a real run takes from the competition and its board."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -9,6 +9,13 @@ from msgspec.structs import replace
 
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect
+from blindrun.cli.declared_tasks import (
+    board_of_task,
+    connect_for_task,
+    local_task,
+    served_task,
+    server_client,
+)
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.resources import find_resources, resources_digest
@@ -18,13 +25,19 @@ from blindrun.jobs.terms import BoardTerms
 from blindscore.cli.output import warn
 from blindscore.problems import InputError, did_you_mean
 
+if TYPE_CHECKING:
+    from blindrun.client.http import Client
+
 
 def terms_of(board: str | None, options: dict[str, Any]) -> dict[str, Any]:
     """From the competition that the other commands would use. `options` win over it."""
-    connection = connect()
+    connection = connect() if board else connect_for_task(options["task"])
     if isinstance(connection, LocalConnection):
-        return _from_folder(connection.comp, board, options)
-    return _from_server(_served_board(board or ""), options)
+        terms = _from_folder(connection.comp, board, options)
+        return terms | {"task": local_task(connection.comp, terms["task"])}
+    client = server_client()
+    served = _served_board(client, board) if board else board_of_task(client, options["task"])
+    return _from_server(served, options) | {"task": served_task(client, served)}
 
 
 def _from_folder(comp: Competition, name: str | None, options: dict[str, Any]) -> dict[str, Any]:
@@ -73,13 +86,8 @@ def _of_board(board: Board) -> dict[str, Any]:
     }
 
 
-def _served_board(name: str) -> BoardTerms:
-    from blindrun.client.credentials import current_login
-    from blindrun.client.http import Client
-
-    login = current_login()
-    assert login, "`connect` chose the server"
-    served = Client(login.server, login.token).get("/boards", list[BoardTerms])
+def _served_board(client: "Client", name: str) -> BoardTerms:
+    served = client.get("/boards", list[BoardTerms])
     boards = {board.name: board for board in served}
     if name not in boards:
         hint = did_you_mean(name, boards) or f", only {', '.join(boards)}"

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from blindrun.competition.config.parsing import read_toml
+from blindrun.competition.config.presets import OwnPreset, find_preset
 from blindrun.competition.config.settings import (
     CONFIG_FILE,
     FORMAT_VERSION,
@@ -22,7 +23,6 @@ from blindrun.storage.folders import remove
 from blindrun.storage.scratch import ScratchSpace
 from blindrun.storage.store import Staged, Store
 from blindscore.problems import InputError
-from blindscore.registry import preset_named
 
 DATABASE_FILE = "competition.sqlite"
 MIGRATIONS = sorted((Path(__file__).parent / "records" / "migrations").glob("*.sql"))
@@ -166,8 +166,11 @@ def filling(folder: Path) -> Iterator[None]:
 def create_competition(
     folder: Path, preset: str = "conll16", *, name: str = "", backend: str = "sandbox"
 ) -> Competition:
-    text = config_text(name or folder.resolve().name, preset_named(preset), backend)
+    plan = find_preset(preset)
+    text = config_text(name or folder.resolve().name, plan, backend)
     with filling(folder):
         (folder / DATABASE_FILE).touch(mode=0o600)
         (folder / CONFIG_FILE).write_text(text, encoding="utf-8")
+        if isinstance(plan, OwnPreset):
+            plan.write_files(folder)
         return Competition(folder)

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from blindscore.checked_counts import TaskError
 from blindscore.counts import Scores
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Problem, Reading
@@ -39,10 +40,13 @@ def score_output(
     Only what the file holds can make it invalid. Any other failure is ours, and is raised.
     """
     outline, language = task.outline(gold, key), task.language_of(gold)
-    output.open("rb").close()  # A reader would report a missing file as a fault of the output.
+    if not output.is_dir():  # A reader would report a missing file as a fault of the output.
+        output.open("rb").close()
     scores = {}
     try:
         predictions = task.read_output(output, language, outline, reading)
+    except TaskError:
+        raise
     except InputError as error:
         if failure := _our_failure(error):
             raise failure from None

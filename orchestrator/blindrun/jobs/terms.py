@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from blindrun.backends.interface import Limits
 from blindrun.environments.settings import BuildSettings
+from blindrun.programs.declared import TaskDeclaration
 from blindscore.limits import ReadLimits
 
 
@@ -34,7 +35,10 @@ class TrainingTerms(Struct, frozen=True, kw_only=True):
 
 
 class BoardTerms(Struct, frozen=True, kw_only=True):
-    """`builds` has no mirror or password. `resources` are the names of those in `$resources`."""
+    """`builds` has no mirror or password. `resources` are the names of those in `$resources`.
+
+    `declaration` is that of an organizer's own task, with nothing of where its program lies.
+    """
 
     name: str
     task: str
@@ -49,6 +53,8 @@ class BoardTerms(Struct, frozen=True, kw_only=True):
     resources: tuple[str, ...]
     training: TrainingTerms
     aggregate: bool = False
+    declaration: TaskDeclaration | None = None
+    revision: str = ""
 
 
 def operating_system() -> str:

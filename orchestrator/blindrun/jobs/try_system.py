@@ -27,6 +27,7 @@ from blindrun.backends.interface import (
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
 from blindrun.environments.settings import BuildSettings
+from blindrun.jobs.assignment import output_of
 from blindrun.jobs.blinding_report import blinding_report
 from blindrun.jobs.gpus import reserved
 from blindrun.jobs.score_output import output_limits, score_output
@@ -38,6 +39,7 @@ from blindrun.storage.folders import (
     copy_tree,
     normalize_modes,
     remove,
+    save_copy,
     sparing,
     tree_digest,
     tree_size,
@@ -50,10 +52,12 @@ from blindscore.counts import Scores
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Problem, Reading
 from blindscore.registry import get_task
-from blindscore.task import Blinding
+from blindscore.task import Blinding, TaskOrName
 
 Describe = Callable[[Path, SystemFile], SystemFile]
 """Gives a folder's blindrun.toml, with options laid over it."""
+
+_NOT_BLINDED = "the input is the folder input_data, as the organizer prepared it"
 
 
 class Rehearsal(Struct, frozen=True, kw_only=True):
@@ -67,7 +71,7 @@ class Rehearsal(Struct, frozen=True, kw_only=True):
     folder: Path | None
     image: str | None
     options: SystemFile
-    task: str
+    task: TaskOrName
     language: str | None
     metric: str | None
     lenient: bool
@@ -118,7 +122,7 @@ def rehearse(
         cleanup.callback(remove, scratch)
         backend = open_backend(plan.backend, plan.settings, scratch / "machines")
         folder, summary = import_dataset(
-            plan.dataset, scratch, (task.name,), plan.language, Reading(limits=plan.reading)
+            plan.dataset, scratch, (task,), plan.language, Reading(limits=plan.reading)
         )
         given, workspace = _made(scratch / "input"), _made(scratch / "work")
         blinding = Blinding(options=plan.inputs)
@@ -173,7 +177,9 @@ def rehearse(
                 )
             job = replace(job, mounts={**job.mounts, **_kept_model(plan, training, scratch)})
         outcome = carry_out(job)
-        changes = blinding_report(task, folder, given, blinding, _made(scratch / "hidden"))
+        changes = [_NOT_BLINDED]
+        if task.output_names:
+            changes = blinding_report(task, folder, given, blinding, _made(scratch / "hidden"))
         ran = Rehearsed(
             verdict=outcome.verdict,
             outcome=outcome,
@@ -181,15 +187,14 @@ def rehearse(
             warnings=warnings,
             blinding=changes,
         )
-        if outcome.verdict != "ok" or not outcome.output_name:
+        if (output := output_of(job, outcome)) is None:
             return ran
-        output = job.output_folder / outcome.output_name
         if plan.save_output:
-            plan.save_output.write_bytes(output.read_bytes())
+            save_copy(output, plan.save_output)
         gold = task.load_gold(folder, summary.language, Reading(limits=plan.reading))
         limits = output_limits(plan.reading, plan.limits.output)
         reading = Reading(lenient=plan.lenient, limits=limits)
-        scored = score_output(task, gold, key, output, outcome.output_name, reading)
+        scored = score_output(task, gold, key, output, outcome.output_name or "output", reading)
     return replace(
         ran,
         verdict="ok" if scored.scores else "invalid_output",
@@ -198,7 +203,7 @@ def rehearse(
     )
 
 
-def check_dataset(plan: Rehearsal, task: str) -> None:
+def check_dataset(plan: Rehearsal, task: TaskOrName) -> None:
     """Raise InputError unless the dataset is one for this task."""
     with tempfile.TemporaryDirectory(prefix="blindrun-try-") as scratch:
         reading = Reading(limits=plan.reading)

@@ -1,5 +1,6 @@
 """A dataset that the organizer prepared: input_data/ for systems, reference_data/ for scoring."""
 
+import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 from blindrun.storage.archives import is_archive, only_folder, unpack
 from blindrun.storage.folders import (
     copy_tree,
+    entries_digest,
     file_digest,
     leave_out,
     links_leaving,
@@ -57,6 +59,32 @@ def copy_folder(source: Path, target: Path, limits: ReadLimits) -> None:
     normalize_modes(target)
     if links := links_leaving(target):
         raise InputError(f"{source / links[0]} is a link out of {source}; put the file there")
+
+
+def copy_output(output: Path, scratch: Path, limits: ReadLimits) -> Path:
+    """What a user gives as an output, as the folder that a run would leave.
+
+    That may be the folder, one file of it, or a zip or tar of its files, as Codabench takes.
+    """
+    target = scratch / "output"
+    if output.is_dir():
+        copy_folder(output, target, limits)
+        return target
+    if not output.is_file():
+        raise InputError(f"{output}: there is no such file or folder")
+    target.mkdir()
+    if output.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz")):
+        unpack(output, target, limits)
+    else:
+        shutil.copyfile(output, target / output.name)
+    normalize_modes(target)
+    return target
+
+
+def reference_digest(folder: Path) -> str:
+    """Of names and contents alone, so that it survives a copy to any file system."""
+    names = [name for name, status in walk(folder, is_litter) if stat.S_ISREG(status.st_mode)]
+    return entries_digest(("reference", name, file_digest(folder / name)) for name in names)
 
 
 def is_litter(path: str) -> bool:

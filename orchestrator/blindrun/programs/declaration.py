@@ -31,7 +31,7 @@ class ProgramDeclaration(Struct, frozen=True, kw_only=True, tag_field="kind", ta
 
 def command_in(folder: Path) -> str:
     """As the program's metadata gives it."""
-    import yaml
+    import yaml  # type: ignore[import-untyped, unused-ignore]
 
     path = next((folder / name for name in _METADATA if (folder / name).is_file()), None)
     if path is None:

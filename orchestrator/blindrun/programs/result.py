@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from blindrun.programs.declaration import ProgramDeclaration
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
 from blindscore.reading.text import read_text
@@ -14,6 +15,7 @@ from blindscore.reading.text import read_text
 SCORE_FILES = ("scores.json", "scores.txt")
 UNITS_FILE = "units.json"
 
+_MOST_COLUMNS, _LONGEST_KEY = 40, 64
 _LARGEST = 1e150  # Its square is still a double, so its variance is too.
 
 
@@ -37,12 +39,29 @@ def read_result(folder: Path, limits: ReadLimits, log: str) -> ProgramResult:
         return ProgramResult(failure=f"it wrote no {' or '.join(SCORE_FILES)}", log=log)
     try:
         figures = _numbers(path, limits)
-        units = _numbers(folder / UNITS_FILE, limits) if (folder / UNITS_FILE).is_file() else None
     except InputError as error:
         if isinstance(error.__context__, OSError) and error.__context__.errno:
             raise error.__context__ from None
         return ProgramResult(failure=str(error).replace(f"{folder}/", "its "), log=log)
-    return ProgramResult(figures=figures, units=units, log=log)
+    return ProgramResult(figures=figures, units=_units(folder / UNITS_FILE, limits), log=log)
+
+
+def shown_figures(result: ProgramResult, declared: ProgramDeclaration) -> dict[str, float]:
+    """Those that stand beside the score, and do not rank."""
+    finite = {key: value for key, value in result.figures.items() if value is not None}
+    finite.pop(declared.score, None)
+    keys = declared.columns
+    if keys is None:
+        keys = tuple(key for key in finite if 0 < len(key) <= _LONGEST_KEY)[:_MOST_COLUMNS]
+    return {key: finite[key] for key in keys if key in finite}
+
+
+def _units(path: Path, limits: ReadLimits) -> dict[str, float | None] | None:
+    """Empty if they cannot be read, which leaves the score standing."""
+    try:
+        return _numbers(path, limits) if path.is_file() else None
+    except InputError:
+        return {}
 
 
 def _numbers(path: Path, limits: ReadLimits) -> dict[str, float | None]:
@@ -55,6 +74,8 @@ def _numbers(path: Path, limits: ReadLimits) -> dict[str, float | None]:
     numbers: dict[str, float | None] = {}
     for key, value in pairs:
         name, number = key.encode(errors="backslashreplace").decode(), _number(value)
+        if isinstance(value, bool) and path.name != UNITS_FILE:
+            number = None
         # A key with two values has none that can be trusted.
         numbers[name] = number if numbers.get(name, number) == number else None
     return numbers

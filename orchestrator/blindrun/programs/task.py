@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from blindrun.programs import datasets
 from blindrun.programs.datasets import INPUT, REFERENCE
 from blindrun.programs.declaration import ProgramDeclaration
-from blindrun.programs.result import UNITS_FILE, ProgramResult
+from blindrun.programs.disclosure import PROGRAM_MESSAGE
+from blindrun.programs.result import UNITS_FILE, ProgramResult, shown_figures
 from blindrun.storage.folders import copy_tree
 from blindscore.counts import Counts
 from blindscore.limits import ReadLimits
@@ -22,13 +23,9 @@ from blindscore.problems import InputError, Place, Reading, did_you_mean
 from blindscore.task import Blinding, DatasetSummary, IdKey, Source, Task
 from blindscore.units import counted
 
-PROGRAM_MESSAGE = "scoring program"
-"""The kind of a problem that is in the program's own words, which can quote the gold."""
-
 RunProgram = Callable[[Path, Path], ProgramResult]
-"""From a folder of references and a system's output, a folder or a single file."""
+"""From a folder of references and a system's output folder."""
 
-_MOST_COLUMNS, _LONGEST_KEY = 40, 64
 _NO_LIMITS = ReadLimits(archive_size=2**62, archive_files=2**62)
 
 
@@ -112,16 +109,16 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
     def count(
         self, gold: Prepared, predictions: ProgramResult, metric: str, cutoff: float | None
     ) -> Counts:
-        finite = {key: value for key, value in predictions.figures.items() if value is not None}
-        score, higher = finite.pop(metric), self._declared.higher_is_better
-        shown = self._declared.columns
-        if shown is None:
-            shown = tuple(key for key in finite if 0 < len(key) <= _LONGEST_KEY)[:_MOST_COLUMNS]
-        figures = {key: finite[key] for key in shown if key in finite}
+        score, higher = predictions.figures[metric], self._declared.higher_is_better
+        assert score is not None, "`read_output` has checked it"
+        figures = shown_figures(predictions, self._declared)
         if not predictions.units:
             return stated_counts(metric, score, higher_is_better=higher, figures=figures)
         units = {unit: value for unit, value in predictions.units.items() if value is not None}
-        return mean_counts(metric, units, higher_is_better=higher, figures=figures)
+        counts = mean_counts(metric, units, higher_is_better=higher, figures=figures)
+        assert counts.measurement
+        # A program may round its score, and that is the figure which its author will quote.
+        return replace(counts, measurement=replace(counts.measurement, value=score))
 
     def fingerprint(self, gold: Prepared) -> _Contents:
         parts = (gold.folder / part for part in (INPUT, REFERENCE))

@@ -78,6 +78,8 @@ class Intake:
     def __init__(self) -> None:
         self.writing = CapacityLimiter(_WRITING_AT_ONCE)
         self.freezing = CapacityLimiter(_FREEZING_AT_ONCE)
+        self.scoring = CapacityLimiter(1)
+        self.scoring_turns: defaultdict[int | None, Lock] = defaultdict(Lock)
         self._uploading: Counter[int | None] = Counter()
         self._received: Counter[int | None] = Counter()
         self.turns: defaultdict[int | None, Lock] = defaultdict(Lock)

@@ -111,6 +111,16 @@ def copy_tree(source: Path, target: Path, limits: ReadLimits) -> None:
             _copy_regular_file(source / name, target / name)
 
 
+def save_copy(source: Path, target: Path) -> None:
+    """Of an output, for its user. A file replaces `target`; a folder needs a new or empty one."""
+    if not source.is_dir():
+        target.write_bytes(source.read_bytes())
+    elif target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} already exists; this output needs a new or empty folder")
+    else:
+        shutil.copytree(source, target, dirs_exist_ok=True)
+
+
 def open_regular(path: Path) -> BufferedReader:
     """A user's file, which may have been swapped for a link or a pipe since it was listed."""
     if not stat.S_ISREG(os.lstat(path).st_mode):

@@ -1,5 +1,6 @@
 """Turning a dataset as it was published, a file, folder or archive, into its clean form."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,11 +9,11 @@ from blindrun.storage.archives import is_archive, only_folder, unpack
 from blindrun.storage.folders import links_leaving
 from blindscore.problems import InputError, Reading
 from blindscore.registry import get_task
-from blindscore.task import DatasetSummary
+from blindscore.task import DatasetSummary, TaskOrName
 
 
 def import_dataset(
-    source: Path, scratch: Path, tasks: tuple[str, ...], language: str | None, reading: Reading
+    source: Path, scratch: Path, tasks: Sequence[TaskOrName], language: str | None, reading: Reading
 ) -> tuple[Path, DatasetSummary]:
     """Check it for each task, and give the clean folder, which lies in `scratch`."""
     if not source.exists():

@@ -200,7 +200,7 @@ class Runner:
             output = output_of(job, outcome)
             for alert in outcome.alerts:
                 _log.warning("run %d: %s", assignment.run_id, alert)
-            end_attempt(comp, job.id, status, outcome, output=output, log=job.log_file)
+            end_attempt(comp, job.id, status, outcome, output=output, log=job.log_file, stop=stop)
         except Exception as error:
             # Trying again cannot mend a full disk, and must not use up the run's attempts.
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

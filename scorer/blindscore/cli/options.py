@@ -36,7 +36,22 @@ format_option = click.option(
     callback=lambda _context, _option, value: value == "json",
     help="How to print the result.",
 )
-task_option = click.option("--task", default="conll16", show_default=True, help="The task.")
+FIND_TASK = "blindscore.find_task"
+"""The key in click's `Context.meta` of a function that finds a task which is not installed."""
+
+
+def _installed_or_found(context: click.Context, _option: click.Parameter, name: str) -> Any:
+    find = context.meta.get(FIND_TASK)
+    if find is None or context.resilient_parsing:
+        return name
+    from blindscore.registry import is_installed
+
+    return name if is_installed(name) else find(name)
+
+
+task_option = click.option(
+    "--task", default="conll16", show_default=True, callback=_installed_or_found, help="The task."
+)
 language_option = click.option("--language", help="A code such as en or zh; by default inferred.")
 _DEFAULTS = ReadLimits()
 _LIMITS: dict[str, tuple[Any, str]] = {

@@ -14,9 +14,11 @@ from blindrun.competition.access import NotFound
 from blindrun.competition.config.mail import MailSettings, mail_faults
 from blindrun.competition.config.parsing import convert, read_toml
 from blindrun.environments.settings import BuildSettings
+from blindrun.programs.declared import TaskDeclaration, declared_task
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Place, Reading, did_you_mean
-from blindscore.registry import get_task
+from blindscore.registry import get_task, is_installed, task_names
+from blindscore.task import AnyTask
 from blindscore.units import GB, MB, Seconds, Size
 
 CONFIG_FILE = "competition.toml"
@@ -122,7 +124,21 @@ class Config(Struct, frozen=True, kw_only=True):
     backends: BackendSettings = BackendSettings()
     builds: BuildSettings = BuildSettings()
     inputs: dict[str, dict[str, bool]] = {}
+    tasks: dict[str, TaskDeclaration] = {}
     boards: dict[str, Board] = {}
+
+    def task(self, name: str) -> AnyTask:
+        """One that is declared here, or else an installed one."""
+        if name in self.tasks:
+            return declared_task(name, self.tasks[name])
+        try:
+            return get_task(name)
+        except InputError:
+            if not self.tasks or is_installed(name):
+                raise
+        known = [*self.tasks, *task_names()]
+        hint = did_you_mean(name, known) or f", only {', '.join(known)}"
+        raise InputError(f"there is no task {name!r}{hint}")
 
     def board(self, name: str) -> Board:
         if name not in self.boards:
@@ -152,7 +168,7 @@ def load_config(folder: Path) -> Config:
         name: replace(
             board,
             name=name,
-            metric=get_task(board.task).metric_named(board.metric or None),
+            metric=config.task(board.task).metric_named(board.metric or None),
             language=board.language.strip().lower(),
             track=(board.track or "").strip().lower() or None,
         )
@@ -190,27 +206,37 @@ def _check(config: Config, file: str) -> None:
     def fault(key: str, message: str) -> None:
         reading.error("bad-value", Place(message, file, field=key))
 
+    for name in config.tasks:
+        if not PLAIN_NAME.fullmatch(name):
+            fault(f"tasks.{name}", "use only letters, digits, '.', '_' and '-' in a task's name")
+        elif is_installed(name):
+            fault(f"tasks.{name}", "an installed task has this name; choose another")
+        try:
+            config.task(name)
+        except InputError as error:
+            fault(f"tasks.{name}", str(error))
+    reading.check()
     for name, board in config.boards.items():
         if not PLAIN_NAME.fullmatch(name):
             fault(f"boards.{name}", "use only letters, digits, '.', '_' and '-' in a board's name")
         if board.name:
             fault(f"boards.{name}.name", "unknown key; a board is named by its heading")
-        if not (board.language.strip() or board.aggregate):
+        if not (board.language.strip() or board.aggregate or board.task in config.tasks):
             fault(f"boards.{name}.language", "this key is missing")
         if board.datasets and not board.aggregate:
             fault(f"boards.{name}.datasets", 'several datasets need aggregate = "mean"')
         if board.dataset and board.aggregate:
             fault(f"boards.{name}.dataset", "a board with a mean lists its sets in `datasets`")
         try:
-            get_task(board.task).metric_named(board.metric or None)
-            known = get_task(board.task).input_options
+            config.task(board.task).metric_named(board.metric or None)
+            known = config.task(board.task).input_options
             for option in board.inputs.keys() - known:
                 fault(f"boards.{name}.inputs.{option}", f"unknown key{did_you_mean(option, known)}")
         except InputError as error:
             fault(f"boards.{name}", str(error))
     for task, options in config.inputs.items():
         try:
-            known = get_task(task).input_options
+            known = config.task(task).input_options
         except InputError as error:
             fault(f"inputs.{task}", str(error))
             continue

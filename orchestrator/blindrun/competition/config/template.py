@@ -3,6 +3,7 @@
 import json
 
 from blindrun.backends.interface import Limits
+from blindrun.competition.config.presets import OwnPreset
 from blindrun.competition.config.settings import (
     FORMAT_VERSION,
     TRAINING_LIMITS,
@@ -110,6 +111,8 @@ team_storage = "{format_size(server.team_storage)}"
 #   training = "required"   take only small folders that are trained here
 # After changing a metric or the leniency, run `blindrun rescore`."""
     sections = [head, *filter(None, map(_input_options, tasks)), about_boards]
+    if isinstance(preset, OwnPreset):
+        sections.append(f"\n{preset.declaration}")
     return "\n".join([*sections, *map(_board, preset.boards)])
 
 

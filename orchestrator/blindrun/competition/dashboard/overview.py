@@ -11,7 +11,6 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.submissions.finals import is_closed, scores_released
 from blindrun.competition.submissions.rules import Quota, check_open, deadline_of, quota_of
 from blindrun.competition.teams.teams import Team, find_team
-from blindscore.registry import get_task
 
 
 class TeamOverview(Struct, frozen=True, kw_only=True):
@@ -60,7 +59,7 @@ def board_overviews(comp: Competition, actor: Actor) -> dict[str, BoardOverview]
         ranking = ranking_datasets(comp, board, datasets)
         overviews[name] = BoardOverview(
             board=board,
-            output_names=get_task(board.task).output_names,
+            output_names=comp.config.task(board.task).output_names,
             dev_sets=tuple(one.name for one in fitting if one.role == "dev"),
             hidden_sets=tuple(one.name for one in fitting if one.hidden),
             hidden_roles=tuple(sorted({one.role for one in fitting if one.hidden})),

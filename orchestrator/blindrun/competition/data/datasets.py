@@ -15,7 +15,7 @@ from blindrun.competition.records.datasets import Dataset, DatasetRole, latest_v
 from blindrun.competition.records.licences import lacking
 from blindscore.limits import ReadLimits
 from blindscore.problems import Reading, did_you_mean
-from blindscore.registry import get_task
+from blindscore.task import AnyTask
 
 
 class DatasetView(Struct, frozen=True, kw_only=True):
@@ -163,12 +163,10 @@ def gold_folder(comp: Competition, dataset: Dataset) -> Path:
 
 
 def gold_of(comp: Competition, dataset: Dataset, task: str) -> Any:
-    return _loaded_gold(comp, dataset, task, comp.config.reading)
+    return _loaded_gold(comp, dataset, comp.config.task(task), comp.config.reading)
 
 
 @lru_cache(maxsize=16)
-def _loaded_gold(comp: Competition, dataset: Dataset, task: str, limits: ReadLimits) -> Any:
+def _loaded_gold(comp: Competition, dataset: Dataset, task: AnyTask, limits: ReadLimits) -> Any:
     """Stored folders never change, so their gold is checked and loaded once."""
-    return get_task(task).load_gold(
-        gold_folder(comp, dataset), dataset.language, Reading(limits=limits)
-    )
+    return task.load_gold(gold_folder(comp, dataset), dataset.language, Reading(limits=limits))

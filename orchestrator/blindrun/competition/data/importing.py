@@ -26,6 +26,8 @@ from blindrun.competition.data.inputs import (
     record_input,
 )
 from blindrun.competition.data.leak_checks import refuse_exposed_source
+from blindrun.competition.data.programs import Log, quietly
+from blindrun.competition.data.scorers import program_warnings
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import folded, plain_name
 from blindrun.competition.records.boards import closed_boards
@@ -42,7 +44,6 @@ from blindrun.competition.records.runs import find_runs, training_jobs_given
 from blindrun.storage.import_dataset import import_dataset
 from blindrun.storage.store import Staged, stage
 from blindscore.problems import InputError, Reading
-from blindscore.registry import get_task
 from blindscore.task import DatasetSummary
 
 _OPEN = {"train": "training", "dev": "dev"}
@@ -77,12 +78,15 @@ def add_dataset(
     variant: str | None = None,
     public: bool = False,
     licence: str | None = None,
+    log: Log = quietly,
 ) -> Imported:
+    """`log` gets the lines of a scoring program's build."""
     require_organizer(actor, "import datasets")
     plain_name(name, "a dataset")
     licence = None if licence is None else plain_name(folded(licence), "a licence")
     _refuse_taken(comp, name)
     tasks, secret = tuple(dict.fromkeys(tasks)), secrets.token_bytes(32)
+    language = language or _declared_language(comp, tasks)
     with comp.store.staging.temporary() as scratch:
         version = _prepare(comp, source, scratch, tasks, language, role in HIDDEN_ROLES, secret)
         with comp.storing(*version.staged):
@@ -103,7 +107,8 @@ def add_dataset(
             _record(comp, dataset_id, 1, version)
             kind = f"{role}, licence {licence}" if licence else role
             audit.record(comp, actor, "imported dataset", f"{name} ({kind}): {version.gold.digest}")
-    return _imported(comp, actor, name, version.warnings)
+    warnings = [*version.warnings, *program_warnings(comp, find_dataset(comp, name), log)]
+    return _imported(comp, actor, name, warnings)
 
 
 def import_datasets(
@@ -118,7 +123,7 @@ def import_datasets(
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     tasks = {board.task for board in comp.config.boards.values()}
-    presets = (get_task(task).preset() for task in sorted(tasks))
+    presets = (comp.config.task(task).preset() for task in sorted(tasks))
     finders = dict.fromkeys(one.find_datasets for one in presets if one and one.find_datasets)
     if not finders:
         raise InputError(
@@ -230,6 +235,14 @@ def _add_version(comp: Competition, actor: Actor, dataset: Dataset, source: Path
     return warnings
 
 
+def _declared_language(comp: Competition, tasks: tuple[str, ...]) -> str | None:
+    """A declared task cannot tell a dataset's language, so it takes that of its boards."""
+    boards = [one for one in comp.config.boards.values() if one.task in tasks]
+    languages = {one.language for one in boards if one.language}
+    is_declared = all(task in comp.config.tasks for task in tasks)
+    return languages.pop() if is_declared and len(languages) == 1 else None
+
+
 def _refuse_taken(comp: Competition, name: str) -> None:
     if any(dataset.name == name for dataset in all_datasets(comp)):
         raise Refused(f"there is already a dataset {name!r}; `dataset update` corrects it")
@@ -247,10 +260,11 @@ def _prepare(
     if hidden:
         refuse_exposed_source(comp, source.resolve())
     reading = Reading(limits=comp.config.reading)
-    gold, summary = import_dataset(source, scratch, tasks, language, reading)
+    found = [comp.config.task(task) for task in tasks]
+    gold, summary = import_dataset(source, scratch, found, language, reading)
     inputs = [
-        build_input(task, input_options(comp, task), gold, scratch, hidden=hidden, secret=secret)
-        for task in tasks
+        build_input(one, input_options(comp, one.name), gold, scratch, hidden=hidden, secret=secret)
+        for one in found
     ]
     warnings = [str(problem) for problem in reading.problems]
     return _Version(source.resolve(), summary, stage(gold), inputs, warnings)
@@ -286,10 +300,12 @@ def _overlaps(comp: Competition, dataset: Dataset) -> list[str]:
             continue
         hidden, shown = (dataset, other) if dataset.hidden else (other, dataset)
         hows = (
-            get_task(one).overlap(_fingerprint(comp, hidden, one), _fingerprint(comp, shown, two))
+            comp.config.task(one).overlap(
+                _fingerprint(comp, hidden, one), _fingerprint(comp, shown, two)
+            )
             for one in hidden.tasks
             for two in shown.tasks
-            if (get_task(one).family or one) == (get_task(two).family or two)
+            if (comp.config.task(one).family or one) == (comp.config.task(two).family or two)
         )
         if how := next(filter(None, hows), None):
             warnings.append(
@@ -301,11 +317,13 @@ def _overlaps(comp: Competition, dataset: Dataset) -> list[str]:
 
 def _fingerprint(comp: Competition, dataset: Dataset, task: str) -> Any:
     """A task with no family may give its whole gold as that, which is too large to keep here."""
-    return (_kept_fingerprint if get_task(task).family else _new_fingerprint)(comp, dataset, task)
+    return (_kept_fingerprint if comp.config.task(task).family else _new_fingerprint)(
+        comp, dataset, task
+    )
 
 
 def _new_fingerprint(comp: Competition, dataset: Dataset, task: str) -> Any:
-    return get_task(task).fingerprint(gold_of(comp, dataset, task))
+    return comp.config.task(task).fingerprint(gold_of(comp, dataset, task))
 
 
 _kept_fingerprint = lru_cache(maxsize=512)(_new_fingerprint)

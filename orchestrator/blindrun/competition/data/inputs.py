@@ -1,20 +1,23 @@
 """What a system is given of a dataset, built once and kept in the store."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from blindrun.competition import audit
-from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.access import Actor, Refused, require_organizer
 from blindrun.competition.data.datasets import find_dataset, gold_folder
 from blindrun.competition.folder import Competition, filling
 from blindrun.competition.records.datasets import Dataset, Input, find_inputs, insert_input
 from blindrun.storage.folders import copy_tree
 from blindrun.storage.store import Staged, stage
 from blindscore.problems import InputError
-from blindscore.registry import get_task
-from blindscore.task import Blinding, IdKey
+from blindscore.registry import is_installed
+from blindscore.task import AnyTask, Blinding, IdKey
+
+_REVISION = "revision"
 
 
 class BuiltInput(Struct, frozen=True):
@@ -25,13 +28,13 @@ class BuiltInput(Struct, frozen=True):
 
 
 def build_input(
-    task: str, options: str, gold: Path, scratch: Path, *, hidden: bool, secret: bytes
+    task: AnyTask, options: str, gold: Path, scratch: Path, *, hidden: bool, secret: bytes
 ) -> BuiltInput:
-    target = scratch / f"input-{task}"
+    target = scratch / f"input-{task.name}"
     target.mkdir()
-    blinding = Blinding(hidden=hidden, secret=secret, options=json.loads(options))
-    key = get_task(task).write_input(gold, target, blinding)
-    return BuiltInput(task, options, stage(target), key)
+    switches = {name: True for name, on in json.loads(options).items() if on is True}
+    key = task.write_input(gold, target, Blinding(hidden=hidden, secret=secret, options=switches))
+    return BuiltInput(task.name, options, stage(target), key)
 
 
 def record_input(comp: Competition, version_id: int, built: BuiltInput) -> None:
@@ -41,17 +44,41 @@ def record_input(comp: Competition, version_id: int, built: BuiltInput) -> None:
 def current_input(
     comp: Competition, dataset: Dataset, task: str, board: str | None = None
 ) -> Input:
-    """Built anew only if the organizer has changed the task's switches."""
+    """Built anew only if the organizer has changed the task's switches or its declaration."""
     options = input_options(comp, task, board)
     while not (
         found := find_inputs(comp.db, version_id=dataset.version_id, task=task, options=options)
     ):
         with comp.store.staging.temporary() as scratch:
             gold, secret = gold_folder(comp, dataset), dataset.secret
-            built = build_input(task, options, gold, scratch, hidden=dataset.hidden, secret=secret)
+            try:
+                built = build_input(
+                    comp.config.task(task),
+                    options,
+                    gold,
+                    scratch,
+                    hidden=dataset.hidden,
+                    secret=secret,
+                )
+            except InputError:
+                if task not in comp.config.tasks:
+                    raise
+                # The task's own words can quote the gold, and a team may be asking.
+                raise Refused(
+                    f"the dataset {dataset.name!r} was imported under another [tasks.{task}]; "
+                    "the organizer must import its file again, with `dataset update`"
+                ) from None
             with comp.storing(built.staged):
                 record_input(comp, dataset.version_id, built)
     return found[0]
+
+
+def latest_input(comp: Competition, dataset: Dataset, task: str, board: str) -> Input:
+    """For showing results, which must outlast a slip in a task's declaration, or its removal."""
+    with suppress(Refused):
+        if _is_known(comp, task):
+            return current_input(comp, dataset, task, board)
+    return find_inputs(comp.db, version_id=dataset.version_id, task=task)[-1]
 
 
 def input_folder(comp: Competition, dataset: Dataset, task: str, board: str | None = None) -> Path:
@@ -80,8 +107,24 @@ def export_input(
 
 
 def input_options(comp: Competition, task: str, board: str | None = None) -> str:
-    """The switches that are on, as JSON with one spelling. A board's own win."""
+    """The switches that are on, as JSON with one spelling. A board's own win.
+
+    A declared task adds which columns it shows, as its `input_revision`.
+    """
     switches = comp.config.inputs.get(task, {})
     if (own := comp.config.boards.get(board or "")) and own.task == task:
         switches = switches | own.inputs
-    return json.dumps({name: True for name in sorted(switches) if switches[name]})
+    options: dict[str, bool | str] = {name: True for name in sorted(switches) if switches[name]}
+    if task in comp.config.tasks and (revision := comp.config.task(task).input_revision):
+        options[_REVISION] = revision
+    return json.dumps(options)
+
+
+def follows_declaration(comp: Competition, given: Input) -> bool:
+    """Whether the task would still write it, or has since been declared otherwise."""
+    now, then = (json.loads(one) for one in (input_options(comp, given.task), given.options))
+    return _is_known(comp, given.task) and now.get(_REVISION) == then.get(_REVISION)
+
+
+def _is_known(comp: Competition, task: str) -> bool:
+    return task in comp.config.tasks or is_installed(task)

@@ -182,7 +182,7 @@ def _recipe(comp: Competition, declared: ProgramDeclaration) -> "Recipe | None":
 
     # Turning builds off is for teams.
     settings = replace(comp.config.builds, enabled=True)
-    wanted = Wanted(file and file.name, declared.python)
+    wanted = Wanted(file.name if file else None, declared.python)
     return read_recipe(file.parent if file else _folder(comp, declared), wanted, settings)
 
 

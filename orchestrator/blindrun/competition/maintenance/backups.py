@@ -9,6 +9,7 @@ from msgspec import Struct
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.config.settings import CONFIG_FILE
+from blindrun.competition.data.programs import working_files
 from blindrun.competition.folder import (
     DATABASE_FILE,
     Competition,
@@ -61,7 +62,7 @@ def write_backup(comp: Competition, actor: Actor, target: Path) -> Backup:
                     # from them is in the store.
                     hosts = [path for path in [comp.machines / "hosts"] if path.is_dir()]
                     added: dict[tuple[int, int], str] = {}
-                    for path in [*hosts, *map(comp.store.path, digests)]:
+                    for path in [*hosts, *working_files(comp), *map(comp.store.path, digests)]:
                         add_tree(archive, path, str(path.relative_to(comp.folder)), added)
                 file.flush()
                 os.fsync(file.fileno())

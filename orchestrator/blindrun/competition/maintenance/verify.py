@@ -7,15 +7,22 @@ from msgspec import Struct
 
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.data.datasets import gold_folder
-from blindrun.competition.data.inputs import build_input
+from blindrun.competition.data.inputs import build_input, follows_declaration
+from blindrun.competition.data.scorers import current_revision, scoring_task
 from blindrun.competition.folder import Competition, referenced_digests
 from blindrun.competition.records.datasets import Input, find_inputs, find_versions
+from blindrun.competition.records.programs import program_in_force
 from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.scores import ScoreRecord, find_scores
 from blindrun.competition.runs.scoring import score_again
 from blindrun.storage.store import Damaged
 from blindscore.problems import InputError
 from blindscore.version import __version__
+
+_REDECLARED = (
+    "inputs and scores from an earlier declaration of a task, or an earlier scoring program, "
+    "were not computed again"
+)
 
 
 class Verified(Struct, frozen=True, kw_only=True):
@@ -36,6 +43,9 @@ def verify(comp: Competition, actor: Actor) -> Verified:
     latest = {score.run_id: score.id for score in scores}
     records: list[Input | ScoreRecord] = [*inputs, *scores]
     for stored in records:
+        if not _can_be_made_again(comp, stored):
+            notes.append(_REDECLARED)
+            continue
         try:
             fault = (
                 _input_fault(comp, stored)
@@ -48,7 +58,7 @@ def verify(comp: Competition, actor: Actor) -> Verified:
         except (InputError, OSError, msgspec.DecodeError) as error:
             faults.append(f"a score or input cannot be recomputed: {error}")
             continue
-        if fault and stored.scorer_version != __version__:
+        if fault and stored.scorer_version.partition("+")[0] != __version__:
             notes.append(f"{fault}; it was made by blindrun {stored.scorer_version}")
         elif fault and isinstance(stored, Input):
             faults.append(fault)
@@ -56,10 +66,18 @@ def verify(comp: Competition, actor: Actor) -> Verified:
             faults.append(f"{fault}; `rescore` mends that")
         elif fault:
             notes.append(f"{fault}; a later score has replaced that one")
-    faults = list(dict.fromkeys(faults))
+    faults, notes = (list(dict.fromkeys(lines)) for lines in (faults, notes))
     return Verified(
         objects=len(digests), inputs=len(inputs), scores=len(scores), faults=faults, notes=notes
     )
+
+
+def _can_be_made_again(comp: Competition, stored: Input | ScoreRecord) -> bool:
+    if isinstance(stored, Input):
+        return follows_declaration(comp, stored)
+    [given] = find_inputs(comp.db, id=stored.input_id)
+    revision = stored.scorer_version.partition("+")[2]
+    return follows_declaration(comp, given) and revision == current_revision(comp, given.task)
 
 
 def _database_faults(comp: Competition) -> Iterator[str]:
@@ -77,7 +95,7 @@ def _input_fault(comp: Competition, stored: Input) -> str | None:
     [dataset] = find_versions(comp.db, version_id=stored.version_id)
     with comp.store.staging.temporary() as scratch:
         built = build_input(
-            stored.task,
+            comp.config.task(stored.task),
             stored.options,
             gold_folder(comp, dataset),
             scratch,
@@ -92,8 +110,9 @@ def _input_fault(comp: Competition, stored: Input) -> str | None:
 
 def _score_fault(comp: Competition, stored: ScoreRecord) -> str | None:
     [run] = find_runs(comp.db, id=stored.run_id)
+    task = scoring_task(comp, run.task, program_in_force(comp.db, run.task))
     with comp.store.staging.temporary() as scratch:
-        again = score_again(comp, run, stored.terms, scratch)
+        again = score_again(comp, task, run, stored.terms, scratch)
     if stored.value != again.value:
         return f"run {run.id} has the stored score {stored.value}, but now gets {again.value}"
     same = again.repeats(comp, stored)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from blindrun.competition.config.datetimes import utc
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import describe_sets
+from blindrun.competition.data.programs import declared_program, has_changed
 from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import UNSETTLED, Overall
@@ -111,6 +112,9 @@ def dataset_notes(comp: Competition, board: Board, results: list[Overall]) -> li
         "The labels of {} are public, so a system may have been trained on them.": [
             one for one in datasets if one.public
         ],
+        "The organizer prepared the input of {}; blindrun has not made it blind.": (
+            datasets if declared_program(comp, board.task) else []
+        ),
         "The scores on {} predate a change of the gold or the scoring; run `rescore`.": [
             one for one in datasets if one in behind - rerun
         ],
@@ -196,6 +200,12 @@ def mishap_notes(comp: Competition, results: list[Overall]) -> list[str]:
         for attempt in find_attempts(comp.db, id=run.attempt_id)
         if attempt.outcome and attempt.outcome.alerts
     ]
+
+
+def program_notes(comp: Competition, board: Board) -> list[str]:
+    """For the organizer alone."""
+    note = "The scoring program has changed since it was frozen; `rescore` adopts the change."
+    return [note] if has_changed(comp, board.task) else []
 
 
 def mixture_notes(scores: list[Scores]) -> list[str]:

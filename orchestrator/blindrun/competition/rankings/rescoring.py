@@ -3,12 +3,21 @@
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, require_organizer
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.data.inputs import current_input
+from blindrun.competition.data.programs import (
+    Log,
+    adopt_program,
+    declared_program,
+    freeze_program,
+    quietly,
+)
+from blindrun.competition.data.scorers import scorer_version, scoring_task
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import Overall, results_over
 from blindrun.competition.rankings.standings import contenders, ranked
@@ -20,7 +29,7 @@ from blindrun.competition.records.systems import Entry
 from blindrun.competition.runs.basis import current_basis
 from blindrun.competition.runs.scoring import NewScore, current_terms, record_score, score_again
 from blindrun.storage.store import Damaged
-from blindscore.version import __version__
+from blindscore.task import AnyTask
 
 
 class RankPosition(Struct, frozen=True):
@@ -46,10 +55,13 @@ class Rescored(Struct, frozen=True, kw_only=True):
     moves: list[Move]
 
 
-def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Rescored:
+def rescore(
+    comp: Competition, actor: Actor, boards: tuple[str, ...] = (), log: Log = quietly
+) -> Rescored:
     """Every score is computed again, and those that differ are recorded in one step, or none is.
 
     Old scores are kept. An output made from another input is left alone, and is stale.
+    A scoring program is frozen anew, and comes into force in the same step.
     """
     require_organizer(actor, "rescore")
     datasets, chosen = all_datasets(comp), comp.config.boards_named(boards)
@@ -59,15 +71,28 @@ def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Re
         for dataset in datasets
         if dataset.fits(board) and dataset.role != "train"
     ]
-    bases = [current_basis(comp, board, dataset) for board, dataset in tables]
+    names = dict.fromkeys(board.task for board, _ in tables)
+    programs = {one: freeze_program(comp, one, log) for one in names if declared_program(comp, one)}
+    tasks = {one: scoring_task(comp, one, programs.get(one)) for one in names}
+    bases = [
+        replace(
+            current_basis(comp, board, dataset),
+            scorer_version=scorer_version(tasks[board.task].revision),
+        )
+        for board, dataset in tables
+    ]
     with comp.store.staging.temporary() as scratch:
         scores: dict[Run, NewScore] = {}
         stale = [
-            run_id for table in tables for run_id in _score_table(comp, *table, scores, scratch)
+            run_id
+            for board, dataset in tables
+            for run_id in _score_table(comp, tasks[board.task], board, dataset, scores, scratch)
         ]
         # Answers that were damaged are stored again, even where the score stays.
         with comp.storing(*(score.answers for score in scores.values())):
             before = [_positions(comp, actor, board, datasets) for board in chosen]
+            for program in programs.values():
+                adopt_program(comp, str(actor), program)
             rescored = [run.id for run, score in scores.items() if _record(comp, actor, run, score)]
             for (board, dataset), basis in zip(tables, bases, strict=True):
                 set_basis(comp.db, board.name, dataset.id, board.task, basis)
@@ -89,7 +114,12 @@ def rescore(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Re
 
 
 def _score_table(
-    comp: Competition, board: Board, dataset: Dataset, scores: dict[Run, NewScore], scratch: Path
+    comp: Competition,
+    task: AnyTask,
+    board: Board,
+    dataset: Dataset,
+    scores: dict[Run, NewScore],
+    scratch: Path,
 ) -> list[int]:
     """Add the new scores of a board on a dataset to `scores`, and give its stale runs."""
     given = current_input(comp, dataset, board.task, board.name)
@@ -100,7 +130,7 @@ def _score_table(
     for run in (run for run in fresh if run.score_id):
         (folder := scratch / str(run.id)).mkdir()
         try:
-            scores[run] = score_again(comp, run, current_terms(comp, run, given.id), folder)
+            scores[run] = score_again(comp, task, run, current_terms(comp, run, given.id), folder)
         except Damaged as damage:
             if not run.superseded:
                 raise Damaged(
@@ -112,7 +142,7 @@ def _score_table(
 
 def _record(comp: Competition, actor: Actor, run: Run, score: NewScore) -> bool:
     latest = find_scores(comp.db, run_id=run.id)[-1]
-    same_terms = score.terms == latest.terms and latest.scorer_version == __version__
+    same_terms = score.terms == latest.terms and latest.scorer_version == score.scorer_version
     if (
         same_terms
         and score.repeats(comp, latest)

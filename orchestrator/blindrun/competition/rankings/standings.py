@@ -27,6 +27,7 @@ from blindrun.competition.rankings.notes import (
     left_out_notes,
     marks_on,
     mishap_notes,
+    program_notes,
     why_unranked,
 )
 from blindrun.competition.rankings.provenance import provenance
@@ -270,6 +271,8 @@ def _standing(
         notes += hidden_notes(comp, board, [one.status for one in unranked])
     if hidden and actor.is_organizer:
         notes += mishap_notes(comp, [results.get(entry.id, absent) for entry in entries])
+    if actor.is_organizer:
+        notes += program_notes(comp, board)
     for own in filter(None, (placed, *beside.values())):
         notes += dataset_notes(comp, board, list(own.values()))
     if scope.mean:

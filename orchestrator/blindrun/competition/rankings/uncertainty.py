@@ -16,7 +16,6 @@ from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run
 from blindrun.competition.records.scores import stored_scores
 from blindscore.counts import Scores
-from blindscore.registry import get_task
 
 
 def with_statistics(
@@ -39,7 +38,7 @@ def with_statistics(
         label: {name: one.counts for name, one in own.items()}
         for label, own in zip(labels, main, strict=True)
     }
-    comparison = compare_rows(comp, get_task(standing.task).unit, counts, sorted(few))
+    comparison = compare_rows(comp, comp.config.task(standing.task).unit, counts, sorted(few))
     alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
 
     def like(at: int, others: list[int]) -> bool | None:

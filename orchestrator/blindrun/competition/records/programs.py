@@ -4,7 +4,7 @@ import time
 
 from msgspec import Struct
 
-from blindrun.environments.lock import Lock, digest_of
+from blindrun.environments.lock import Lock
 from blindrun.storage.database import Database
 
 
@@ -19,11 +19,6 @@ class FrozenProgram(Struct, frozen=True, kw_only=True):
     lock: Lock | None
     environment_digest: str | None
     adopted: float | None
-
-    @property
-    def fingerprint(self) -> str:
-        """Of its files, its command and its packages."""
-        return digest_of(self.digest, self.command, self.lock and self.lock.layers)
 
 
 def find_programs(db: Database, **equal: object) -> list[FrozenProgram]:

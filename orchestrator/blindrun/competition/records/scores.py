@@ -10,7 +10,6 @@ from blindrun.storage.database import Database
 from blindscore.counts import Scores
 from blindscore.limits import ReadLimits
 from blindscore.problems import Problem
-from blindscore.version import __version__
 
 
 class Terms(Struct, frozen=True, kw_only=True):
@@ -55,5 +54,4 @@ def stored_scores(db: Database, score_id: int | None) -> dict[str, Scores]:
 
 
 def insert_score(db: Database, terms: Terms, **columns: object) -> None:
-    made = {"scorer_version": __version__, "created": time.time()}
-    db.insert("judgements", **asdict(terms), **made, **columns)
+    db.insert("judgements", **asdict(terms), created=time.time(), **columns)

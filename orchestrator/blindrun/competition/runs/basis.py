@@ -7,20 +7,20 @@ from blindrun.competition.data.datasets import (
     ranking_datasets,
     sets_of,
 )
-from blindrun.competition.data.inputs import current_input
+from blindrun.competition.data.inputs import latest_input
+from blindrun.competition.data.scorers import current_revision, scorer_version
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import Basis, set_basis, shown_basis
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import find_runs
-from blindscore.version import __version__
 
 
 def current_basis(comp: Competition, board: Board, dataset: Dataset) -> Basis:
     """That of a run that started now, which `rescore` gives the whole board."""
-    given = current_input(comp, dataset, board.task, board.name)
-    return Basis(
-        given.digest, dataset.digest, board.metric, board.is_lenient(dataset.hidden), __version__
-    )
+    given = latest_input(comp, dataset, board.task, board.name)
+    version = scorer_version(current_revision(comp, board.task))
+    lenient = board.is_lenient(dataset.hidden)
+    return Basis(given.digest, dataset.digest, board.metric, lenient, version)
 
 
 def advance_basis(comp: Competition, run_id: int) -> None:

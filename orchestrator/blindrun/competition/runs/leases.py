@@ -93,9 +93,7 @@ def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part, digest
 
 def output_allowance(comp: Competition, actor: Actor, job_id: str) -> int:
     run = _held(comp, actor, job_id).run
-    return run.limits.output + (
-        0 if output_names_of(comp, run) else OUTPUT_FILES * TAR_BYTES_PER_ENTRY
-    )
+    return run.limits.output if output_names_of(comp, run) else tar_allowance(run.limits.output)
 
 
 def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -> None:
@@ -105,14 +103,23 @@ def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -
     if output_names_of(comp, run):
         upload.rename(target)
         return
-    limits = ReadLimits(archive_size=run.limits.output, archive_files=OUTPUT_FILES + 1)
     with comp.store.staging.temporary() as scratch:
-        unpack(upload, scratch, limits, label="the output folder", exact=True)
-        has_link = any(stat.S_ISLNK(status.st_mode) for _, status in walk(scratch))
-        if has_link or not (scratch / "output").is_dir():
-            raise InputError("the output must be a tar of the folder `output`, with no links")
+        output = unpack_output(upload, scratch, run.limits.output)
         remove(target)
-        (scratch / "output").rename(target)
+        output.rename(target)
+
+
+def tar_allowance(output_size: int) -> int:
+    return output_size + OUTPUT_FILES * TAR_BYTES_PER_ENTRY
+
+
+def unpack_output(upload: Path, scratch: Path, size: int) -> Path:
+    limits = ReadLimits(archive_size=size, archive_files=OUTPUT_FILES + 1)
+    unpack(upload, scratch, limits, label="the output folder", exact=True)
+    has_link = any(stat.S_ISLNK(status.st_mode) for _, status in walk(scratch))
+    if has_link or not (scratch / "output").is_dir():
+        raise InputError("the output must be a tar of the folder `output`, with no links")
+    return scratch / "output"
 
 
 def receive_log(comp: Competition, actor: Actor, job_id: str, offset: int, data: bytes) -> None:

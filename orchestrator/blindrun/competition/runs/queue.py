@@ -3,13 +3,15 @@
 import time
 from collections import Counter
 from pathlib import Path
+from threading import Event
 
 from msgspec.structs import replace
 
-from blindrun.backends.interface import Outcome
+from blindrun.backends.interface import Outcome, Stopped
 from blindrun.competition.data.datasets import corpus_of, dataset_by_id, gold_folder
 from blindrun.competition.data.inputs import current_input, input_folder
 from blindrun.competition.data.resources import resources_for
+from blindrun.competition.data.scorers import scoring_task
 from blindrun.competition.folder import Competition
 from blindrun.competition.mail.letters import mail_failed_run
 from blindrun.competition.records.attempts import (
@@ -19,6 +21,7 @@ from blindrun.competition.records.attempts import (
     latest_attempt_by_team,
     open_attempt,
 )
+from blindrun.competition.records.programs import program_in_force
 from blindrun.competition.records.resources import resources_digest
 from blindrun.competition.records.runs import (
     Run,
@@ -36,7 +39,6 @@ from blindrun.competition.runs.training import MODEL_VARIABLE, mounts_of
 from blindrun.competition.submissions.parameters import count_parameters, why_too_large
 from blindrun.jobs.assignment import Assignment, AttemptStatus, fault
 from blindrun.storage.store import Staged, stage
-from blindscore.registry import get_task
 
 ATTEMPTS = 3
 _RETRY_AFTER = 1.0
@@ -83,6 +85,9 @@ def check_objects(comp: Competition, run: Run) -> None:
     for mount in mounts_of(comp, run):
         comp.store.checked(mount.digest, f"the folder {mount.name} of run {run.id}")
     gold_folder(comp, dataset)
+    if program := program_in_force(comp.db, run.task):
+        for digest in filter(None, (program.digest, program.environment_digest)):
+            comp.store.checked(digest, f"the scoring program of {run.task}")
     input_folder(comp, dataset, run.task, run.board)
     if resources := resources_digest(comp.db, dataset.language):
         comp.store.checked(resources, f"a resource for {dataset.language}")
@@ -141,7 +146,7 @@ def output_names_of(comp: Competition, run: Run) -> tuple[str, ...]:
     """A training job has none: its whole output folder is the model."""
     if run.training:
         return ()
-    return get_task(run.task).output_names_for(dataset_by_id(comp, run.dataset_id).corpus)
+    return comp.config.task(run.task).output_names_for(dataset_by_id(comp, run.dataset_id).corpus)
 
 
 def should_go_on(comp: Competition, job_id: str) -> bool:
@@ -157,10 +162,12 @@ def end_attempt(
     *,
     output: Path | None = None,
     log: Path | None = None,
+    stop: Event | None = None,
 ) -> bool:
     """Record how an attempt ended. False, and no change, if it no longer holds its run.
 
-    `output` and `log` lie on the store's file system, and are moved into the store.
+    `output` and `log` lie on the store's file system, and are moved into the store. `stop` ends a
+    scoring program.
     """
     attempt = open_attempt(comp.db, job_id)
     if attempt is None:
@@ -186,7 +193,10 @@ def end_attempt(
     with comp.store.staging.temporary() as scratch:
         terms = current_terms(comp, run, attempt.input_id)
         try:
-            score = score_run(comp, run, terms, output, outcome.output_name, scratch)
+            task = scoring_task(comp, run.task, stop=stop)
+            score = score_run(comp, task, terms, output, outcome.output_name, scratch)
+        except Stopped:
+            return end_attempt(comp, job_id, "interrupted", fault("scoring was stopped"), log=log)
         except OSError:
             raise
         except Exception as error:  # A task's bug must end as our fault, not hang the run.

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from blindrun.competition.data.datasets import gold_of
+from blindrun.competition.data.scorers import scorer_version
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import find_attempts
 from blindrun.competition.records.datasets import find_inputs, find_versions
@@ -13,7 +14,7 @@ from blindrun.competition.records.scores import ScoreRecord, Terms, insert_score
 from blindrun.jobs.score_output import ScoredOutput, output_limits, score_output
 from blindrun.storage.store import Staged, stage
 from blindscore.problems import Reading
-from blindscore.registry import get_task
+from blindscore.task import AnyTask
 
 
 class NewScore(Struct, frozen=True):
@@ -23,6 +24,7 @@ class NewScore(Struct, frozen=True):
     gold_digest: str
     output: ScoredOutput
     answers: Staged | None
+    scorer_version: str
 
     @property
     def value(self) -> float | None:
@@ -37,7 +39,7 @@ class NewScore(Struct, frozen=True):
 
 def current_terms(comp: Competition, run: Run, input_id: int) -> Terms:
     """The board's terms or, if it has since left competition.toml, the task's defaults."""
-    metric, lenient = get_task(run.task).metrics[0], False
+    metric, lenient = comp.config.task(run.task).metrics[0], False
     if (board := comp.config.boards.get(run.board)) and board.task == run.task:
         metric, lenient = board.metric, board.is_lenient(run.hidden)
     limits = output_limits(comp.config.reading, run.limits.output)
@@ -45,22 +47,31 @@ def current_terms(comp: Competition, run: Run, input_id: int) -> Terms:
 
 
 def score_run(
-    comp: Competition, run: Run, terms: Terms, output: Path, name: str | None, scratch: Path
+    comp: Competition,
+    task: AnyTask,
+    terms: Terms,
+    output: Path,
+    name: str | None,
+    scratch: Path,
 ) -> NewScore:
+    """`task` comes from `scoring_task`. Where it takes whole folders, no answers are kept."""
     [given] = find_inputs(comp.db, id=terms.input_id)
     [dataset] = find_versions(comp.db, version_id=given.version_id)
-    gold = gold_of(comp, dataset, run.task)
-    reading, answers = Reading(lenient=terms.lenient, limits=terms.read_limits), scratch / "answers"
-    task = get_task(run.task)
+    gold = gold_of(comp, dataset, task.name)
+    reading = Reading(lenient=terms.lenient, limits=terms.read_limits)
+    answers = scratch / "answers" if task.output_names else None
     scored = score_output(task, gold, given.id_key, output, name or "output", reading, answers)
-    return NewScore(terms, dataset.digest, scored, stage(answers) if scored.scores else None)
+    kept = stage(answers) if answers and scored.scores else None
+    return NewScore(terms, dataset.digest, scored, kept, scorer_version(task.revision))
 
 
-def score_again(comp: Competition, run: Run, terms: Terms, scratch: Path) -> NewScore:
+def score_again(
+    comp: Competition, task: AnyTask, run: Run, terms: Terms, scratch: Path
+) -> NewScore:
     [attempt] = find_attempts(comp.db, id=run.attempt_id)
     assert attempt.outcome, "a run that was scored has ended"
     output = comp.store.checked(str(attempt.output_digest), f"the output of run {run.id}")
-    return score_run(comp, run, terms, output, attempt.outcome.output_name, scratch)
+    return score_run(comp, task, terms, output, attempt.outcome.output_name, scratch)
 
 
 def record_score(comp: Competition, run_id: int, score: NewScore) -> None:
@@ -69,6 +80,7 @@ def record_score(comp: Competition, run_id: int, score: NewScore) -> None:
         score.terms,
         run_id=run_id,
         gold_digest=score.gold_digest,
+        scorer_version=score.scorer_version,
         value=score.value,
         answers_digest=score.answers.digest if score.answers else None,
         problems=score.output.problems,

@@ -5,9 +5,11 @@ from msgspec.structs import replace
 from blindrun.competition.access import Actor, require_member
 from blindrun.competition.config.settings import Board, Config
 from blindrun.competition.data.resources import resource_names
+from blindrun.competition.data.scorers import current_revision
 from blindrun.competition.folder import Competition
 from blindrun.environments.settings import BuildSettings
 from blindrun.jobs.terms import BoardTerms, Runtime, TrainingTerms, operating_system
+from blindrun.programs.declared import public_declaration
 
 
 def board_terms(comp: Competition, actor: Actor) -> list[BoardTerms]:
@@ -29,6 +31,8 @@ def board_terms(comp: Competition, actor: Actor) -> list[BoardTerms]:
             resources=tuple(resource_names(comp, board.language)),
             training=training_terms(config, board),
             aggregate=bool(board.aggregate),
+            declaration=public_declaration(config.tasks.get(board.task)),
+            revision=current_revision(comp, board.task),
         )
         for board in config.boards.values()
     ]

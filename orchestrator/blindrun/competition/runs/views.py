@@ -22,8 +22,9 @@ from blindrun.competition.data.datasets import (
     gold_of,
     may_read_dev_data,
     why_unlicensed,
+    why_withheld,
 )
-from blindrun.competition.data.inputs import current_input
+from blindrun.competition.data.inputs import current_input, latest_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import Attempt, find_attempts
 from blindrun.competition.records.runs import Run, find_runs, training_behind
@@ -33,10 +34,10 @@ from blindrun.competition.runs.queue import fair_order, host_is_busy
 from blindrun.competition.runs.training import has_stale_model
 from blindrun.competition.teams.teams import find_team
 from blindrun.jobs.assignment import AttemptStatus
+from blindrun.programs.disclosure import without_programs_words, without_units
 from blindrun.storage.scratch import is_held
 from blindscore.counts import Scores
 from blindscore.problems import InputError, Problem, Reading
-from blindscore.registry import get_task
 
 State = Literal["queued", "running", "finished", "cancelled", "pending"]
 
@@ -170,6 +171,12 @@ def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
     if withheld := _why_withheld(comp, actor, run):
         return msgspec.structs.replace(detail, withheld=withheld)
     scores = find_scores(comp.db, run_id=run_id)
+    problems = scores[-1].problems if scores else []
+    latest = stored_scores(comp.db, run.score_id).get(run.metric or "")
+    dataset = dataset_by_id(comp, run.dataset_id)
+    if not actor.is_organizer and (reason := why_withheld(comp, actor.team_id, dataset)):
+        problems = [without_programs_words(problem, reason) for problem in problems]
+        latest = latest and without_units(latest)
     return msgspec.structs.replace(
         detail,
         backend=run.backend,
@@ -185,8 +192,8 @@ def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
             )
             for score in scores
         ],
-        problems=scores[-1].problems if scores else [],
-        scores=stored_scores(comp.db, run.score_id).get(run.metric or ""),
+        problems=problems,
+        scores=latest,
     )
 
 
@@ -205,7 +212,10 @@ def read_log(comp: Competition, actor: Actor, run_id: int, offset: int = 0) -> b
 
 
 def output_file(comp: Competition, actor: Actor, run_id: int) -> Path:
-    """The answers under the gold's own ids or, if they are invalid, the file as it was written."""
+    """The answers under the gold's own ids or, if they are invalid, the file as it was written.
+
+    For a scoring program it is the whole output folder.
+    """
     run = _open_run(comp, actor, run_id, "output")
     digest = _answers_digest(comp, run) or run.output_digest
     if digest is None or run.training:
@@ -232,7 +242,7 @@ def error_analysis(comp: Competition, actor: Actor, run_id: int) -> str:
         raise Forbidden("the error analysis shows the dev data, which the organizer does not share")
     if _answers_digest(comp, run) is None:
         raise NotFound(f"run {run_id} has no valid output")
-    dataset, task = dataset_by_id(comp, run.dataset_id), get_task(run.task)
+    dataset, task = dataset_by_id(comp, run.dataset_id), comp.config.task(run.task)
     if run.input_digest != current_input(comp, dataset, task.name, run.board).digest:
         raise InputError(f"run {run_id} is stale: its dataset has changed since")
     gold, reading = gold_of(comp, dataset, task.name), Reading(lenient=True)
@@ -277,7 +287,7 @@ def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
     positions = {run.id: position for position, run in enumerate(queue, 1)}
     served = any_queued and _is_served(comp, actor)
     inputs = {
-        (dataset_id, task, board): current_input(
+        (dataset_id, task, board): latest_input(
             comp, dataset_by_id(comp, dataset_id), task, board
         ).digest
         for dataset_id, task, board in {(run.dataset_id, run.task, run.board) for run in unsealed}

@@ -33,7 +33,7 @@ from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.resources import find_resources
 from blindrun.competition.teams.teams import as_team, find_team
 from blindrun.jobs import score_output
-from blindscore.registry import get_task
+from blindrun.programs.declared import TaskDeclaration, public_declaration
 
 _OLDEST_PYTHON = (3, 11)
 _NETWORK = {
@@ -56,6 +56,7 @@ class Rehearsal(Struct, frozen=True, kw_only=True):
     output_names: tuple[str, ...]
     output_size: int
     has_scorer: bool
+    declaration: TaskDeclaration | None
     oldest_python: tuple[int, int] = _OLDEST_PYTHON
     metric: str
     lenient: bool
@@ -140,7 +141,7 @@ def _resource_folders(comp: Competition, team_id: int) -> dict[str, Part]:
 def _rehearsal(
     comp: Competition, team_id: int, dataset: Dataset, board: Board, resources: Mapping[str, Part]
 ) -> Rehearsal:
-    task, withheld = get_task(board.task), why_withheld(comp, team_id, dataset)
+    task, withheld = comp.config.task(board.task), why_withheld(comp, team_id, dataset)
     corpus = corpus_of(dataset, board)
     job = Job(
         id="",
@@ -168,6 +169,7 @@ def _rehearsal(
         output_size=job.limits.output,
         # A plug-in is the organizer's code, which may not be for teams to read.
         has_scorer=type(task).__module__.startswith("blindscore."),
+        declaration=public_declaration(comp.config.tasks.get(board.task)),
         metric=board.metric,
         lenient=board.is_lenient(hidden=False),
         read_limits=asdict(score_output.output_limits(comp.config.reading, job.limits.output)),

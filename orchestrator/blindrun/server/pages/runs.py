@@ -5,7 +5,7 @@ import html
 import re
 
 from fastapi import Response
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -26,7 +26,7 @@ from blindrun.competition.teams.teams import list_teams
 from blindrun.jobs.hints import hints_for
 from blindrun.jobs.log_text import LogText
 from blindrun.server.pages.context import PageContext
-from blindscore.registry import get_task
+from blindrun.storage.archives import stream_tree
 from blindscore.task import Task
 
 _OWN_POLICY = re.compile(r'<meta http-equiv="Content-Security-Policy" content="([ !#-~]*)"')
@@ -100,6 +100,10 @@ def log(context: PageContext) -> Response:
 def output(context: PageContext) -> Response:
     run_id = context.id("run_id")
     path = views.output_file(context.comp, context.actor, run_id)
+    if path.is_dir():
+        headers = {"content-disposition": f'attachment; filename="run-{run_id}.tar"'}
+        pieces = stream_tree(path, f"run-{run_id}")
+        return StreamingResponse(pieces, headers=headers, media_type="application/x-tar")
     return FileResponse(path, media_type="application/octet-stream", filename=f"run-{run_id}.json")
 
 
@@ -152,4 +156,4 @@ def _may_repeat(context: PageContext, run: Run) -> bool:
 def _has_analysis(context: PageContext, run: RunDetail) -> bool:
     if run.scores is None or run.stale or not may_read_dev_data(context.comp, context.actor):
         return False
-    return type(get_task(run.scores.task)).error_page is not Task.error_page
+    return type(context.comp.config.task(run.scores.task)).error_page is not Task.error_page
