@@ -13,7 +13,8 @@ class Terms(Struct, frozen=True, kw_only=True):
     """A task's own words. An empty `sense` or `wording` hides what is about it.
 
     `kinds` gives each kind of case a name and a meaning, and `parts` names the spans of a Side.
-    `rebuilt` explains a text that was put together from the gold.
+    `rebuilt` explains a text that was put together from the gold. With no `parts`, each
+    document is one item.
     """
 
     item: str

@@ -4,9 +4,11 @@
 
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
-const NONE = "none";
 const BATCH = 100;
 const { kinds: KINDS, parts: PARTS, ...terms } = report.terms;
+// A task with no spans labels whole texts, and "none" may be one of its labels.
+const HAS_SPANS = Object.keys(PARTS).length > 0;
+const NONE = HAS_SPANS ? "none" : null;
 const FILTERS = ["kind", "sense", "connective", "document"];
 
 // What the list holds, which of those is open, and the heat map's cell if one is chosen.
@@ -38,7 +40,9 @@ const isError = (item) => !["correct", "unscored"].includes(item.kinds[0]);
 
 function drawFigures() {
   const documents = counted(report.documents.length, "document");
-  byId("subject").textContent = `${report.task} · ${report.language} · metric rules · ${documents}`;
+  const data = HAS_SPANS ? `metric rules · ${documents}` : counted(report.cases.length, terms.item);
+  byId("subject").textContent = `${report.task} · ${report.language} · ${data}`;
+  byId("about-marks").hidden = byId("document").parentNode.hidden = !HAS_SPANS;
   for (const [name, value] of report.figures) {
     byId("figures").append(element("div", {}, element("dt", {}, name), element("dd", {}, value)));
   }
@@ -135,7 +139,7 @@ function drawFilters() {
     kind: [["errors", "All errors"], ...kinds.map((kind) => [kind, KINDS[kind][0]])],
     sense: present("sense").map(([sense]) => [sense, sense]).sort(),
     connective: present("connective").sort((a, b) => b[1] - a[1]).map(([text]) => [text, text]),
-    document: report.documents.map((text, index) => [index, text.name]),
+    document: HAS_SPANS ? report.documents.map((text, index) => [index, text.name]) : [],
   };
   for (const filter of FILTERS) {
     for (const [value, name] of [["", "Any"], ...options[filter]]) {
@@ -284,7 +288,7 @@ function factsOf(side, item, text, parts) {
   const ranges = (span) => span.map(([a, b]) => (a === b ? a : `${a}–${b}`)).join(", ") || "empty";
   const isShown = (token) => text.stretches.some(([at, words]) => at <= token && token < at + words.length);
   const absent = [...parts.keys()].filter((token) => !isShown(token)).length;
-  const spans = PARTS.arg1 ? ["arg1", "arg2"] : ["connective"];
+  const spans = PARTS.arg1 ? ["arg1", "arg2"] : Object.keys(PARTS);
   const notes = [
     side.id !== null && `ID ${side.id}`,
     ...spans.map((part) => `${PARTS[part]} ${ranges(side[part])}`),
@@ -292,7 +296,7 @@ function factsOf(side, item, text, parts) {
   ];
   const sense = element("span", flag("sense"), side.senses.join(" or "));
   return [
-    element("span", {}, element("span", flag("connective"), type), ...(terms.sense ? [" · ", sense] : [])),
+    element("span", {}, element("span", flag("connective"), type), ...(terms.sense ? [type && " · ", sense] : [])),
     element("span", { class: "quiet" }, notes.filter(Boolean).join(" · ")),
   ];
 }

@@ -1,0 +1,130 @@
+import pytest
+
+from blindscore import InputError, InputWarning, Reading, load_gold, score, validate
+from support.labels import STANCES, answers_of, rows_of, stance_task, write_rows
+
+pytestmark = pytest.mark.filterwarnings("error::blindscore.InputWarning")
+
+TASK = stance_task()
+
+
+def read(path, task=TASK):
+    return [(i.id, i.shown["text"], i.label) for i in task.load_gold(path, None, Reading()).items]
+
+
+@pytest.mark.parametrize("name", ["gold.csv", "gold.tsv", "gold.jsonl"])
+def test_each_format_gives_the_same_items(name, tmp_path):
+    texts = ['"Yes," he said', "two\nlines", "a\tb", "x" * 200_000]
+    rows = [{"id": f"0{n}", "text": text, "stance": "NA"} for n, text in enumerate(texts)]
+    assert read(write_rows(tmp_path / name, rows)) == [tuple(row.values()) for row in rows]
+
+
+def test_a_spreadsheets_file_reads_like_a_clean_one(tmp_path):
+    path = tmp_path / "gold.csv"
+    text = "Test set;;\r\n\r\nID;Text;Stance ;\r\n1.0;café; None ;\r\n;;;\r\n2;b;1.0;\r\n"
+    path.write_bytes(text.encode("utf-16"))
+    assert read(path) == [("1", "café", "None"), ("2", "b", "1")]
+
+
+def test_a_bare_quotation_mark_in_a_tsv_file_eats_no_rows(tmp_path):
+    path = tmp_path / "gold.tsv"
+    path.write_text('id\ttext\tstance\n1\t"It begins\ta\n2\tgoes on\tb\n3\tand ends"\ta\n')
+    assert read(path) == [("1", '"It begins', "a"), ("2", "goes on", "b"), ("3", 'and ends"', "a")]
+
+
+@pytest.mark.parametrize(
+    ("gold", "said", "accuracy"),
+    [
+        ([1, "1", 1.0, "1.0", 0], ["1", 1.0, " 1 ", 1, "0.0"], 1),
+        ([True, "True", "FALSE"], ["true", 1, False], 1),
+        (["007", "012", "+1", "-1"], [7, "12", 1, -1.0], 1),
+        (["NA", "None", "null", "nan"], ["NA", "None", "nan", "null"], 0.5),
+        (["caf\u00e9", "b"], ["cafe\u0301", "B"], 0.5),
+    ],
+)
+def test_a_label_is_the_same_however_a_program_wrote_it(gold, said, accuracy):
+    assert score(rows_of(gold), answers_of(said), task=TASK).value == accuracy
+
+
+def test_labels_that_differ_only_in_their_zeros_stay_apart():
+    with pytest.warns(InputWarning, match="'01' and '1' count as different labels"):
+        assert score(rows_of(["01", "1"]), answers_of([1, 1]), task=TASK).value == 0.5
+
+
+def test_an_id_that_lost_its_zeros_is_found_once():
+    gold = [{"id": "007", "stance": "a"}, {"id": "008", "stance": "b"}]
+    said = [{"id": 8, "label": "b"}, {"id": 7.0, "label": "b"}]
+    assert score(gold, said, task=TASK).value == 0.5
+    with pytest.raises(InputError, match="'007' is repeated"):
+        score(gold, [*said, {"id": "007", "label": "a"}], task=TASK)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,text,stance\n1,a,x\n1,b,y\n", "line 3, id: the id '1' is repeated from line 2"),
+        ("id,text,stance\n1,a,x\n2,b, \n", "line 3, stance: is missing"),
+        ("id,text,stance\n,a,x\n", "line 2, id: is missing"),
+        ("id,text,stance\n1,a, b,x\n", "has 4 cells"),
+        ("id,text,stanse\n1,a,x\n", "no column 'stance'.*did you mean 'stanse'"),
+        ("text,stance\na,x\n", 'declare id = ""'),
+        ("id,stance,stance\n1,x,y\n", "two columns are headed 'stance'"),
+        ("1,a,x\n", "neither JSON Lines nor a table"),
+        ("id,text,stance\n", "holds no items"),
+        ('{"id": 1, "stance": NaN}\n', "stance: is missing"),
+        ('{"id": 1, "stance": ["x", "y"]}\n', "is not one label"),
+    ],
+)
+def test_unusable_gold_is_refused_with_its_cause(text, message, tmp_path):
+    (tmp_path / "gold.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_gold(tmp_path / "gold.csv", task=TASK)
+
+
+def test_rows_are_numbered_where_there_is_no_id():
+    gold, said = [{"stance": "a"}, {"stance": "b"}], [{"id": n, "label": "b"} for n in (2, 1)]
+    assert score(gold, said, task=stance_task(id="")).value == 0.5
+
+
+@pytest.mark.parametrize(
+    ("third", "message"),
+    [
+        ([], "lacks the item 't2'"),
+        ([{"id": "t2", "label": None}], "is missing"),
+        ([{"id": "t2", "label": "None"}], "did you mean 'none'"),
+    ],
+)
+def test_a_bad_answer_is_an_error_or_with_lenient_a_wrong_answer(third, message):
+    task, gold, said = stance_task(labels=STANCES), rows_of(STANCES), answers_of(STANCES[:2])
+    with pytest.raises(InputError, match=message):
+        score(gold, said + third, task=task)
+    with pytest.warns(InputWarning, match="counts as wrong"):
+        scores = score(gold, said + third, task=task, lenient=True)
+    assert (scores.value, scores.counts.figures) == (2 / 3, {"macro-f1": 0.5})
+
+
+def test_an_unknown_id_is_an_error_even_with_lenient():
+    (problem,) = validate(answers_of("aba"), gold=rows_of("ab"), task=TASK, lenient=True)
+    assert (problem.severity, problem.kind) == ("error", "unknown id")
+
+
+def with_column(name, values):
+    return [row | {name: value} for row, value in zip(rows_of("aabb"), values, strict=True)]
+
+
+@pytest.mark.parametrize("name", ["prediction", "Pred", "label"])
+def test_beside_the_golds_column_the_systems_own_is_scored(name):
+    with pytest.warns(InputWarning, match=f"read from '{name}', not from 'stance'"):
+        assert score(rows_of("aabb"), with_column(name, "abbb"), task=TASK).value == 0.75
+
+
+def test_the_gold_table_with_a_models_column_never_scores_silently():
+    with pytest.raises(InputError, match=r"looks like the gold table.*'bert'"):
+        score(rows_of("aabb"), with_column("bert", "abbb"), task=TASK)
+    with pytest.warns(InputWarning, match="read from 'stance', not from 'bert'"):
+        score(rows_of("aabb"), with_column("bert", [0, 1, 1, 1]), task=TASK)
+
+
+def test_a_shown_column_named_label_is_not_taken_for_the_answer():
+    task, rows = stance_task(show=("label",)), with_column("label", "xxxx")
+    assert score(rows, rows, task=task).value == 1
