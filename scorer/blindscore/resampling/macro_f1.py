@@ -4,6 +4,7 @@ A unit adds to one or two classes only, so the sums over shuffles are products o
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from blindscore.counts import Measurement
 from blindscore.resampling.interface import Numbers, Pairs, Shuffles, coin_names
 
 Classes = NDArray[np.intp]
+Whole = NDArray[np.floating[Any]]
 
 # These bound memory, and keep what one pair needs in the processor's cache.
 _UNITS_AT_ONCE = 4_000
@@ -88,6 +90,8 @@ class _Stratum:
         row[in_gold] = self._scoring + np.arange(self._scoring)
         row[shared] = 2 * self._scoring + np.arange(shared.sum())
 
+        # Singles are twice as fast, and hold counts exactly up to 2**24.
+        self._type = np.float32 if len(units) < 2**23 else np.float64
         system, unit = np.indices(self.gold.shape)
         first, right = system * width, self.gold == self.predicted
         gold, predicted = first + row[self.gold], first + row[self.predicted]
@@ -95,25 +99,30 @@ class _Stratum:
         shape = (len(systems) * width, len(units))
 
         def ones(rows: Classes, columns: Classes) -> csc_array:
-            return csc_array((np.ones(rows.size), (rows.ravel(), columns.ravel())), shape=shape)
+            return csc_array((np.ones(rows.size, self._type), (rows.ravel(), columns.ravel())), shape=shape)
 
         moving, of_gold = 2 * ones(correct, unit[right]) + ones(predicted, unit), ones(gold, unit)
-        self.totals: Numbers = (moving + of_gold).sum(axis=1).reshape(len(systems), width, 1)
+        self.totals: Whole = (moving + of_gold).sum(axis=1).reshape(len(systems), width, 1)
         # Two variants of a dataset, which `gap` compares, may differ in their gold.
         if (self.gold != self.gold[0]).any():
             moving += of_gold
         starts = range(0, len(units), _UNITS_AT_ONCE)
         self._blocks = {at: moving[:, at : at + _UNITS_AT_ONCE].tocsr() for at in starts}
 
-    def given_away(self, shuffles: Shuffles) -> Numbers:
+    def given_away(self, shuffles: Shuffles) -> Whole:
         """By system, statistic and shuffle."""
-        given = np.zeros((self.totals.size, shuffles.size))
+        given = np.zeros((self.totals.size, shuffles.size), self._type)
         for at, block in self._blocks.items():
-            given += block @ shuffles.swaps(self.units[at : at + _UNITS_AT_ONCE])
+            given += block @ shuffles.swaps(self.units[at : at + _UNITS_AT_ONCE]).astype(self._type)
         return given.reshape(len(self.totals), -1, shuffles.size)
 
-    def score(self, sums: Numbers) -> Numbers:
+    def score(self, sums: Whole) -> Numbers:
         top, bottom = sums[: self._scoring], sums[self._scoring : -1]
-        classes = (bottom > 0).sum(axis=0) + sums[-1]
-        scores: Numbers = (top / np.maximum(bottom[: self._scoring], 1)).sum(axis=0) / classes
+        # Mostly every class is present, and looking is faster than counting.
+        classes = len(bottom) + sums[-1]
+        if bottom.min() == 0:
+            classes -= (bottom == 0).sum(axis=0)
+            bottom = np.maximum(bottom, 1)
+        f1 = np.divide(top, bottom[: self._scoring], dtype=np.float64)
+        scores: Numbers = f1.sum(axis=0) / classes
         return scores
