@@ -60,6 +60,7 @@ class BoardPlan(Struct, frozen=True, kw_only=True):
     variant: str | None = None
     inputs: Mapping[str, bool] = {}
     aggregate: Literal["mean"] | None = None
+    title: str = ""
 
 
 class SampleDataset(Struct, frozen=True, kw_only=True):
@@ -78,12 +79,14 @@ class Preset(Struct, frozen=True, kw_only=True):
     """The boards that `init` declares, and a writer of made-up data for `demo`.
 
     Its `name` is by default its task's. `find_datasets` lists the datasets of a whole release.
+    `pages` is a folder of Markdown files, which `init` copies as drafts of the site's pages.
     """
 
     boards: tuple[BoardPlan, ...]
     write_samples: Callable[[Path], list[SampleDataset]] | None = None
     name: str | None = None
     find_datasets: Callable[[Path], list[SampleDataset]] | None = None
+    pages: Path | None = None
 
 
 class CorpusFiles(Struct, frozen=True):
@@ -128,6 +131,11 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
     """Whether `read_output` heeds a Reading's `subset` and `filter`."""
     family: str | None = None
     """Tasks of one family take each other's gold and fingerprints in `overlap`."""
+    about_input: str = ""
+    """For the site, in a few sentences of Markdown: what a system finds in `$inputDataset`."""
+    about_output: str = ""
+    about_metrics: Mapping[str, str] = MappingProxyType({})
+    """The same for what it writes, and for each of `metrics`."""
     revision: str = ""
     """Names whatever decides the scores, besides this package's version. It signs them if set."""
     input_revision: str = ""

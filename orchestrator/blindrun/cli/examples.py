@@ -1,12 +1,11 @@
 """`example`: the systems that a participant can start from."""
 
-import json
 import shlex
-import shutil
 from pathlib import Path
 
 import click
 
+from blindrun.competition.config.examples import copy_example
 from blindrun.competition.config.parsing import read_toml
 from blindrun.jobs.system_file import SYSTEM_FILE
 from blindscore.cli.options import PATH, format_option
@@ -45,10 +44,7 @@ def example(name: str | None, folder: Path | None, as_json: bool) -> None:
     folder = folder or Path(name)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists; name a new or empty folder")
-    shutil.copytree(
-        system.folder, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
-    )
-    _write_command(folder / SYSTEM_FILE, system.command)
+    copy_example(system, folder)
     options = ["--task", tasks[0], "--folder", str(folder)]
     if "train" in read_toml(folder / SYSTEM_FILE):
         options += ["--train-data", "TRAINING_SET"]
@@ -56,23 +52,6 @@ def example(name: str | None, folder: Path | None, as_json: bool) -> None:
     if not as_json:
         tell(f"Copied {name} to {folder}. Run it on a dev set with:")
     show_done(as_json, {**_described(system, tasks), "folder": folder, "try": rehearsal}, rehearsal)
-
-
-def _write_command(file: Path, command: str) -> None:
-    """A plug-in's example may have no such file, and one folder may serve several examples."""
-    table = read_toml(file) if file.exists() else {}
-    if table.get("command") != command:
-        lines = [
-            f"{key} = {_toml(value)}\n" for key, value in (table | {"command": command}).items()
-        ]
-        file.unlink(missing_ok=True)  # The copy of an installed file may be read-only.
-        file.write_text("".join(lines), encoding="utf-8")
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, str) and value.isprintable() and '"' in value and "'" not in value:
-        return f"'{value}'"
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _examples() -> dict[str, tuple[Example, list[str]]]:

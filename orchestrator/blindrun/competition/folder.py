@@ -6,10 +6,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from blindrun.competition.config.parsing import read_toml
-from blindrun.competition.config.presets import OwnPreset, find_preset
+from blindrun.competition.config.presets import OwnPreset, find_preset, write_draft_pages
 from blindrun.competition.config.settings import (
     CONFIG_FILE,
     FORMAT_VERSION,
+    PAGES_FOLDER,
     Config,
     load_config,
     refuse_newer,
@@ -171,6 +172,7 @@ def create_competition(
     with filling(folder):
         (folder / DATABASE_FILE).touch(mode=0o600)
         (folder / CONFIG_FILE).write_text(text, encoding="utf-8")
+        write_draft_pages(plan, folder / PAGES_FOLDER)
         if isinstance(plan, OwnPreset):
             plan.write_files(folder)
         return Competition(folder)

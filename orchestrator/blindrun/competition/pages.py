@@ -8,7 +8,8 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from msgspec import Struct
 
-from blindrun.competition.access import Actor, Forbidden, require_member
+from blindrun.competition.access import Actor, Forbidden, NotFound, require_member
+from blindrun.competition.config.settings import KIT_FOLDER, PAGES_FOLDER
 from blindrun.competition.folder import Competition
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError, Reading
@@ -16,8 +17,18 @@ from blindscore.reading.folders import is_litter
 from blindscore.reading.text import read_text
 from blindscore.units import MB
 
-PAGES_FOLDER = "pages"
 INDEX, TERMS = "index", "terms"
+
+MEDIA_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".svg": "image/svg+xml",
+    ".pdf": "application/pdf",
+}
+"""The other files of pages/ that are served."""
 
 # Notepad adds .txt to a name that has another ending.
 _FILE_NAME = re.compile(
@@ -25,11 +36,12 @@ _FILE_NAME = re.compile(
     re.IGNORECASE,
 )
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(?P<keys>(?:.*\n)*?)---[ \t]*(?:\n|\Z)")
+_LONGEST_LABEL = 20
 _TITLE_KEY = re.compile(r"^title:(.*)", re.MULTILINE)
 
 
 class Page(Struct, frozen=True, kw_only=True):
-    """`text` is the whole file, and `body` its Markdown below the title.
+    """`text` is the whole file, and `body` its Markdown below the title. `label` is for a menu.
 
     A draft, such as terms.draft.md, and a file with a `fault` are for the organizer alone.
     """
@@ -37,6 +49,7 @@ class Page(Struct, frozen=True, kw_only=True):
     name: str
     file: str
     title: str
+    label: str
     text: str = ""
     body: str = ""
     draft: bool = False
@@ -54,6 +67,22 @@ def require_site(comp: Competition, actor: Actor) -> None:
 def list_pages(comp: Competition, actor: Actor) -> list[Page]:
     require_site(comp, actor)
     return [page for page in all_pages(comp) if actor.is_organizer or is_published(page)]
+
+
+def find_page(comp: Competition, actor: Actor, name: str) -> Page:
+    for page in list_pages(comp, actor):
+        if page.name == name:
+            return page
+    raise NotFound("there is no page at this address")
+
+
+def page_file(comp: Competition, actor: Actor, name: str) -> Path:
+    """An image or a PDF file that a page can show or link to."""
+    require_site(comp, actor)
+    path = _file_within(comp.folder / PAGES_FOLDER, name)
+    if path is None or path.suffix.lower() not in MEDIA_TYPES:
+        raise NotFound("there is no file at this address")
+    return path
 
 
 def is_published(page: Page) -> bool:
@@ -77,10 +106,12 @@ def all_pages(comp: Competition) -> list[Page]:
     matches = sorted(filter(None, map(_FILE_NAME.fullmatch, names)), key=_order)
     pages: dict[str, Page] = {}
     for match in matches:
-        page = _page(folder, match)
+        page = _page(folder, match, comp.config.name)
         if first := pages.get(page.name):
             fault = f"{first.file} has the same name"
-            page = Page(name=page.file, file=page.file, title=page.title, fault=fault)
+            page = Page(
+                name=page.file, file=page.file, title=page.title, label=page.label, fault=fault
+            )
         pages[page.name] = page
     return list(pages.values())
 
@@ -91,8 +122,33 @@ def page_name(file: str) -> str | None:
     return _name(match) if match else None
 
 
-def file_within(folder: Path, name: str) -> Path | None:
+def site_files(comp: Competition) -> dict[str, Path]:
+    """All that a backup keeps of pages/ and kit/, by name. A link gives its file's content."""
+    return {
+        f"{folder}/{name}": path
+        for folder in (PAGES_FOLDER, KIT_FOLDER)
+        for name, path in files_within(comp.folder / folder).items()
+        if path
+    }
+
+
+def files_within(folder: Path) -> dict[str, Path | None]:
+    """By name, with None for a link that leads elsewhere. Hidden files are left out."""
+    found = {}
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not is_litter(name) and name != "__pycache__"]
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        for file in (name for name in files + links if not is_litter(name)):
+            name = str(Path(parent, file).relative_to(folder))
+            # Bytes that are not UTF-8 can be in neither an address nor a zip.
+            found[name] = _file_within(folder, name) if name.isprintable() else None
+    return dict(sorted(found.items()))
+
+
+def _file_within(folder: Path, name: str) -> Path | None:
     """A plain file of this folder, unless `name` or a link leads out of it or to a hidden file."""
+    if "\0" in name:
+        return None
     path = Path(os.path.realpath(folder / name))
     inside = path.is_relative_to(folder) and not any(map(is_litter, path.relative_to(folder).parts))
     return path if inside and os.path.isfile(path) else None
@@ -108,11 +164,12 @@ def _order(match: re.Match[str]) -> tuple[object, ...]:
     return name != INDEX, name == TERMS, int(match["place"] or 100), name, match.string
 
 
-def _page(folder: Path, match: re.Match[str]) -> Page:
-    plain = re.sub(r"[-_]+", " ", match["name"])
+def _page(folder: Path, match: re.Match[str], competition: str) -> Page:
+    words = re.sub(r"[-_]+", " ", match["name"])
+    plain = words[:1].upper() + words[1:]
     title, text, body, fault = "", "", "", None
     try:
-        path = file_within(folder, match.string)
+        path = _file_within(folder, match.string)
         if path is None:
             raise InputError(f"it is not a file within {PAGES_FOLDER}/")
         status = path.stat()
@@ -122,7 +179,8 @@ def _page(folder: Path, match: re.Match[str]) -> Page:
     return Page(
         name=_name(match),
         file=match.string,
-        title=title or plain[:1].upper() + plain[1:],
+        title=title or (competition if _name(match) == INDEX else plain),
+        label=title if 0 < len(title) <= _LONGEST_LABEL else plain,
         text=text,
         body=body,
         draft=bool(match["draft"]),

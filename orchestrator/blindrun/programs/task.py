@@ -53,6 +53,10 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
     ) -> None:
         self.name, self.metrics, self.revision = name, (declared.score,), revision
         self._declared, self._run = declared, run
+        self.about_metrics = {
+            declared.score: f"The figure `{declared.score}` of the organizer's scoring program. "
+            f"{'Higher' if declared.higher_is_better else 'Lower'} is better."
+        }
 
     def import_dataset(
         self, source: Path, target: Path, language: str | None, reading: Reading

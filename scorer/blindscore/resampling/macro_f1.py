@@ -99,7 +99,9 @@ class _Stratum:
         shape = (len(systems) * width, len(units))
 
         def ones(rows: Classes, columns: Classes) -> csc_array:
-            return csc_array((np.ones(rows.size, self._type), (rows.ravel(), columns.ravel())), shape=shape)
+            return csc_array(
+                (np.ones(rows.size, self._type), (rows.ravel(), columns.ravel())), shape=shape
+            )
 
         moving, of_gold = 2 * ones(correct, unit[right]) + ones(predicted, unit), ones(gold, unit)
         self.totals: Whole = (moving + of_gold).sum(axis=1).reshape(len(systems), width, 1)

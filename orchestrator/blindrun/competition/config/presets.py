@@ -52,6 +52,14 @@ def find_preset(name: str) -> Preset:
     return OwnPreset(boards=(), name=name, folder=folder, write_samples=partial(_samples, folder))
 
 
+def write_draft_pages(preset: Preset, target: Path) -> None:
+    """The general ones, unless the preset has its own of the same name."""
+    target.mkdir()
+    for folder in filter(None, (Path(__file__).with_name("drafts"), preset.pages)):
+        for page in folder.glob("*.md"):
+            shutil.copyfile(page, target / page.name)
+
+
 def _samples(preset: Path, _target: Path) -> list[SampleDataset]:
     tasks = tuple(read_toml(preset / _DECLARATION)["tasks"])
     return [

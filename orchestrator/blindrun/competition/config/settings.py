@@ -22,6 +22,7 @@ from blindscore.task import AnyTask
 from blindscore.units import GB, MB, Seconds, Size
 
 CONFIG_FILE = "competition.toml"
+PAGES_FOLDER, KIT_FOLDER = "pages", "kit"
 
 FORMAT_VERSION = 2
 """Of the whole folder. The database's version and its last migration's number equal this."""

@@ -124,6 +124,7 @@ def _input_options(task: str) -> str:
 
 def _board(board: BoardPlan) -> str:
     keys = {
+        "title": board.title,
         "task": board.task,
         "language": board.language,
         "track": board.track,

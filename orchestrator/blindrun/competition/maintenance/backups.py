@@ -17,6 +17,7 @@ from blindrun.competition.folder import (
     pooled_digests,
     referenced_digests,
 )
+from blindrun.competition.pages import site_files
 from blindrun.storage.archives import add_tree, is_archive, unpack_exactly
 from blindrun.storage.database import Database
 from blindrun.storage.folders import remove
@@ -64,6 +65,8 @@ def write_backup(comp: Competition, actor: Actor, target: Path) -> Backup:
                     added: dict[tuple[int, int], str] = {}
                     for path in [*hosts, *working_files(comp), *map(comp.store.path, digests)]:
                         add_tree(archive, path, str(path.relative_to(comp.folder)), added)
+                    for name, path in site_files(comp).items():
+                        add_tree(archive, path, name)
                 file.flush()
                 os.fsync(file.fileno())
             partial.rename(target)

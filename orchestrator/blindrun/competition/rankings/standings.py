@@ -18,6 +18,7 @@ from blindrun.competition.data.datasets import (
     sets_of,
 )
 from blindrun.competition.folder import Competition
+from blindrun.competition.pages import require_site
 from blindrun.competition.rankings.late import late_rows
 from blindrun.competition.rankings.notes import (
     correction_notes,
@@ -67,9 +68,15 @@ def standings(
     return [one.standing for one in _standings(comp, actor, boards, dataset, statistics)]
 
 
+def require_leaderboard(comp: Competition, actor: Actor) -> None:
+    require_site(comp, actor)
+    if not comp.config.site.leaderboard:
+        require_member(actor)
+
+
 def dev_standings(comp: Competition, actor: Actor, name: str) -> list[Standing]:
     """A board on each dev set, or on their mean if it ranks by one. It has no statistics."""
-    require_member(actor)
+    require_leaderboard(comp, actor)
     board, datasets = comp.config.board(name), all_datasets(comp)
     sets = sets_of(board, "dev", datasets)
     mean = bool(board.aggregate and sets)
@@ -88,7 +95,7 @@ def detailed_standings(
 
 def released_standing(comp: Competition, actor: Actor, name: str) -> Detailed | None:
     """What has been released of a board, whoever asks. Show its figures, and never its counts."""
-    require_member(actor)
+    require_site(comp, actor)
     if not scores_released(comp, comp.config.board(name).name):
         return None
     return _standings(comp, Actor(role="team", name=""), (name,), None, statistics=True)[0]

@@ -6,6 +6,8 @@ from blindscore.task import BoardPlan, Example, Preset, SampleDataset
 from blindscore.tasks.conll16.senses import SENSES
 
 _TASKS = {"main": "conll16", "sense": "conll16-sense"}
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
+_TITLES = {"main": "discourse parsing", "sense": "sense classification"}
 _FOLDERS = Path(__file__).with_name("examples")
 _ARGUMENTS = '"$language" "$inputDataset" "$outputDir"'
 
@@ -81,9 +83,17 @@ def write_samples(folder: Path) -> list[SampleDataset]:
 
 
 _BOARDS = tuple(
-    BoardPlan(name=f"{language}-{short}-{track}", task=task, language=language, track=track)
+    BoardPlan(
+        name=f"{language}-{short}-{track}",
+        title=f"{_LANGUAGES[language]} {_TITLES[short]}, {track} track",
+        task=task,
+        language=language,
+        track=track,
+    )
     for language in SENSES
     for short, task in _TASKS.items()
     for track in ("closed", "open")
 )
-PRESET = Preset(boards=_BOARDS, write_samples=write_samples)
+PRESET = Preset(
+    boards=_BOARDS, write_samples=write_samples, pages=Path(__file__).with_name("pages")
+)

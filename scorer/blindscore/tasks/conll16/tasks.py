@@ -19,6 +19,7 @@ from blindscore.task import (
     Task,
 )
 from blindscore.task import Predictions as Read
+from blindscore.tasks.conll16 import about
 from blindscore.tasks.conll16.io import sense_output
 from blindscore.tasks.conll16.io.dataset import (
     PARSES,
@@ -123,6 +124,9 @@ class ParsingTask(_DiscourseTask[DocumentSizes, Predictions]):
 
     name = "conll16"
     has_partial_match = True
+    about_input = about.PARSING_INPUT
+    about_output = about.PARSING_OUTPUT
+    about_metrics = about.PARSING_METRICS
 
     def outline(self, gold: Gold, key: IdKey) -> DocumentSizes:
         return _sizes(gold)
@@ -163,6 +167,9 @@ class SenseTask(_DiscourseTask[SenseOutline, Answers]):
 
     name = "conll16-sense"
     input_options = ("implicit_connectives", "altlex_connectives")
+    about_input = about.SENSE_INPUT
+    about_output = about.SENSE_OUTPUT
+    about_metrics = about.SENSE_METRICS
 
     def write_input(self, dataset: Path, target: Path, blinding: Blinding) -> IdKey:
         from blindscore.tasks.conll16.io.input import write_relations_without_senses

@@ -8,6 +8,7 @@ from blindscore.task import BoardPlan, Example, Preset, SampleDataset
 from blindscore.tasks.copa.variants import VARIANTS
 
 _HERE = Path(__file__).parent
+_PAGES = _HERE / "pages"
 _FOLDERS = '"$inputDataset" "$outputDir"'
 
 EXAMPLES = (
@@ -56,10 +57,20 @@ def _write_samples(boards: list[BoardPlan], suffix: str, folder: Path) -> list[S
     return datasets
 
 
-_COPA = [BoardPlan(name="copa-en", task="copa", language="en")]
+_COPA = [BoardPlan(name="copa-en", title="COPA in English", task="copa", language="en")]
 _COPAL_ID = [
-    BoardPlan(name=f"copal-id-{variant}", task="copal-id", language="id", variant=variant)
+    BoardPlan(
+        name=f"copal-id-{variant}",
+        title=f"COPAL-ID in {variant} Indonesian",
+        task="copal-id",
+        language="id",
+        variant=variant,
+    )
     for variant in VARIANTS
 ]
-COPA = Preset(boards=tuple(_COPA), write_samples=partial(_write_samples, _COPA, ".jsonl"))
-COPAL_ID = Preset(boards=tuple(_COPAL_ID), write_samples=partial(_write_samples, _COPAL_ID, ".csv"))
+COPA = Preset(
+    boards=tuple(_COPA), write_samples=partial(_write_samples, _COPA, ".jsonl"), pages=_PAGES
+)
+COPAL_ID = Preset(
+    boards=tuple(_COPAL_ID), write_samples=partial(_write_samples, _COPAL_ID, ".csv"), pages=_PAGES
+)

@@ -4,6 +4,7 @@ import re
 import sys
 from collections import Counter
 from pathlib import Path
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
@@ -31,6 +32,17 @@ class CopaTask(Task[Gold, Outline, Answers]):
     output_names = ("output.json", "choices.txt")
     categories: tuple[str, ...] = ()
     reads_logs = True
+    about_input = (
+        "`$inputDataset/questions.jsonl` has an item on each line: its `idx`, `premise`, "
+        "`question` (cause or effect), `choice1` and `choice2`."
+    )
+    about_output = (
+        '`$outputDir/output.json`, with a line for each item, such as `{"idx": 7, "label": 0}`. '
+        "The label 0 chooses the first alternative, and 1 the second."
+    )
+    about_metrics = MappingProxyType(
+        {"accuracy": "Accuracy: the share of items answered rightly. Chance is 0.5."}
+    )
 
     def import_dataset(
         self, source: Path, target: Path, language: str | None, reading: Reading

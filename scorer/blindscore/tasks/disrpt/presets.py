@@ -35,17 +35,31 @@ def write_samples(folder: Path) -> list[SampleDataset]:
 _WORD_BOARDS = (
     BoardPlan(
         name=f"{short}-{given}",
+        title=f"{title}, {given}",
         task=scheme.task,
         language="",
         inputs={"treebanked": given == "treebanked"},
         aggregate="mean",
     )
-    for short, scheme in (("seg", SEGMENTS), ("conn", CONNECTIVES))
+    for short, title, scheme in (
+        ("seg", "Segmentation", SEGMENTS),
+        ("conn", "Connective detection", CONNECTIVES),
+    )
     for given in ("plain", "treebanked")
 )
 PRESET = Preset(
     name="disrpt",
-    boards=(*_WORD_BOARDS, BoardPlan(name="rel", task=RELATIONS, language="", aggregate="mean")),
+    boards=(
+        *_WORD_BOARDS,
+        BoardPlan(
+            name="rel",
+            title="Relation classification",
+            task=RELATIONS,
+            language="",
+            aggregate="mean",
+        ),
+    ),
     write_samples=write_samples,
     find_datasets=find_datasets,
+    pages=Path(__file__).with_name("pages"),
 )

@@ -22,7 +22,7 @@ from blindscore.task import (
     Source,
     Task,
 )
-from blindscore.tasks.disrpt import row_output, word_output
+from blindscore.tasks.disrpt import about, row_output, word_output
 from blindscore.tasks.disrpt.files import RELATIONS, WORD_KINDS, pair_corpora
 from blindscore.tasks.disrpt.gold import RowGold, WordGold, load_rows, load_words
 from blindscore.tasks.disrpt.metrics import count_labels, count_spans
@@ -80,6 +80,7 @@ class _DisrptTask(Task[Gold, Outline, Predictions]):
 class _WordTask(_DisrptTask[WordGold, WordOutline, WordAnswers]):
     output_names = ("output.tok", "output.conllu")
     input_options = ("treebanked", "document_names")
+    about_input = about.WORD_INPUT
     kinds = WORD_KINDS
     scheme: Scheme
 
@@ -117,11 +118,15 @@ class _WordTask(_DisrptTask[WordGold, WordOutline, WordAnswers]):
 class SegmentationTask(_WordTask):
     name = SEGMENTS.task
     scheme = SEGMENTS
+    about_output = about.SEGMENT_OUTPUT
+    about_metrics = about.SEGMENT_METRICS
 
 
 class ConnectiveTask(_WordTask):
     name = CONNECTIVES.task
     scheme = CONNECTIVES
+    about_output = about.CONNECTIVE_OUTPUT
+    about_metrics = about.CONNECTIVE_METRICS
 
     def differences(self, gold: WordGold, predictions: WordAnswers, scores: Scores) -> list[str]:
         [metric] = set(self.metrics) - {scores.metric}
@@ -138,6 +143,9 @@ class RelationTask(_DisrptTask[RowGold, RowOutline, RowAnswers]):
     name = RELATIONS
     output_names = ("output.rels",)
     input_options = ("rel_type", "document_names")
+    about_input = about.RELATION_INPUT
+    about_output = about.RELATION_OUTPUT
+    about_metrics = about.RELATION_METRICS
     kinds = ("rels",)
 
     def load_gold(self, source: Source, language: str | None, reading: Reading) -> RowGold:

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from hashlib import sha256
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import msgspec
@@ -34,6 +35,17 @@ _STRAYS_NAMED = 5
 
 class LabelsTask(Task[Gold, Outline, Answers]):
     output_names = ("output.jsonl",)
+    about_output = (
+        "`$outputDir/output.jsonl`, with a line for each item: a JSON object with its `id` and "
+        "your `label`."
+    )
+    about_metrics = MappingProxyType(
+        {
+            "accuracy": "Accuracy: the share of items that get the right label.",
+            MACRO_F1: "Macro-F1: the mean of the labels' F1, so a rare label counts as much as a "
+            "frequent one.",
+        }
+    )
 
     def __init__(self, name: str, declaration: LabelsDeclaration) -> None:
         self.name, self.declaration = name, declaration
@@ -41,6 +53,10 @@ class LabelsTask(Task[Gold, Outline, Answers]):
         self._listed = declared_labels(declaration)
         self.revision = _digest(declaration.id, declaration.label, sorted(self._listed))
         self.input_revision = _digest(declaration.id, declaration.show)
+        self.about_input = (
+            "`$inputDataset/input.jsonl`, with a line for each item: a JSON object with "
+            f"{', '.join(f'`{key}`' for key in dict.fromkeys(('id', *declaration.show)))}."
+        )
 
     def import_dataset(
         self, source: Path, target: Path, language: str | None, reading: Reading
