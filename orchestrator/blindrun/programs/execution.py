@@ -74,7 +74,7 @@ class Program(Struct, frozen=True, kw_only=True):
 
     def _fault(self, cause: str) -> TaskError:
         return TaskError(
-            f"the scoring program of {self.task} cannot start: {cause}\nCheck its command, and "
+            f"the scoring program of {self.task} cannot start: {cause}. Check its command, and "
             f"give [tasks.{self.task}] the `environment` and the `python` that it needs"
         )
 

@@ -43,6 +43,8 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
     """Without `run`, it does all but read outputs. `revision` names the program that runs."""
 
     output_names = ()
+    about_input = "The files that the organizers prepared, laid out as in a dev set's `input_data`."
+    about_output = "The files that the organizers' scoring program expects."
 
     def __init__(
         self,
@@ -53,6 +55,9 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
     ) -> None:
         self.name, self.metrics, self.revision = name, (declared.score,), revision
         self._declared, self._run = declared, run
+        better = "Higher" if declared.higher_is_better else "Lower"
+        about = f"A figure of the organizers' scoring program. {better} is better."
+        self.about_metrics = {declared.score: about}
         self.about_metrics = {
             declared.score: f"The figure `{declared.score}` of the organizer's scoring program. "
             f"{'Higher' if declared.higher_is_better else 'Lower'} is better."
