@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Protocol
 
 from blindrun.competition.access import Actor
+from blindrun.competition.archive.systems import stored_system, write_system
 from blindrun.competition.data.datasets import DatasetView, list_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.standings import Standing, standings
@@ -67,6 +69,11 @@ class Connection(Protocol):
     def lock(self, system: str) -> Lock: ...
 
     def withdraw(self, system: str) -> SystemView: ...
+
+    def share(self, system: str, *, shared: bool) -> SystemView: ...
+
+    def export(self, system: str, target: Path) -> SystemView:
+        """Fill the empty folder `target`. Its parent may hold work in progress."""
 
     def enter(self, system: str, request: EntryRequest) -> Submitted: ...
 
@@ -159,6 +166,14 @@ class LocalConnection:
 
     def withdraw(self, system: str) -> SystemView:
         return systems.withdraw(self.comp, self.actor, system)
+
+    def share(self, system: str, *, shared: bool) -> SystemView:
+        return systems.share(self.comp, self.actor, system, shared=shared)
+
+    def export(self, system: str, target: Path) -> SystemView:
+        found, stored = stored_system(self.comp, self.actor, system)
+        write_system(found.kind, found.digest, stored, target)
+        return systems.show_system(self.comp, self.actor, found.label)
 
     def enter(self, system: str, request: EntryRequest) -> Submitted:
         return systems.enter(self.comp, self.actor, system, request)

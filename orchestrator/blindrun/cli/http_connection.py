@@ -13,9 +13,17 @@ from msgspec.structs import asdict
 
 from blindrun.client.credentials import Login
 from blindrun.client.http import Client, Unreachable
-from blindrun.client.protocol import FinalChoice, NamedTeam, NewEntry, Withdrawal
+from blindrun.client.protocol import (
+    STORED_FOLDER,
+    Consent,
+    FinalChoice,
+    NamedTeam,
+    NewEntry,
+    Withdrawal,
+)
 from blindrun.client.upload import Fields, form_body, packed, send_folder
 from blindrun.competition.access import Refused
+from blindrun.competition.archive.systems import write_system
 from blindrun.competition.config.system_file import describe_system
 from blindrun.competition.data.datasets import DatasetView
 from blindrun.competition.rankings.standings import Standing
@@ -31,6 +39,7 @@ from blindrun.competition.submissions.team_changes import TeamEdit
 from blindrun.competition.teams.teams import Team
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
+from blindrun.storage.archives import unpack_exactly
 from blindscore.problems import InputError
 
 _Record = TypeVar("_Record")
@@ -117,6 +126,20 @@ class HttpConnection:
 
     def withdraw(self, system: str) -> SystemView:
         return self._post("/withdrawals", Withdrawal(system), SystemView)
+
+    def share(self, system: str, *, shared: bool) -> SystemView:
+        return self._post("/consents", Consent(system, shared), SystemView)
+
+    def export(self, system: str, target: Path) -> SystemView:
+        view, tar = self._get("/system", SystemView, system=system), target.with_name("tar")
+        options = {"params": {"system": view.label}, "timeout": _WHILE_FREEZING}
+        with self._client.stream("GET", "/system/files", **options) as sent, tar.open("xb") as file:
+            file.writelines(sent.iter_bytes())
+        (unpacked := target.with_name("stored")).mkdir()
+        unpack_exactly(tar, unpacked)
+        tar.unlink()
+        write_system(view.kind, view.digest, unpacked / STORED_FOLDER, target)
+        return view
 
     def enter(self, system: str, request: EntryRequest) -> Submitted:
         return self._post("/entries", NewEntry(system=system, **asdict(request)), Submitted)

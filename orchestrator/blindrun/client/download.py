@@ -7,7 +7,7 @@ import io
 import os
 import shutil
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -17,7 +17,14 @@ from filelock import FileLock, Timeout
 
 from blindrun.competition.runs.downloads import Download
 from blindrun.storage.folders import describe_entry, file_digest, remove
-from blindrun.storage.listing import Item, Listing, decode_listing, encode_listing, read_manifest
+from blindrun.storage.listing import (
+    Item,
+    Listing,
+    checksum_lines,
+    decode_listing,
+    encode_listing,
+    read_manifest,
+)
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
 
@@ -192,16 +199,6 @@ def safe_listing(manifest: bytes, label: str) -> tuple[list[Item], list[str]]:
     links = {item.name: Path(item.content) for item in listing if item.kind == "link"}
     unsafe = [name for name, target in links.items() if target.anchor or ".." in target.parts]
     return [item for item in listing if item.name not in unsafe], unsafe
-
-
-def checksum_lines(items: Iterable[Item]) -> bytes:
-    """As `sha256sum --check` reads them."""
-
-    def line(item: Item) -> str:
-        name = item.name.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
-        return "\\" * (name != item.name) + f"{item.content}  {name}\n"
-
-    return os.fsencode("".join(line(item) for item in items if item.kind in ("file", "program")))
 
 
 def _read_record(file: Path) -> list[Item]:

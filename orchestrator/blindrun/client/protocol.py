@@ -9,6 +9,8 @@ from blindrun.competition.records.systems import EntryRequest
 from blindscore.problems import InputError
 
 API = "/api/v1"
+STORED_FOLDER = "system"
+"""The folder in the tar of a system's files."""
 
 
 class Unauthenticated(InputError):
@@ -59,3 +61,10 @@ class Withdrawal(Struct, frozen=True, forbid_unknown_fields=True):
 
 class NamedTeam(Struct, frozen=True, forbid_unknown_fields=True):
     team: str
+
+
+class Consent(Struct, frozen=True, forbid_unknown_fields=True):
+    """Whether a public archive may hold this version."""
+
+    system: str
+    shared: bool = True

@@ -7,7 +7,7 @@ from pathlib import Path
 from blindrun.backends.interface import BackendError
 from blindrun.environments import conda, models, prefix, resolver
 from blindrun.environments.context import BuildContext, BuildFailed
-from blindrun.environments.lock import ENVIRONMENT, Layer, Lock, Package, digest_of
+from blindrun.environments.lock import ENVIRONMENT, Layer, Lock, Package, environment_key
 from blindrun.environments.platforms import conda_platform
 from blindrun.environments.recipe import Recipe
 from blindscore.problems import InputError
@@ -26,8 +26,7 @@ def resolve(recipe: Recipe, folder: Path, context: BuildContext) -> Lock:
             packages = conda.solve(recipe, context)
             if recipe.requirements:
                 packages += resolver.lock_wheels(recipe, packages, folder, context)
-            files = sorted((package.file.split("/")[-1], package.sha256) for package in packages)
-            key = digest_of("environment 1", recipe.platform, files, recipe.import_paths)
+            key = environment_key(recipe.platform, packages, recipe.import_paths)
             layers = (Layer(name=ENVIRONMENT, key=key), *layers)
         return Lock(
             platform=recipe.platform,

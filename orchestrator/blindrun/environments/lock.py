@@ -59,5 +59,12 @@ def python_among(packages: tuple[Package, ...]) -> str | None:
     return next((p.version for p in packages if (p.source, p.name) == ("conda", "python")), None)
 
 
+def environment_key(
+    platform: str, packages: tuple[Package, ...], import_paths: tuple[str, ...]
+) -> str:
+    files = sorted((package.file.split("/")[-1], package.sha256) for package in packages)
+    return digest_of("environment 1", platform, files, import_paths)
+
+
 def digest_of(*description: object) -> str:
     return hashlib.sha256(msgspec.json.encode(description, order="deterministic")).hexdigest()

@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI, Response
 
 from blindrun.client.protocol import API
 from blindrun.competition.folder import Competition
-from blindrun.server import api, boards_api, files_api, teams_api, vm_api, worker_api
+from blindrun.server import api, archive_api, boards_api, files_api, teams_api, vm_api, worker_api
 from blindrun.server.auth import Throttle
 from blindrun.server.errors import handle_errors
 from blindrun.server.json_bodies import JsonResponse
@@ -35,6 +35,7 @@ def create_app(comp: Competition) -> FastAPI:
     app.add_middleware(Guard)
     handle_errors(app)
     app.include_router(api.router)
+    app.include_router(archive_api.router)
     app.include_router(boards_api.router)
     app.include_router(files_api.router)
     app.include_router(teams_api.router)

@@ -107,6 +107,16 @@ def encode_listing(listing: Listing) -> bytes:
     return "".join(f"{json.dumps(item)}\n" for item in listing).encode()
 
 
+def checksum_lines(items: Iterable[Item]) -> bytes:
+    """As `sha256sum --check` reads them."""
+
+    def line(item: Item) -> str:
+        name = item.name.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
+        return "\\" * (name != item.name) + f"{item.content}  {name}\n"
+
+    return os.fsencode("".join(line(item) for item in items if item.kind in ("file", "program")))
+
+
 def decode_listing(data: bytes) -> list[Item]:
     """For one that this machine wrote."""
     return [Item(*row) for row in json.loads(b"[%s]" % b",".join(data.splitlines()))]

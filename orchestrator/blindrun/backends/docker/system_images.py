@@ -122,7 +122,7 @@ def _loaded(api: docker.APIClient, frozen: Path, check: Callable[[], None]) -> S
 
     image, reason = find(), "it gave no reason"
     if image is None:
-        upload = stream_tar(_as_saved(frozen, config, name), check)
+        upload = stream_tar(as_saved(frozen, name), check)
         for event in api.load_image(upload):  # type: ignore[no-untyped-call]
             reason = event.get("error", reason)
         image = find()
@@ -138,7 +138,9 @@ def _loaded(api: docker.APIClient, frozen: Path, check: Callable[[], None]) -> S
     )
 
 
-def _as_saved(frozen: Path, config: ImageConfig, name: str) -> Iterator[bytes]:
+def as_saved(frozen: Path, name: str) -> Iterator[bytes]:
+    """The entries of a tar that `docker load` takes."""
+    config = msgspec.json.decode((frozen / CONFIG).read_bytes(), type=ImageConfig)
     layers = [layer_file(diff_id) for diff_id in config.rootfs.diff_ids]
     manifest = msgspec.json.encode([{"Config": CONFIG, "RepoTags": [name], "Layers": layers}])
     yield file_entry("manifest.json", manifest)

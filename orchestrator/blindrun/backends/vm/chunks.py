@@ -6,12 +6,16 @@ folder is whole by itself, and depends neither on a base image nor on an earlier
 
 import json
 import os
+import tarfile
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from blindrun.backends.common.vm_programs import run_program
 from blindscore.units import MB
+
+CHUNKS = "chunks"
+"""The folder's name in a frozen image."""
 
 # A smaller one would store less for each edit, but make more files of a large disk.
 CHUNK_SIZE = MB
@@ -42,6 +46,19 @@ def split_disk(qcow2: Path, folder: Path) -> None:
     (folder / _name(extents[-1]["start"] + extents[-1]["length"])).touch()
 
 
+def split_raw_disk(raw: Path, folder: Path, spend: Callable[[int], None]) -> None:
+    """The reverse of `join_chunks`. `spend` is told each chunk's size, and may raise."""
+    folder.mkdir()
+    size, zeros = raw.stat().st_size, bytes(CHUNK_SIZE)
+    with raw.open("rb") as file:
+        for offset in range(0, size, CHUNK_SIZE):
+            content = file.read(CHUNK_SIZE)
+            if content != zeros and (data := content.rstrip(b"\0")):
+                spend(len(data))
+                (folder / _name(offset)).write_bytes(data)
+    (folder / _name(size)).touch()
+
+
 def join_chunks(folder: Path, target: Path, check: Callable[[], None]) -> None:
     """Write the disk as a sparse raw file. `check` may raise, to give up."""
     with target.open("xb") as disk:
@@ -50,6 +67,21 @@ def join_chunks(folder: Path, target: Path, check: Callable[[], None]) -> None:
             disk.seek(int(name, 16))
             disk.write((folder / name).read_bytes())
         disk.truncate()
+
+
+def sparse_entry(folder: Path, name: str) -> Iterator[bytes]:
+    """The raw disk as an entry of a tar file, in GNU tar's sparse format 1.0, without its holes."""
+    block, chunks = tarfile.BLOCKSIZE, sorted(folder.iterdir())
+    runs = [(int(one.name, 16), -(-one.stat().st_size // block) * block) for one in chunks]
+    layout = "".join(f"{n}\n" for n in (len(runs), *(n for run in runs for n in run))).encode()
+    layout += bytes(-len(layout) % block)
+    info = tarfile.TarInfo(f"{name}.sparse")
+    info.size = len(layout) + sum(size for _, size in runs)
+    keys = {"major": "1", "minor": "0", "name": name, "realsize": str(runs[-1][0])}
+    info.pax_headers = {f"GNU.sparse.{key}": value for key, value in keys.items()}
+    yield info.tobuf(tarfile.PAX_FORMAT) + layout
+    for chunk, (_, size) in zip(chunks, runs, strict=True):
+        yield chunk.read_bytes().ljust(size, b"\0")
 
 
 def _name(offset: int) -> str:

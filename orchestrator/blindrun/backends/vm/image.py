@@ -10,13 +10,14 @@ from blindrun.backends.common.machine_store import read_record, write_record
 from blindrun.backends.common.vm_programs import run_program
 from blindrun.backends.images.vm import vm_image_path
 from blindrun.backends.interface import BackendError
-from blindrun.backends.vm.chunks import split_disk
+from blindrun.backends.vm.chunks import CHUNKS, split_disk
 from blindrun.backends.vm.disks import Disk, copy_disk, existing_disk, grow_file_system
 from blindrun.backends.vm.settings import VmSettings
 
 DISK_FILE = "disk.qcow2"
-_CHUNKS = "chunks"
 _DESCRIPTION_FILE = "image.json"
+IMAGE_FILES = (_DESCRIPTION_FILE, "kernel", "initrd", DISK_FILE)
+"""All that a frozen image can hold, besides chunks."""
 
 
 class Image(Struct, frozen=True, kw_only=True):
@@ -48,14 +49,14 @@ def base_image(settings: VmSettings) -> Image:
 def open_image(folder: Path) -> Image:
     description = read_record(folder / _DESCRIPTION_FILE, _Description)
     boot = folder if description.has_kernel else None
-    chunks = folder / _CHUNKS
+    chunks = folder / CHUNKS
     disk = Disk(chunks, "chunks") if chunks.is_dir() else existing_disk(folder / DISK_FILE)
     return Image(disk=disk, boot=boot, origin=description.origin)
 
 
 def split_image(folder: Path) -> None:
     """Replace a frozen image's disk with its chunks, most of which the store will have already."""
-    split_disk(folder / DISK_FILE, folder / _CHUNKS)
+    split_disk(folder / DISK_FILE, folder / CHUNKS)
     (folder / DISK_FILE).unlink()
 
 

@@ -17,7 +17,10 @@ BuildState = Literal["queued", "running", "ok", "failed"]
 
 
 class Submission(Struct, frozen=True, kw_only=True):
-    """A frozen system that is not a version yet. `at` is when its upload began."""
+    """A frozen system that is not a version yet. `at` is when its upload began.
+
+    One that is `imported` from an archive brings its `lock`.
+    """
 
     actor: Actor
     team: str
@@ -33,6 +36,8 @@ class Submission(Struct, frozen=True, kw_only=True):
     request: EntryRequest
     warnings: tuple[str, ...]
     at: float
+    imported: bool = False
+    lock: Lock | None = None
 
 
 class Build(Struct, frozen=True, kw_only=True):

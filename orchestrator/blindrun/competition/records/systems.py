@@ -68,7 +68,7 @@ class Parameters(Struct, frozen=True):
 class System(Struct, frozen=True, kw_only=True):
     """One version. `source` is the path on this machine that it was copied from, if any.
 
-    `shared` means that its team lets a public archive hold it.
+    `shared` means that its team lets a public archive hold it. An `imported` one came from one.
     """
 
     id: int
@@ -88,6 +88,7 @@ class System(Struct, frozen=True, kw_only=True):
     mounts: tuple[Mount, ...]
     withdrawn: bool
     shared: bool
+    imported: bool
     created: datetime
 
     @property

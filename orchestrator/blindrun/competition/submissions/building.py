@@ -101,7 +101,7 @@ def _build(comp: Competition, build: Build, scratch: Path, context: BuildContext
     )
     same = find_systems(comp.db, team_id=build.team_id, recipe_key=submission.recipe_key)
     earlier = lock_of(comp.db, same[0].id) if same else None
-    lock = build.lock or earlier or resolve(recipe, folder, context)
+    lock = submission.lock or build.lock or earlier or resolve(recipe, folder, context)
     change_build(comp.db, build.id, lock=lock)
     for number, layer in enumerate(lock.layers, 1):
         context.log(f"Step {number} of {len(lock.layers)}: {layer.name}")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from blindrun.backends.interface import Mount
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused
 from blindrun.competition.folder import Competition
@@ -14,7 +15,7 @@ from blindrun.competition.records.builds import (
     stored_layers,
     unfinished_builds,
 )
-from blindrun.competition.records.systems import EntryRequest
+from blindrun.competition.records.systems import EntryRequest, System
 from blindrun.competition.submissions.builds import BuildView, built_before, show_build
 from blindrun.competition.submissions.closed_track import check_kind, check_trainable, source_size
 from blindrun.competition.submissions.declarations import parse_declaration
@@ -28,7 +29,9 @@ from blindrun.competition.submissions.systems import (
     view_submitted,
     with_command,
 )
+from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
+from blindrun.storage.store import Staged
 from blindscore.problems import InputError
 
 _MOST_BUILDS = 5
@@ -80,23 +83,42 @@ def submit(
             warnings=frozen.warnings,
             at=at,
         )
-        lock, mounts = built_before(comp, owner.id, submission.recipe_key)
+        built = built_before(comp, owner.id, submission.recipe_key)
         with comp.storing(frozen.staged):
-            stored = {layer.digest for layer in stored_layers(comp.db).values()}
-            if any(mount.digest not in stored for mount in mounts):  # Withdrawn meanwhile.
-                lock, mounts = None, ()
             check_storage(comp, actor, for_entries, frozen.staged.listing)
-            # A team's versions keep the order in which it handed them in.
-            waiting = unfinished_builds(comp.db, owner.id)
-            if waiting or (submission.recipe_key and lock is None):
-                if len(waiting) >= _MOST_BUILDS:
-                    raise Refused(f"the team has {_MOST_BUILDS} builds waiting; let one end")
-                check_submission(comp, actor, name, team, submission.request, at)
-                build_id = insert_build(comp.db, owner.id, submission, frozen.source)
-                audit.record(comp, actor, "queued build", f"{build_id}: {owner.name}/{name}")
-                return show_build(comp, actor, build_id)
-            system = add_version(comp, submission, frozen.staged.path, frozen.source, lock, mounts)
-    return view_submitted(comp, actor, system, submission.request, list(frozen.warnings))
+            stored = store_submission(
+                comp, submission, owner.id, frozen.staged, frozen.source, built
+            )
+    if isinstance(stored, BuildView):
+        return stored
+    return view_submitted(comp, actor, stored, submission.request, list(frozen.warnings))
+
+
+def store_submission(
+    comp: Competition,
+    submission: Submission,
+    team_id: int,
+    staged: Staged,
+    source: Path | None = None,
+    built: tuple[Lock | None, tuple[Mount, ...]] = (None, ()),
+) -> System | BuildView:
+    """In the transaction that keeps `staged`. `built` is what `built_before` found for it."""
+    actor, (lock, mounts) = submission.actor, built
+    stored = {layer.digest for layer in stored_layers(comp.db).values()}
+    if any(mount.digest not in stored for mount in mounts):  # Withdrawn meanwhile.
+        lock, mounts = None, ()
+    # A team's versions keep the order in which it handed them in.
+    waiting = unfinished_builds(comp.db, team_id)
+    if not waiting and (lock or not submission.recipe_key):
+        return add_version(comp, submission, staged.path, source, lock, mounts)
+    if len(waiting) >= _MOST_BUILDS:
+        raise Refused(f"the team has {_MOST_BUILDS} builds waiting; let one end")
+    check_submission(
+        comp, actor, submission.name, submission.team, submission.request, submission.at
+    )
+    build_id = insert_build(comp.db, team_id, submission, source)
+    audit.record(comp, actor, "queued build", f"{build_id}: {submission.team}/{submission.name}")
+    return show_build(comp, actor, build_id)
 
 
 def _recipe_key(comp: Competition, folder: Path, description: SystemFile) -> str | None:

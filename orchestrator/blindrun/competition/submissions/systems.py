@@ -140,6 +140,7 @@ def add_version(
         ),
         lock=lock,
         mounts=mounts,
+        imported=submission.imported,
         created=submission.at,
     )
     audit.record(comp, actor, "submitted", f"{system.label}: {system.kind} {system.digest}")
@@ -229,6 +230,10 @@ def share(comp: Competition, actor: Actor, label: str, *, shared: bool) -> Syste
         system = find_system(comp, actor, label)
         _record_consent(comp, actor, system, shared=shared)
     return _view(comp, actor, system.label)
+
+
+def show_system(comp: Competition, actor: Actor, label: str) -> SystemView:
+    return _view(comp, actor, find_system(comp, actor, label).label)
 
 
 def list_systems(comp: Competition, actor: Actor, team: str | None = None) -> list[SystemView]:

@@ -8,11 +8,12 @@ from pathlib import Path
 from fastapi import Response
 from fastapi.responses import FileResponse, StreamingResponse
 
-from blindrun.client.download import checksum_lines
+from blindrun.competition.archive.systems import folder_name, stored_system, system_tar
 from blindrun.competition.runs.downloads import checked_path, find_download, manifest_of
 from blindrun.server.openapi import BYTES
 from blindrun.server.pages.context import PageContext
 from blindrun.storage.archives import stream_tree
+from blindrun.storage.listing import checksum_lines
 
 # The one form of range with which a browser resumes. Any other gets the whole file.
 _REST = re.compile(r"bytes=([0-9]{1,18})-")
@@ -44,6 +45,13 @@ def download(context: PageContext) -> Response:
         headers["content-range"] = f"bytes {start}-{size - 1}/{size}"
     pieces = _from_byte(start, stream_tree(path, stored.path))
     return StreamingResponse(pieces, 206 if rest else 200, headers, "application/x-tar")
+
+
+def export_system(context: PageContext) -> Response:
+    system, folder = stored_system(context.comp, context.actor, context.text("system"))
+    name = f"{folder_name(system.name)}-v{system.version}"
+    headers = {"content-disposition": f'attachment; filename="{name}.tar"'}
+    return StreamingResponse(system_tar(system, folder, name), 200, headers, "application/x-tar")
 
 
 @lru_cache(maxsize=256)

@@ -35,6 +35,7 @@ PAGES: dict[str, Handler] = {
     "/systems": systems.systems_page,
     "/systems/enter": systems.enter_page,
     "/systems/describe": systems.describe_page,
+    "/systems/export": downloads.export_system,
     "/builds/{build_id}": systems.build_page,
     "/finals": systems.finals_page,
     "/launch": launch.launch_page,

@@ -23,7 +23,7 @@ from support.server import serving
 pytestmark = pytest.mark.needs("chromium", "bwrap")
 
 TEAM = "<script>alert(1)</script> 北大 a/b"
-DOWNLOADS = {"/data/{dataset}", "/runs/{run_id}/log", "/runs/{run_id}/output"}
+DOWNLOADS = {"/data/{dataset}", "/systems/export", "/runs/{run_id}/log", "/runs/{run_id}/output"}
 TICKING = 'i=0; while :; do i=$((i+1)); echo "<b>第$i"; sleep 0.2; done'
 
 

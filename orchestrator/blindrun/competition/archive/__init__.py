@@ -1,0 +1,1 @@
+"""Getting systems out again: one as it was handed in, or all as an archive that others import."""
