@@ -17,6 +17,7 @@ from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.systems import Entry, System, system_of_entry
 from blindrun.competition.teams.teams import Team
 from blindrun.competition.teams.tokens import hashed
+from blindrun.storage.folders import file_digest
 from blindrun.storage.listing import Item, list_folder
 from blindscore.units import MB
 
@@ -24,7 +25,7 @@ _TOKEN = re.compile(rb"br_[A-Za-z0-9_-]{43}")
 _TOKEN_LENGTH = 46
 _MAIL_ADDRESS = re.compile(r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
 # A shorter file, such as "{}", is the same by chance.
-_TELLING_SIZE = 16
+_TELLING_SIZE = 8
 
 
 class Screen:
@@ -74,11 +75,11 @@ class Screen:
 def _closed_files(comp: Competition, *, public: bool) -> dict[str, str]:
     """By digest, why no system may bring that file into the archive."""
     versions = find_versions(comp.db)
-    hidden = _files_of(comp, (one for one in versions if one.hidden))
+    hidden = _files_and_sources(comp, [one for one in versions if one.hidden])
     if not public:
         opened = _files_of(comp, (one for one in versions if not one.hidden))
         return dict.fromkeys(hidden - opened, "it is a file of a hidden set")
-    licensed = _files_of(comp, (one for one in versions if one.licence))
+    licensed = _files_and_sources(comp, [one for one in versions if one.licence])
     free = _files_of(comp, (one for one in versions if not (one.hidden or one.licence)))
     for resource in (one for one in find_resources(comp.db) if one.licence):
         folder = resources_digest(comp.db, resource.language) or ""
@@ -101,6 +102,14 @@ def _files_of(comp: Competition, versions: Iterable[Dataset]) -> set[str]:
         )
     }
     return {file for digest in objects for file in _digests(comp, digest)}
+
+
+def _files_and_sources(comp: Competition, versions: list[Dataset]) -> set[str]:
+    """The store keeps a cleaned form, so the files that it was made from count too."""
+    sources = {one.source for one in versions}
+    paths = {path for source in sources for path in (source, *source.rglob("*")) if path.is_file()}
+    originals = {file_digest(path) for path in paths if path.stat().st_size >= _TELLING_SIZE}
+    return _files_of(comp, versions) | originals
 
 
 def _licensed_models(comp: Competition) -> set[str]:
