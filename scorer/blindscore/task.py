@@ -40,7 +40,8 @@ class DatasetSummary(Struct, frozen=True, kw_only=True):
     """What an import found. `contents` is for people, such as "17 documents, 767 relations".
 
     `corpus` is what the splits of one corpus share; a run gets it as $corpus. `groups`, such as
-    {"framework": "rst"}, are what a board over many datasets shows means by.
+    {"framework": "rst"}, are what a board over many datasets shows means by. `lacks` are the
+    `input_options` that it cannot serve, so that a board which sets one does not use it.
     """
 
     language: str
@@ -48,6 +49,7 @@ class DatasetSummary(Struct, frozen=True, kw_only=True):
     variant: str | None = None
     corpus: str | None = None
     groups: Mapping[str, str] = {}
+    lacks: tuple[str, ...] = ()
 
 
 class BoardPlan(Struct, frozen=True, kw_only=True):

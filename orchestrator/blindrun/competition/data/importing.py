@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_organizer
@@ -278,6 +278,7 @@ def _record(comp: Competition, dataset_id: int, number: int, version: _Version) 
         digest=version.gold.digest,
         source=version.source,
         contents=version.summary.contents,
+        lacks=version.summary.lacks,
     )
     for built in version.inputs:
         record_input(comp, version_id, built)
@@ -287,7 +288,12 @@ def _imported(comp: Competition, actor: Actor, name: str, warnings: list[str]) -
     dataset = find_dataset(comp, name)
     view = view_dataset(comp, actor, dataset)
     warnings = [*warnings, *_overlaps(comp, dataset)]
-    if not view.boards:
+    whole = replace(dataset, lacks=())
+    boards = comp.config.boards.values()
+    if left := [one.name for one in boards if whole.fits(one) and not dataset.fits(one)]:
+        needed = " or ".join(dataset.lacks)
+        warnings.append(f"{name} has no {needed} input, so it is left out of {', '.join(left)}")
+    elif not view.boards:
         warnings.append("no board in competition.toml fits its task, language and variant")
     return Imported(view, warnings)
 

@@ -16,6 +16,7 @@ HIDDEN_ROLES = ("test", "blind")
 
 _VERSIONS = """(
     SELECT datasets.*, v.id AS version_id, v.number, v.digest, v.source, v.contents, v.created,
+        v.lacks,
         v.id = (SELECT max(id) FROM dataset_versions WHERE dataset_id = datasets.id) AS latest
     FROM datasets JOIN dataset_versions AS v ON dataset_id = datasets.id
 )"""
@@ -41,6 +42,7 @@ class Dataset(Struct, frozen=True, kw_only=True):
     digest: str
     source: Path
     contents: str
+    lacks: tuple[str, ...]
     created: float
 
     @property
@@ -52,6 +54,7 @@ class Dataset(Struct, frozen=True, kw_only=True):
             board.task in self.tasks
             and board.language in ("", self.language)
             and board.variant in (None, self.variant)
+            and not any(board.inputs.get(switch) for switch in self.lacks)
         )
 
 

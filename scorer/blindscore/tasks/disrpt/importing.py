@@ -47,6 +47,7 @@ def import_split(
         contents=_contents(words, rows, scheme),
         corpus=split.corpus,
         groups={**groups_of(split.corpus), "language": language},
+        lacks=() if "conllu" in texts else ("treebanked",),
     )
 
 

@@ -108,3 +108,12 @@ def test_a_mean_keeps_its_old_inputs_until_every_set_has_run_on_the_new(comp, re
     half_way = notes_after_copying_the_input(comp, dataset=f"{CORPUS}_test")
     assert "all 2 blind sets predate" in half_way
     assert "predate" not in notes_after_copying_the_input(comp, role="blind")
+
+
+def test_a_corpus_with_no_treebank_runs_on_the_plain_boards_only(comp, release):
+    for file in release.glob("*/*.conllu"):
+        file.unlink()
+    assert "has no treebanked input, so it is left out of seg-treebanked" in imported(comp, release)
+    enter(comp, "seg-plain", "seg-treebanked")
+    plan = request_runs(comp, ORGANIZER, RunRequest(role="dev"))
+    assert [(one.board, one.refused) for one in plan] == [("seg-plain", None)]
