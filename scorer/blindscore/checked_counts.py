@@ -48,12 +48,16 @@ def _checked(counts: object) -> Counts:
         units=units,
         labels=_by_scope(counts.labels, "labels", "f1"),
         facts={name: _fact(fact, name) for name, fact in _entries(counts.facts, "facts")},
-        figures={
-            name: float(_number(figure, f"Counts.figures[{name!r}]"))
-            for name, figure in _entries(counts.figures, "figures")
-        },
+        figures=checked_figures(counts.figures),
         measurement=measurement,
     )
+
+
+def checked_figures(figures: object) -> dict[str, float]:
+    return {
+        name: float(_number(figure, f"Counts.figures[{name!r}]"))
+        for name, figure in _entries(figures, "figures")
+    }
 
 
 def checked_statistics(units: object) -> dict[str, tuple[float, ...]]:

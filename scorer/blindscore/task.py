@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from blindscore.checked_counts import TaskError, checked_counts
+from blindscore.checked_counts import TaskError, checked_counts, checked_figures
 from blindscore.counts import Counts, Scores
 from blindscore.metrics import Metric
 from blindscore.problems import InputError, Reading, did_you_mean
@@ -286,7 +286,7 @@ TaskOrName = AnyTask | str
 
 
 def with_figures(task: AnyTask, counts: Counts) -> Counts:
-    return replace(counts, figures=task.figures(counts))
+    return replace(counts, figures=checked_figures(task.figures(counts)))
 
 
 def _completed(task: AnyTask, given: object, metric: str) -> Counts:

@@ -15,17 +15,60 @@ from blindrun.competition.rankings.standing import Detailed, RankingRow, Standin
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run
 from blindrun.competition.records.scores import stored_scores
+from blindscore.comparison import why_untestable
 from blindscore.counts import Scores
+from blindscore.metrics import MACRO_F1
+from blindscore.task import AnyTask
 
 
 def with_statistics(
     comp: Competition, standing: Standing, runs: list[dict[Dataset, Run]], *, with_facts: bool
 ) -> Detailed:
+    task = comp.config.task(standing.task)
     scores = [
         {dataset.name: stored_scores(comp.db, run.score_id) for dataset, run in own.items()}
         for own in runs
     ]
     main = [{name: one[standing.metric] for name, one in own.items()} for own in scores]
+    rows = [
+        replace(
+            row,
+            other_metrics=_other_metrics(task, list(every.values()), standing.metric),
+            facts=_facts(list(own.values())) if with_facts else {},
+            marks=(*row.marks, *stray_label_marks(own.values())),
+        )
+        for row, every, own in zip(standing.rows, scores, main, strict=True)
+    ]
+    mixtures = (mixture_notes([own[name] for own in main]) for name in main[0])
+    bounds = _bounds([one for own in scores for one in own.values()])
+    lowest, highest = bounds.pop(standing.metric)
+    standing = replace(
+        standing,
+        figure=next(iter(main[0].values())).counts.name,
+        lowest=lowest,
+        highest=highest,
+        other_fractions=tuple(name for name in bounds if bounds[name] == (0, 1)),
+        signature=_signature(list(main[0].values()), mean=bool(standing.datasets)),
+        rows=rows,
+        notes=[*standing.notes, *dict.fromkeys(note for own in mixtures for note in own)],
+    )
+    standing = _with_tests(comp, task, standing, main, runs)
+    if standing.datasets:
+        return Detailed(standing, parts=main)
+    return Detailed(standing, [one for own in main for one in own.values()])
+
+
+def _with_tests(
+    comp: Competition,
+    task: AnyTask,
+    standing: Standing,
+    main: list[dict[str, Scores]],
+    runs: list[dict[Dataset, Run]],
+) -> Standing:
+    metric = task.open_metrics.get(standing.metric)
+    by_dataset = [[own[name].counts for own in main] for name in main[0]]
+    if reason := why_untestable(by_dataset, metric, task.unit):
+        return replace(standing, notes=[*standing.notes, _sentence(reason)])
     labels = [row.label for row in standing.rows]
     rivals = _rivals(standing.rows, [next(iter(own.values())) for own in runs])
     few = {
@@ -38,7 +81,7 @@ def with_statistics(
         label: {name: one.counts for name, one in own.items()}
         for label, own in zip(labels, main, strict=True)
     }
-    comparison = compare_rows(comp, comp.config.task(standing.task).unit, counts, sorted(few))
+    comparison = compare_rows(comp, task.unit, counts, sorted(few), metric)
     alike = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if not pair.significant}
 
     def like(at: int, others: list[int]) -> bool | None:
@@ -51,14 +94,10 @@ def with_statistics(
             high=comparison.systems[at].high,
             like_leader=like(at, leaders),
             like_above=like(at, above),
-            other_metrics=_other_metrics(list(scores[at].values()), standing.metric),
-            facts=_facts(list(main[at].values())) if with_facts else {},
-            marks=(*standing.rows[at].marks, *stray_label_marks(main[at].values())),
         )
         for at, (leaders, above) in enumerate(rivals)
     ]
-    mixtures = (mixture_notes([own[name] for own in main]) for name in main[0])
-    notes = [*standing.notes, *dict.fromkeys(note for own in mixtures for note in own)]
+    notes = list(standing.notes)
     if not comparison.every_pair:
         notes.append(
             f"This board has more than {EVERY_PAIR_UP_TO} systems, so each is tested only against "
@@ -66,21 +105,39 @@ def with_statistics(
             f"{len(comparison.pairs):,} pairs, and so is less strict than over every pair."
         )
     if comparison.note:
-        notes.append(f"{comparison.note[0].upper()}{comparison.note[1:]}.")
-    signature = _signature(list(main[0].values()), mean=bool(standing.datasets))
-    standing = replace(standing, signature=signature, rows=rows, notes=notes, comparison=comparison)
-    if standing.datasets:
-        return Detailed(standing, parts=main)
-    return Detailed(standing, [one for own in main for one in own.values()])
+        notes.append(_sentence(comparison.note))
+    return replace(standing, rows=rows, notes=notes, comparison=comparison)
 
 
-def _other_metrics(parts: list[dict[str, Scores]], main: str) -> dict[str, float]:
-    """Only those that every dataset has."""
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
+
+
+def _other_metrics(task: AnyTask, parts: list[dict[str, Scores]], main: str) -> dict[str, float]:
+    """The task's other metrics, then further figures. Only those that every dataset has."""
+    found = []
+    for part in parts:
+        values = {metric: scores.value for metric, scores in part.items()}
+        for scores in (part[main], *part.values()):
+            for name, figure in task.figures(scores.counts).items():
+                values.setdefault(name, figure)
+        found.append(values)
     return {
-        metric: fmean(one[metric].value for one in parts)
-        for metric in parts[0]
-        if metric != main and all(metric in one for one in parts)
+        name: fmean(values[name] for values in found)
+        for name in found[0]
+        if name != main and all(name in values for values in found)
     }
+
+
+def _bounds(every: list[dict[str, Scores]]) -> dict[str, tuple[float | None, float | None]]:
+    """By metric, those on which all scores agree. Of the further figures, only macro-F1 has any."""
+    found: dict[str, set[tuple[float | None, float | None]]] = defaultdict(set)
+    for by_metric in every:
+        for metric, scores in by_metric.items():
+            found[metric].add(scores.counts.bounds)
+            if scores.counts.formula == "accuracy" and scores.counts.labels:
+                found[MACRO_F1].add((0, 1))
+    return {metric: own.pop() if len(own) == 1 else (None, None) for metric, own in found.items()}
 
 
 def _facts(parts: list[Scores]) -> dict[str, str | int | float]:

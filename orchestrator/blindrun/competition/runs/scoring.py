@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blindrun.competition.data.datasets import gold_of
 from blindrun.competition.data.scorers import scorer_version
@@ -34,6 +35,9 @@ class NewScore(Struct, frozen=True):
     def repeats(self, comp: Competition, stored: ScoreRecord) -> bool:
         then = {metric: one.counts for metric, one in stored_scores(comp.db, stored.id).items()}
         now = {metric: one.counts for metric, one in self.output.scores.items()}
+        if not any(one.figures for one in then.values()):
+            # The first release stored none.
+            now = {metric: replace(one, figures={}) for metric, one in now.items()}
         return (then, stored.value, stored.gold_digest) == (now, self.value, self.gold_digest)
 
 

@@ -38,6 +38,7 @@ from blindrun.programs.disclosure import without_programs_words, without_units
 from blindrun.storage.scratch import is_held
 from blindscore.counts import Scores
 from blindscore.problems import InputError, Problem, Reading
+from blindscore.task import with_figures
 
 State = Literal["queued", "running", "finished", "cancelled", "pending"]
 
@@ -173,6 +174,11 @@ def show_run(comp: Competition, actor: Actor, run_id: int) -> RunDetail:
     scores = find_scores(comp.db, run_id=run_id)
     problems = scores[-1].problems if scores else []
     latest = stored_scores(comp.db, run.score_id).get(run.metric or "")
+    if latest and not latest.counts.figures:
+        # Its task may be gone by now.
+        with suppress(InputError):
+            counts = with_figures(comp.config.task(run.task), latest.counts)
+            latest = msgspec.structs.replace(latest, counts=counts)
     dataset = dataset_by_id(comp, run.dataset_id)
     if not actor.is_organizer and (reason := why_withheld(comp, actor.team_id, dataset)):
         problems = [without_programs_words(problem, reason) for problem in problems]
