@@ -68,8 +68,8 @@ def comp(tmp_path_factory):
 
 def play(comp, root, errors, **request):
     request_runs(comp, ORGANIZER, RunRequest(**request))
-    (output := root / "output.json").write_text(json.dumps(errors))
     for run in queue.ready_runs(comp):
+        (output := root / "output.json").write_text(json.dumps(errors))
         job = queue.claim(comp, run, f"job-{run.id}", isolated=True)
         outcome = Outcome(verdict="ok" if errors else "crashed", output_name=output.name)
         queue.end_attempt(comp, job.job_id, "finished", outcome, output=output)
