@@ -75,14 +75,15 @@ class Guest:
             raise DiskFull
         assert self.monitor
         try:
-            if self.monitor.has_halted():
-                raise Lost("halted or restarted")
             devices = self.monitor.call("query-chardev")
+            halted = self.monitor.has_halted()
         except Gone:
             raise self.why_gone() from None
         is_open = any(one["label"] == "ssh" and one["frontend-open"] for one in devices)
-        if self._port_was_open and not is_open:
-            raise Lost("halted, or ended its SSH server")
+        # A guest closes the port as it halts, and halts when its SSH server ends. Which of the
+        # two signs we see first is chance, so they share one message.
+        if halted or (self._port_was_open and not is_open):
+            raise Lost("halted, restarted or ended its SSH server")
         self._port_was_open = is_open
 
     def why_gone(self) -> BackendError | Lost:

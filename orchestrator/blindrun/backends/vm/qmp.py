@@ -36,6 +36,9 @@ class Monitor:
             socket.send_fds(self._link, [request], descriptors)
             while True:
                 reply = json.loads(self._line())
+                # Until it has exited, a QEMU that was told to end reports a guest that has halted.
+                if reply.get("event") == "SHUTDOWN" and not reply["data"]["guest"]:
+                    raise EOFError
                 if "error" in reply:
                     raise BackendError(f"QEMU refused {command}: {reply['error']['desc']}")
                 if "return" in reply:

@@ -62,7 +62,8 @@ def test_a_guest_that_ends_itself_has_crashed_and_its_last_words_are_kept(bench,
     last_words = "echo farewell >/dev/console"
     job = bench.job(f"sh answers.sh; test -e /etc/blindrun-boot && {last_words} && {way} -f")
     outcome = bench.run(job)
-    assert (outcome.verdict, outcome.detail) == ("crashed", "the VM halted or restarted")
+    assert outcome.verdict == "crashed"
+    assert outcome.detail == "the VM halted, restarted or ended its SSH server"
     assert "farewell" in log_of(job)
 
 
