@@ -7,7 +7,7 @@ from msgspec import Struct
 
 Formula = Literal["f1", "f1-2016", "accuracy", "open"]
 
-_ANY_DOUBLE = Context(prec=320)
+_ANY_DOUBLE = Context(prec=330)
 
 
 class Tally(NamedTuple):
@@ -38,9 +38,9 @@ def value_of(tally: Tally, formula: Formula) -> float:
     return figures(tally, formula)["value" if formula == "accuracy" else "f1"]
 
 
-def rounded(value: float) -> Decimal:
-    """The double's exact value, rounded half up to four decimals, as in 2016."""
-    return Decimal(value).quantize(Decimal("0.0001"), ROUND_HALF_UP, _ANY_DOUBLE)
+def rounded(value: float, decimals: int = 4) -> Decimal:
+    """The double's exact value, rounded half up, as in 2016."""
+    return Decimal(value).quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP, _ANY_DOUBLE)
 
 
 class Measurement(Struct, frozen=True, kw_only=True):

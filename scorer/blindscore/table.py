@@ -18,7 +18,8 @@ Kind = Literal["text", "prose", "verbatim", "number", "score", "difference", "p"
 class Column(Struct, frozen=True):
     """People read the columns that have a heading. JSON and CSV hold those that are `data`.
 
-    Neighbours with one `group` get it as a second heading above them.
+    Neighbours with one `group` get it as a second heading above them. Only a `fraction` is ever
+    shown as a percentage. An interval has the keys of its two `ends`, and no cells of its own.
     """
 
     key: str
@@ -27,16 +28,32 @@ class Column(Struct, frozen=True):
     group: str = ""
     data: bool = True
     strong: bool = False
+    fraction: bool = False
+    ends: tuple[str, str] | None = None
 
     @property
     def numeric(self) -> bool:
         return self.kind not in ("text", "prose", "verbatim")
 
 
+class Notation(Struct, frozen=True):
+    """How people read scores: by default with four decimals, or two for a percentage."""
+
+    percent: bool = False
+    decimals: int | None = None
+
+    def written(self, value: float, *, fraction: bool, sign: str = "") -> str:
+        """Rounded once, from the exact value. Moving the point afterwards changes no digit."""
+        shift = 2 if self.percent and fraction else 0
+        number = rounded(value, 4 if self.decimals is None else self.decimals + shift)
+        return f"{number.scaleb(shift) if shift else number:{sign}f}"
+
+
 class Table(Struct, frozen=True, kw_only=True):
     """`name` is its files'. A `turned` table has too many long headings to set side by side.
 
-    `best` are cells to set in bold, by row and key. A rule goes above each row in `rules`.
+    `best` are cells to set in bold, by row and key. A rule goes above each row in `rules`. A
+    `compact` table is set for one column of a two-column paper.
     """
 
     name: str = ""
@@ -47,10 +64,22 @@ class Table(Struct, frozen=True, kw_only=True):
     turned: bool = False
     best: frozenset[tuple[int, str]] = frozenset()
     rules: frozenset[int] = frozenset()
+    compact: bool = False
+    notation: Notation = Notation()
 
     @property
     def shown(self) -> list[Column]:
         return [column for column in self.columns if column.heading]
+
+    @property
+    def shown_notes(self) -> list[str]:
+        """For people. Programs get `notes`, and never percentages."""
+        scores = [one for one in self.shown if one.fraction or one.kind in ("score", "difference")]
+        others = [one.heading for one in scores if not one.fraction]
+        if not (self.notation.percent and self.rows) or len(others) == len(scores):
+            return self.notes
+        but = f", except {', '.join(others)}" if others else ""
+        return [f"Scores are percentages{but}.", *self.notes]
 
     def groups(self) -> list[tuple[str, int]]:
         """Each second heading with the columns that it spans, or nothing if there is none."""
@@ -61,7 +90,33 @@ class Table(Struct, frozen=True, kw_only=True):
         """The rows as people read them."""
         columns = self.shown
         for row in self.rows:
-            yield [written(row.get(column.key), column.kind) for column in columns]
+            yield [self.text(row, column) for column in columns]
+
+    def text(self, row: dict[str, Cell], column: Column) -> str:
+        if column.ends:
+            low, high = (self._cell_text(row.get(key), column) for key in column.ends)
+            # A dash is shorter, but must not meet a minus sign.
+            between = "–" if self.compact and "-" not in low else " to "
+            return low and f"{low}{between}{high}"
+        return self._cell_text(row.get(column.key), column)
+
+    def best_of(self, cells: Iterable[tuple[int, Column]], *, higher: bool) -> set[tuple[int, str]]:
+        """For `best`: the highest or lowest of these cells, and any that read the same."""
+        found = [
+            (value, self.text(self.rows[at], column), (at, column.key))
+            for at, column in cells
+            if isinstance(value := self.rows[at].get(column.key), float)
+        ]
+        if len(found) < 2:
+            return set()
+        _, best, _ = max(found) if higher else min(found)
+        return {cell for _, text, cell in found if text == best}
+
+    def _cell_text(self, cell: Cell, column: Column) -> str:
+        if isinstance(cell, float) and (column.fraction or column.kind in ("score", "difference")):
+            sign = "+" * (column.kind == "difference")
+            return self.notation.written(cell, fraction=column.fraction, sign=sign)
+        return written(cell, column.kind)
 
     def words(self) -> set[str]:
         """All text that is shown, for finding the fonts that it needs."""
@@ -75,11 +130,11 @@ class Table(Struct, frozen=True, kw_only=True):
         return [{key: row.get(key) for key in keys} for row in self.rows]
 
 
-def pairs_table(pairs: Iterable[Pair], names: Kind = "prose") -> Table:
+def pairs_table(pairs: Iterable[Pair], names: Kind = "prose", *, fraction: bool = False) -> Table:
     columns = [
         Column("a", "A", names),
         Column("b", "B", names),
-        Column("difference", "A - B", "difference"),
+        Column("difference", "A - B", "difference", fraction=fraction),
         Column("p", "p", "p"),
         Column("p_adjusted", "p (Holm)", "p"),
         Column("significant", "Significant"),

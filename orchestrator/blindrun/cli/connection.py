@@ -9,6 +9,7 @@ from blindrun.competition.access import Actor
 from blindrun.competition.archive.systems import stored_system, write_system
 from blindrun.competition.data.datasets import DatasetView, list_datasets
 from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.own_results import OwnResult, own_results
 from blindrun.competition.rankings.standings import Standing, standings
 from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.systems import EntryRequest
@@ -94,6 +95,8 @@ class Connection(Protocol):
     def cancel(self, run_id: int) -> None: ...
 
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]: ...
+
+    def results(self, boards: tuple[str, ...], team: str | None) -> list[OwnResult]: ...
 
     def teams(self) -> list[Team]: ...
 
@@ -207,6 +210,9 @@ class LocalConnection:
 
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]:
         return standings(self.comp, self.actor, boards, dataset)
+
+    def results(self, boards: tuple[str, ...], team: str | None) -> list[OwnResult]:
+        return own_results(self.comp, self.actor, boards, team)
 
     def teams(self) -> list[Team]:
         return list_teams(self.comp, self.actor)

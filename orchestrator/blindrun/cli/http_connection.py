@@ -26,6 +26,7 @@ from blindrun.competition.access import Refused
 from blindrun.competition.archive.systems import write_system
 from blindrun.competition.config.system_file import describe_system
 from blindrun.competition.data.datasets import DatasetView
+from blindrun.competition.rankings.own_results import OwnResult
 from blindrun.competition.rankings.standings import Standing
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.downloads import Download
@@ -193,6 +194,9 @@ class HttpConnection:
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]:
         query = {"board": boards, "dataset": dataset, "statistics": True}
         return self._get("/standings", list[Standing], **query)
+
+    def results(self, boards: tuple[str, ...], team: str | None) -> list[OwnResult]:
+        return self._get("/results", list[OwnResult], board=boards, team=team)
 
     def teams(self) -> list[Team]:
         return self._get("/teams", list[Team])

@@ -46,6 +46,7 @@ _COMMANDS = {
         "show": ".runs:show",
         "logs": ".runs:logs",
         "rank": ".rank:rank",
+        "results": ".rank:results",
     },
     "Organize": {
         "init": ".init:init",

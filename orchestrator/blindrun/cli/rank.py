@@ -1,4 +1,4 @@
-"""`rank` and `report`, and the gaps that `gap` shows for a competition."""
+"""`rank`, `report` and `results`, and the gaps that `gap` shows for a competition."""
 
 import textwrap
 from pathlib import Path
@@ -8,20 +8,27 @@ from msgspec.structs import asdict, replace
 
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect, local
+from blindrun.cli.layout_options import layout_options, notation_options
 from blindrun.cli.options import boards_option
-from blindrun.competition.rankings.standing import RankingRow, Standing
+from blindrun.competition.rankings.figures import breakdowns
+from blindrun.competition.rankings.standing import Detailed, RankingRow, Standing
 from blindrun.competition.rankings.standings import detailed_standings
+from blindrun.competition.rankings.supplements import Supplement, supplements
 from blindrun.competition.records.systems import system_label
 from blindrun.report import rankings
-from blindrun.report.breakdowns import breakdown_tables
+from blindrun.report.breakdowns import breakdown_tables, supplement_tables
 from blindrun.report.formats import table_document
 from blindrun.report.gaps import gap_table, measure_gaps
+from blindrun.report.late import late_table
+from blindrun.report.layout import PLAIN, Layout, Ranking, check_columns
 from blindrun.report.means import datasets_table
+from blindrun.report.own import NO_RESULTS, own_latex, own_tables
+from blindrun.report.papers import ranking_of
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show, show_done, show_json, show_table, show_warnings
+from blindscore.cli.output import show, show_done, show_json, show_table, show_warnings, warn
 from blindscore.comparison import ALPHA, SEED
 from blindscore.problems import InputError
-from blindscore.table import Table, one_line
+from blindscore.table import Notation, Table, one_line
 
 _PACKAGES_SHOWN = 12
 
@@ -30,60 +37,134 @@ _PACKAGES_SHOWN = 12
 @boards_option
 @click.option("--dataset", help="Show one dataset's table. Only a board's own ranks.")
 @click.option("--details", is_flag=True, help="Add the scores by component, scope and label.")
+@layout_options
 @format_option
-def rank(boards: tuple[str, ...], dataset: str | None, details: bool, as_json: bool) -> None:
+def rank(
+    boards: tuple[str, ...], dataset: str | None, details: bool, layout: Layout, as_json: bool
+) -> None:
     """Rank each board on its blind set, or by its mean over several."""
     connection = connect()
-    tables: dict[str, list[Table]] = {}
-    if not details:
-        found = connection.rank(boards, dataset)
-    elif isinstance(connection, LocalConnection):
-        detailed = detailed_standings(connection.comp, connection.actor, boards, dataset)
-        found = [board.standing for board in detailed]
-        tables = {board.standing.board: breakdown_tables(board) for board in detailed}
+    beside: dict[str, list[Supplement]] = {}
+    if isinstance(connection, LocalConnection):
+        comp, actor, hint = connection.comp, connection.actor, ""
+        detailed = detailed_standings(comp, actor, boards, dataset)
+        for one in detailed if layout.cutoff else ():
+            every = supplements(comp, actor, one.standing, layout.cutoff, tests=False)
+            beside[one.standing.board] = every
+            if one.standing.rows and not every:
+                warn(f"there is no partial match on {one.standing.board}")
+    elif details or layout.cutoff:
+        option = "--details" if details else "--partial"
+        raise InputError(
+            f"{option} needs the competition's folder: blindrun -C DIR rank {option}. After the "
+            "release, `blindrun results` gives a team its own"
+        )
     else:
-        raise InputError("--details needs the competition's folder: blindrun -C DIR rank --details")
-    if as_json:
-        show_json([_with_details(one, tables[one.board]) for one in found] if details else found)
+        hint = "; precision, recall and components need the competition's folder"
+        detailed = list(map(Detailed, connection.rank(boards, dataset)))
+    found = [board.standing for board in detailed]
+    signs = rankings.mark_signs(found)
+    choices = [
+        ranking_of(one.standing, signs, layout, breakdowns(one), beside.get(one.standing.board, []))
+        for one in detailed
+    ]
+    check_columns(layout.columns, choices, hint)
+    tables = {
+        one.standing.board: _details(one, beside.get(one.standing.board, []), layout, every=details)
+        for one in detailed
+    }
+    if not as_json:
+        _show_standings(found, choices, tables, layout)
+    elif details or layout.cutoff:
+        show_json([_with_details(one, tables[one.board]) for one in found])
     else:
-        show_standings(found, tables)
+        show_json(found)
 
 
 @click.command()
 @click.option("--out", metavar="DIR", type=PATH, required=True, help="New, or an earlier report.")
 @boards_option
+@layout_options
 @format_option
-def report(out: Path, boards: tuple[str, ...], as_json: bool) -> None:
+def report(out: Path, boards: tuple[str, ...], layout: Layout, as_json: bool) -> None:
     """Write the results as a static site, with plots and tables."""
     from blindrun.report.site import write_report
 
-    reported = write_report(*local(), out, boards)
+    reported = write_report(*local(), out, boards, layout)
     show_warnings(reported.warnings)
     show_done(as_json, reported, f"Report: {reported.index}")
 
 
+@click.command()
+@boards_option
+@click.option("--team", help="For the organizer: whose results.")
+@click.option("--latex", is_flag=True, help="Print tables to paste into a paper.")
+@notation_options
+@format_option
+def results(
+    boards: tuple[str, ...], team: str | None, latex: bool, notation: Notation, as_json: bool
+) -> None:
+    """Show your own precision, recall and components, once released."""
+    if latex and as_json:
+        raise click.UsageError("give --latex or --format json, not both")
+    found, layout = connect().results(boards, team), Layout(notation=notation)
+    if as_json:
+        show_json(found)
+    elif not found:
+        raise InputError(NO_RESULTS)
+    elif latex:
+        click.echo(own_latex(found, layout).encode(), nl=False)
+    else:
+        _show_tables([table for one in found for table in own_tables(one, layout)])
+
+
 def show_gaps(as_json: bool) -> None:
-    found = measure_gaps(detailed_standings(*local()))
+    comp, actor = local()
+    found = measure_gaps(comp, detailed_standings(comp, actor))
     if not found:
         raise InputError("this competition has no two boards that differ only in their variant")
     if as_json:
         show_json(found)
-        return
-    for number, table in enumerate(map(gap_table, found)):
+    else:
+        _show_tables(list(map(gap_table, found)))
+
+
+def _details(
+    board: Detailed, beside: list[Supplement], layout: Layout, *, every: bool
+) -> list[Table]:
+    partial = [table for one in beside for table in supplement_tables(one)]
+    tables = [*breakdown_tables(board), *partial] if every else partial[:1]
+    return list(map(layout.applied, tables))
+
+
+def _show_tables(tables: list[Table]) -> None:
+    for number, table in enumerate(tables):
         _heading(table.title, first=not number)
         _show_table(table)
-        for note in table.notes:
+        for note in table.shown_notes:
             _show_note(note)
 
 
 def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -> None:
     signs = rankings.mark_signs(standings)
-    tables = [rankings.ranking_table(standing, signs) for standing in standings]
+    _show_standings(
+        standings, [ranking_of(one, signs, PLAIN, [], []) for one in standings], details, PLAIN
+    )
+
+
+def _show_standings(
+    standings: list[Standing],
+    choices: list[Ranking],
+    details: dict[str, list[Table]],
+    layout: Layout,
+) -> None:
+    signs = rankings.mark_signs(standings)
+    tables = [layout.applied(one.showing(layout.columns)) for one in choices]
     everywhere = [
         note
         for table in tables[:1]
-        for note in table.notes
-        if tables[1:] and all(note in other.notes for other in tables)
+        for note in table.shown_notes
+        if tables[1:] and all(note in other.shown_notes for other in tables)
     ]
     for standing, table in zip(standings, tables, strict=True):
         on = (
@@ -97,13 +178,18 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
             _show_note(f"Not ranked: {label}: {one.status}{reason}")
         if standing.dataset and not (standing.rows or standing.unranked):
             show("No results to show.")
-        for note in (note for note in table.notes if note not in everywhere):
+        for note in (note for note in table.shown_notes if note not in everywhere):
             _show_note(note)
         for row in standing.rows:
             _show_contents(row)
-        if (grid := datasets_table(standing)).rows:
+        if (grid := datasets_table(standing, layout)).rows:
             show()
             _show_table(grid)
+        if (late := layout.applied(late_table(standing))).rows:
+            _heading(f"{standing.board}: {late.title}")
+            _show_table(late)
+            for note in late.notes:
+                _show_note(note)
         for breakdown in details.get(standing.board, []):
             _heading(f"{standing.board}: {breakdown.title}")
             _show_table(breakdown)
@@ -115,6 +201,8 @@ def show_standings(standings: list[Standing], details: dict[str, list[Table]]) -
 
 
 def _show_contents(row: RankingRow) -> None:
+    if row.description or row.paper:
+        _show_note(f"About {row.label}: {' '.join(filter(None, (row.description, row.paper)))}")
     if row.models:
         _show_note(f"Models of {row.label}: {', '.join(row.models)}")
     if row.packages:
@@ -128,12 +216,13 @@ def _with_details(standing: Standing, tables: list[Table]) -> dict[str, object]:
 
 
 def _legend(tables: list[Table], signs: dict[str, str]) -> list[str]:
-    beside = any(column.group for table in tables for column in table.columns)
+    shown = [column for table in tables if table.rows for column in table.shown]
+    beside, keys = any(column.group for column in shown), {column.key for column in shown}
     lines = {
         f"{rankings.LIKE}: {rankings.LIKE_MEANS} (approximate randomization with Holm's "
-        f"correction, level {float(ALPHA)}, seed {SEED}).": any(table.rows for table in tables),
+        f"correction, level {float(ALPHA)}, seed {SEED}).": "like" in keys,
         "* Not ranking: the same entry on another dataset, or under another metric.": beside,
-        rankings.TRAINING_MEANS: any(table.rows for table in tables),
+        rankings.TRAINING_MEANS: "training" in keys,
         **{f"{sign} {mark}": True for mark, sign in signs.items()},
     }
     return [line for line, applies in lines.items() if applies]

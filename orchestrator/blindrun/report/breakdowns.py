@@ -3,14 +3,14 @@
 import re
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from blindrun.competition.rankings.standing import Detailed
+from blindrun.competition.rankings.supplements import Supplement
+from blindrun.report.papers import partial_match
 from blindrun.report.rankings import PLACING_COLUMNS, placing_cells
 from blindscore.counts import Counts, Formula, Tally, figures, value_of
 from blindscore.table import Cell, Column, Table
-
-
-def figure_name(counts: Counts) -> str:
-    return "Accuracy" if counts.formula == "accuracy" else "F1"
 
 
 def breakdown_tables(board: Detailed) -> list[Table]:
@@ -21,12 +21,33 @@ def breakdown_tables(board: Detailed) -> list[Table]:
     if not counts:
         return []
     scopes = list(dict.fromkeys(scope for one in counts for scope in one.totals))
+    labelled = dict.fromkeys([*scopes, *(scope for one in counts for scope in one.labels)])
     tables = [
         *(_components(board, counts, scope) for scope in scopes),
         _scopes(board, counts, scopes),
-        *(_labels(board, counts, scope) for scope in scopes),
+        *(_labels(board, counts, scope) for scope in labelled),
     ]
     return [table for table in tables if table]
+
+
+def supplement_tables(supplement: Supplement) -> list[Table]:
+    """The same breakdowns on a test set, or by partial match, which has none by label."""
+    standing, test, cutoff = supplement.board.standing, supplement.test, supplement.cutoff
+    prefix = f"test-{test.replace(' ', '-')}-" if test else ""
+    prefix += "partial-" * bool(cutoff)
+    where = f", on {standing.dataset}" if test and not standing.datasets else ""
+    where += f", by {partial_match(cutoff)}" if cutoff else ""
+    signature = [f"Signature: {standing.signature}"] if standing.signature else []
+    return [
+        replace(
+            table,
+            name=prefix + table.name,
+            title=table.title + where,
+            notes=["This does not rank. The ranks are those of the official ranking.", *signature],
+        )
+        for table in breakdown_tables(supplement.board)
+        if not (cutoff and table.name.startswith("labels"))
+    ]
 
 
 def _mean_components(board: Detailed) -> list[Table]:
@@ -34,7 +55,7 @@ def _mean_components(board: Detailed) -> list[Table]:
     counts = [[scores.counts for scores in own.values()] for own in board.parts]
     every = [one for own in counts for one in own]
     first = every[0]
-    if first.formula == "accuracy":
+    if first.formula in ("accuracy", "open"):
         return []
     names = [n for n in first.totals["all"] if all(n in one.totals["all"] for one in every)]
     kinds = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
@@ -61,9 +82,10 @@ def _components(board: Detailed, counts: list[Counts], scope: str) -> Table | No
     first = counts[0]
     tallies = [one.totals.get(scope, {}) for one in counts]
     names = list(dict.fromkeys(name for row in tallies for name in row if any(row[name])))
-    if len(names) < 2:
+    # The ranking has the F1 of a lone component, but not its precision and recall.
+    if len(names) < (1 if scope == "all" and first.formula != "accuracy" else 2):
         return None
-    figure = figure_name(first)
+    figure = first.name
     columns = [
         Column(f"component:{name}", name, "score", figure, strong=name == first.main)
         for name in names
@@ -83,7 +105,7 @@ def _scopes(board: Detailed, counts: list[Counts], scopes: list[str]) -> Table |
     main, formula = counts[0].main, counts[0].formula
     tallies = [{s: row[main] for s, row in one.totals.items() if main in row} for one in counts]
     cells = [_values("scope", row, formula) for row in tallies]
-    return _table(board, "scopes", f"{figure_name(counts[0])} by scope", "all", columns, cells)
+    return _table(board, "scopes", f"{counts[0].name} by scope", "all", columns, cells)
 
 
 def _labels(board: Detailed, counts: list[Counts], scope: str) -> Table | None:
@@ -118,7 +140,7 @@ def _table(
     return Table(
         name=name if whole else f"{name}-{re.sub(r'[^A-Za-z0-9_]+', '-', scope)}",
         title=title if whole else f"{title}: {scope}",
-        columns=[*PLACING_COLUMNS, *columns],
+        columns=[*PLACING_COLUMNS, *(replace(column, fraction=True) for column in columns)],
         rows=[
             placing_cells(row) | own for row, own in zip(board.standing.rows, cells, strict=True)
         ],

@@ -7,14 +7,19 @@ from blindrun.competition.access import Actor
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.resources import list_resources
 from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.figures import breakdowns
 from blindrun.competition.rankings.standing import Detailed, Standing
 from blindrun.competition.rankings.standings import detailed_standings
+from blindrun.competition.rankings.supplements import Supplement, supplements
 from blindrun.report import rankings
-from blindrun.report.breakdowns import breakdown_tables, figure_name
+from blindrun.report.breakdowns import breakdown_tables, supplement_tables
 from blindrun.report.gaps import gap_table, measure_gaps
+from blindrun.report.late import late_table
+from blindrun.report.layout import PLAIN, Layout, Ranking, check_columns
 from blindrun.report.means import datasets_table
+from blindrun.report.papers import compact_table, overview_tables, ranking_of
 from blindscore.comparison import SHUFFLES
-from blindscore.table import Cell, Column, Table, pairs_table
+from blindscore.table import Cell, Column, Notation, Table, pairs_table
 from blindscore.units import counted
 
 
@@ -24,10 +29,16 @@ class Section(Struct, frozen=True, kw_only=True):
     standing: Standing
     figure: str
     data: str
+    choices: Ranking
     ranking: Table
+    compact: Table
     datasets: Table
     unranked: Table
+    late: Table
+    overviews: list[Table]
     breakdowns: list[Table]
+    supplements: list[Table]
+    systems: Table
     declarations: Table
     packages: Table
     pairs: Table
@@ -38,11 +49,16 @@ class Section(Struct, frozen=True, kw_only=True):
 
     @property
     def tables(self) -> list[Table]:
+        """All but `compact`, which says nothing new and is only for LaTeX."""
         tables = (
             self.ranking,
             self.datasets,
             self.unranked,
+            self.late,
+            *self.overviews,
             *self.breakdowns,
+            *self.supplements,
+            self.systems,
             self.declarations,
             self.packages,
             self.pairs,
@@ -71,15 +87,28 @@ class Report(Struct, frozen=True, kw_only=True):
         }
 
 
-def gather(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Report:
+def gather(
+    comp: Competition, actor: Actor, boards: tuple[str, ...] = (), layout: Layout = PLAIN
+) -> Report:
     found = detailed_standings(comp, actor, boards)
     contents = {dataset.name: dataset.contents for dataset in all_datasets(comp)}
     languages = {board.standing.language for board in found}
+    sections = [
+        section_of(
+            one,
+            supplements(comp, actor, one.standing, layout.cutoff),
+            layout,
+            contents.get(one.standing.dataset or "", ""),
+        )
+        for one in found
+    ]
+    check_columns(layout.columns, [section.choices for section in sections])
+    gaps = (gap_table(gaps, number) for number, gaps in enumerate(measure_gaps(comp, found), 1))
     return Report(
         name=comp.config.name,
-        leaders=_leaders([board.standing for board in found]),
-        sections=[section_of(one, contents.get(one.standing.dataset or "", "")) for one in found],
-        gaps=[gap_table(gaps, number) for number, gaps in enumerate(measure_gaps(found), 1)],
+        leaders=_leaders([board.standing for board in found], layout.notation),
+        sections=sections,
+        gaps=list(map(layout.applied, gaps)),
         resources=Table(
             name="resources",
             title="Resources allowed in the closed track",
@@ -97,56 +126,76 @@ def gather(comp: Competition, actor: Actor, boards: tuple[str, ...] = ()) -> Rep
     )
 
 
-def section_of(board: Detailed, data: str = "") -> Section:
-    standing = board.standing
+def section_of(
+    board: Detailed, beside: list[Supplement], layout: Layout = PLAIN, data: str = ""
+) -> Section:
+    standing, applied = board.standing, layout.applied
     signs = rankings.mark_signs([standing])
-    ranking = rankings.ranking_table(standing, signs)
+    choices = ranking_of(standing, signs, layout, breakdowns(board), beside)
+    ranking = applied(choices.showing(layout.columns))
     footnotes = [f"{sign} {mark}" for mark, sign in signs.items()]
-    counted_on = [*board.scores, *(one for own in board.parts[:1] for one in own.values())]
+    pairs = standing.comparison.pairs if standing.comparison else ()
     return Section(
         standing=standing,
-        figure="mean " * bool(board.parts) + figure_name(counted_on[0].counts)
-        if counted_on
-        else "Score",
+        figure=rankings.figure_name(standing),
         data=data,
-        ranking=replace(ranking, notes=[*ranking.notes, *footnotes, *_method(standing)]),
-        datasets=datasets_table(standing),
+        choices=choices,
+        ranking=replace(ranking, notes=[*ranking.notes, *footnotes, *_method(standing, ranking)]),
+        compact=compact_table(standing, choices, signs, layout),
+        datasets=datasets_table(standing, layout),
         unranked=rankings.unranked_table(standing),
-        breakdowns=breakdown_tables(board),
+        late=applied(late_table(standing)),
+        overviews=overview_tables(board, beside, layout),
+        breakdowns=list(map(applied, breakdown_tables(board))),
+        supplements=[applied(table) for one in beside for table in supplement_tables(one)],
+        systems=applied(rankings.systems_table(standing)),
         declarations=rankings.declarations_table(standing),
         packages=rankings.packages_table(standing),
-        pairs=pairs_table(standing.comparison.pairs if standing.comparison else ()),
+        pairs=applied(pairs_table(pairs, fraction=standing.is_fraction)),
     )
 
 
-def _method(standing: Standing) -> list[str]:
+def _method(standing: Standing, ranking: Table) -> list[str]:
     """It goes with the ranking into every format, so that a table can be cited on its own."""
-    tested = standing.comparison
-    if tested is None:
+    if not standing.rows:
         return []
-    shuffles = "up to " * (tested.shuffles > SHUFFLES) + f"{tested.shuffles:,} shuffles"
+    shown, notes = {column.key for column in ranking.shown}, []
+    if (tested := standing.comparison) and "like" in shown:
+        shuffles = "up to " * (tested.shuffles > SHUFFLES) + f"{tested.shuffles:,} shuffles"
+        notes.append(
+            f"{rankings.LIKE}: {rankings.LIKE_MEANS} ({counted(tested.units, tested.unit)}, "
+            f"{shuffles}, seed {tested.seed})."
+        )
     return [
-        f"{rankings.LIKE}: {rankings.LIKE_MEANS} ({counted(tested.units, tested.unit)}, "
-        f"{shuffles}, seed {tested.seed}).",
-        rankings.TRAINING_MEANS,
+        *notes,
+        *([rankings.TRAINING_MEANS] if "training" in shown else []),
         f"Scored on {rankings.describe_gold(standing)}.",
         f"Signature: {standing.signature}",
     ]
 
 
-def _leaders(standings: list[Standing]) -> Table:
+def _leaders(standings: list[Standing], notation: Notation) -> Table:
     rows: list[dict[str, Cell]] = []
     for standing in standings:
         competing = [row for row in standing.rows if row.rank]
         first = [row for row in competing if row.rank == 1]
         close = [row for row in competing if row.rank != 1 and row.like_leader]
+        fraction = standing.is_fraction
+        unit = "%" * (notation.percent and fraction)
         rows.append(
             {
                 "board": standing.board,
                 "leader": ", ".join(row.team for row in first) or None,
                 "score": first[0].score if first else None,
+                "shown": notation.written(first[0].score, fraction=fraction) + unit
+                if first
+                else None,
+                "figure": rankings.figure_name(standing)
+                + " (lower is better)" * (not standing.higher_is_better)
+                if first
+                else None,
                 "ranked": len(competing),
-                "like_leader": len(close) if first else None,
+                "like_leader": len(close) if first and standing.comparison else None,
                 "unranked": len(standing.unranked),
             }
         )
@@ -159,7 +208,9 @@ def _leaders(standings: list[Standing]) -> Table:
         columns=[
             Column("board", "Board"),
             Column("leader", "First place", "prose"),
-            Column("score", "Score", "score", strong=True),
+            Column("shown", "Score", "number", data=False, strong=True),
+            Column("score", kind="score"),
+            Column("figure", "Measured as"),
             Column("like_leader", "Close behind", "number"),
             Column("ranked", "Ranked", "number"),
             Column("unranked", "Not ranked", "number"),

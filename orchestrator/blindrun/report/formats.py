@@ -24,10 +24,15 @@ def to_json(table: Table) -> str:
 def to_csv(table: Table) -> str:
     buffer = io.StringIO()
     keys = [one_line(column.key) for column in table.columns if column.data]
+    rows = [list(record.values()) for record in table.records()]
+    if table.notes and rows:
+        # CSV has no comments, and a row of their own would be read as a result.
+        keys.append("notes")
+        rows = [[*row, None if at else " ".join(table.notes)] for at, row in enumerate(rows)]
     # Quoted, so that where a spreadsheet splits at semicolons, a name cannot start a new cell.
     writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
     (writer if ";" in "".join(keys) else csv.writer(buffer)).writerow(keys)
-    writer.writerows(map(_inert, record.values()) for record in table.records())
+    writer.writerows(map(_inert, row) for row in rows)
     text = buffer.getvalue()
     # Excel takes a file for UTF-8 only if it starts with a byte order mark.
     return text if text.isascii() else "\ufeff" + text
@@ -43,7 +48,7 @@ def to_markdown(table: Table) -> str:
         f"| {' | '.join(map(_literal, cells))} |" for cells in (headings, *table.texts())
     )
     grid = "\n".join([head, f"|{rule}|", *body])
-    return "\n\n".join([grid, *map(_literal, table.notes)]) + "\n"
+    return "\n\n".join([grid, *map(_literal, table.shown_notes)]) + "\n"
 
 
 def _inert(cell: Cell) -> Cell:

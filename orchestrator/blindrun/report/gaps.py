@@ -5,6 +5,7 @@ from itertools import combinations
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.standing import Detailed, Standing
 from blindrun.competition.records.systems import system_label
 from blindrun.report.rankings import SYSTEM_COLUMNS
@@ -12,8 +13,8 @@ from blindscore.api import measure_gap
 from blindscore.comparison import Gap
 from blindscore.counts import Scores
 from blindscore.problems import InputError
-from blindscore.registry import get_task
 from blindscore.table import Column, Table
+from blindscore.task import AnyTask
 
 
 class SystemGap(Struct, frozen=True, kw_only=True):
@@ -30,11 +31,12 @@ class BoardGaps(Struct, frozen=True, kw_only=True):
     variants: tuple[str, str]
     systems: list[SystemGap]
     notes: list[str]
+    fraction: bool = True
 
 
-def measure_gaps(boards: list[Detailed]) -> list[BoardGaps]:
+def measure_gaps(comp: Competition, boards: list[Detailed]) -> list[BoardGaps]:
     return [
-        _between(a, b)
+        _between(comp.config.task(a.standing.task), a, b)
         for a, b in combinations((board for board in boards if board.standing.variant), 2)
         if _kind(a.standing) == _kind(b.standing) and a.standing.variant != b.standing.variant
     ]
@@ -47,9 +49,9 @@ def gap_table(gaps: BoardGaps, number: int = 1) -> Table:
         title=f"Gap between {gaps.boards[0]} and {gaps.boards[1]}",
         columns=[
             *SYSTEM_COLUMNS,
-            Column(f"variant:{a}", a, "score"),
-            Column(f"variant:{b}", b, "score"),
-            Column("difference", "Gap", "difference", strong=True),
+            Column(f"variant:{a}", a, "score", fraction=gaps.fraction),
+            Column(f"variant:{b}", b, "score", fraction=gaps.fraction),
+            Column("difference", "Gap", "difference", strong=True, fraction=gaps.fraction),
             Column("p", "p", "p"),
             Column("significant", "Significant"),
         ],
@@ -65,6 +67,8 @@ def gap_table(gaps: BoardGaps, number: int = 1) -> Table:
                 f"The gap is {a} less {b}. Each row is its own paired test over {one.gap.units:,} "
                 f"{one.gap.unit}s ({one.gap.shuffles:,} shuffles, seed {one.gap.seed}), with no "
                 "correction for the number of rows."
+                + " Lower scores are better."
+                * (not one.gap.higher_is_better)
                 for one in gaps.systems[:1]
             ),
             *gaps.notes,
@@ -76,19 +80,23 @@ def _kind(standing: Standing) -> tuple[str | None, ...]:
     return standing.task, standing.language, standing.track, standing.metric
 
 
-def _between(a: Detailed, b: Detailed) -> BoardGaps:
+def _between(task: AnyTask, a: Detailed, b: Detailed) -> BoardGaps:
     boards = (a.standing.board, b.standing.board)
     variants = (a.standing.variant or "", b.standing.variant or "")
     if a.standing.datasets or b.standing.datasets:
         note = "No gap: it is tested on one pair of datasets, and here a mean ranks."
         return BoardGaps(boards=boards, variants=variants, systems=[], notes=[note])
     on_a, on_b = _by_system(a), _by_system(b)
-    unit = get_task(a.standing.task).unit
     systems, notes = [], []
     for team, system, version in (key for key in on_a if key in on_b):
         key = (team, system, version)
         try:
-            gap = measure_gap(on_a[key], on_b[key], unit=unit)
+            gap = measure_gap(
+                on_a[key],
+                on_b[key],
+                unit=task.unit,
+                metric=task.open_metrics.get(a.standing.metric),
+            )
         except InputError as error:
             notes.append(f"No gap: {error}.")
             continue
@@ -101,7 +109,11 @@ def _between(a: Detailed, b: Detailed) -> BoardGaps:
     elif not on_a:
         notes.append("No system has a score on these boards yet.")
     return BoardGaps(
-        boards=boards, variants=variants, systems=systems, notes=list(dict.fromkeys(notes))
+        boards=boards,
+        variants=variants,
+        systems=systems,
+        notes=list(dict.fromkeys(notes)),
+        fraction=a.standing.is_fraction and b.standing.is_fraction,
     )
 
 

@@ -31,7 +31,12 @@ def late_table(standing: Standing) -> Table:
             Column("submitted", "Entered"),
             *SYSTEM_COLUMNS,
             Column("baseline"),
-            Column("score", "Mean" if standing.datasets else "Score", "score"),
+            Column(
+                "score",
+                "Mean" if standing.datasets else "Score",
+                "score",
+                fraction=standing.is_fraction,
+            ),
             Column("training", "Training", data=False),
             Column("trained"),
             Column("marks", "Notes" if any(row["marks"] for row in rows) else "", "prose"),

@@ -1,27 +1,31 @@
 """A mean's parts, as an overview paper prints them: a row for each dataset and for each mean."""
 
-from blindrun.competition.rankings.standing import RankingRow, Standing
-from blindscore.counts import rounded
+from msgspec.structs import replace
+
+from blindrun.competition.rankings.standing import Standing
+from blindrun.report.layout import PLAIN, Layout
+from blindrun.report.rankings import row_name
 from blindscore.table import Cell, Column, Table
 
 _MOST_LETTERS = 90  # Longer headings than this, side by side, are turned.
 
 
-def datasets_table(standing: Standing) -> Table:
+def datasets_table(standing: Standing, layout: Layout = PLAIN) -> Table:
     """It has no rows unless the standing is a mean with scores."""
     systems = standing.rows if standing.datasets else []
-    columns = [Column(f"system:{row.label}", _heading(row), "score") for row in systems]
+    columns = [
+        Column(f"system:{row.label}", row_name(row), "score", fraction=standing.is_fraction)
+        for row in systems
+    ]
     rows: list[dict[str, Cell]] = []
-    best: set[tuple[int, str]] = set()
     rules = set()
     for block in filter(None, _blocks(standing) if systems else ()):
         rules.add(len(rows))
         for cells, scores in block:
             by_key = {column.key: score for column, score in zip(columns, scores, strict=True)}
-            top = max(map(rounded, scores))
-            best |= {(len(rows), key) for key, score in by_key.items() if rounded(score) == top}
             rows.append({**cells, **by_key})
-    return Table(
+    higher = standing.higher_is_better
+    table = Table(
         name="datasets",
         title="Scores by dataset",
         columns=[
@@ -34,12 +38,15 @@ def datasets_table(standing: Standing) -> Table:
         rows=rows,
         notes=[
             "Each mean is unweighted, over as many datasets as its brackets say. Bold marks the "
-            "highest score of a row, and is no test of significance."
+            f"{'highest' if higher else 'lowest'} score of a row, and is no test of significance."
         ],
         turned=sum(len(column.heading) for column in columns) > _MOST_LETTERS,
-        best=frozenset(best if len(systems) > 1 else ()),
         rules=frozenset(rules - {0}),
+        notation=layout.notation,
     )
+    lines = ([(at, column) for column in columns] for at in range(len(rows)))
+    best = (table.best_of(line, higher=higher) for line in lines)
+    return replace(table, best=frozenset().union(*best))
 
 
 def _blocks(standing: Standing) -> list[list[tuple[dict[str, Cell], list[float]]]]:
@@ -73,7 +80,3 @@ def _blocks(standing: Standing) -> list[list[tuple[dict[str, Cell], list[float]]
 
 def _names(kind: str, name: str, datasets: int, heading: str) -> dict[str, Cell]:
     return {"kind": kind, "name": name, "datasets": datasets, "heading": heading}
-
-
-def _heading(row: RankingRow) -> str:
-    return f"{row.system} (baseline)" if row.baseline else row.team

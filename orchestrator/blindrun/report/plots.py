@@ -9,7 +9,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from math import sqrt
+from math import floor, log10, sqrt
 from typing import Any
 
 import matplotlib
@@ -24,8 +24,8 @@ from msgspec import Struct
 
 from blindrun.report.contents import Section
 from blindrun.report.fonts import OWN_FONT
-from blindrun.report.rankings import common_facts
-from blindscore.table import Table, written
+from blindrun.report.rankings import common_facts, is_level
+from blindscore.table import Notation, Table
 
 _INK, _QUIET, _GRID, _PALE = "#1b2129", "#66707d", "#e3e6eb", "#f3f4f6"
 _BLUE, _ORANGE = "#1d5bbf", "#c8650a"
@@ -94,7 +94,7 @@ _Drawn = tuple[_Sheet, str, str, str]
 def plotted_text(section: Section) -> str:
     """Whatever the board's plots may say that is not ours, for finding its fonts."""
     headings = [column.heading for table in section.breakdowns for column in table.columns]
-    return "".join([*_row_names(section), *headings])
+    return "".join([*_row_names(section), *headings, section.figure])
 
 
 def draw_plots(
@@ -168,48 +168,72 @@ def _name_rows(sheet: _Sheet, names: list[str], left: float, top: float) -> list
 def _intervals(section: Section, names: list[str]) -> _Drawn:
     standing = section.standing
     rows = standing.rows
+    tested, notation = standing.comparison is not None, section.ranking.notation
     kinds = [
         ("baseline", _QUIET, "s")
         if row.baseline
+        else ("ranked system", _BLUE, "o")
+        if not tested
         else ("leader, or cannot be told from it", _BLUE, "o")
         if row.rank == 1 or row.like_leader
-        else ("significantly below the leader", _ORANGE, "D")
+        else ("significantly worse than the leader", _ORANGE, "D")
         for row in rows
     ]
-    levels = {
-        n: f for n, f in common_facts(standing).items() if isinstance(f, float) and 0 < f <= 1
-    }
+    levels = {n: float(f) for n, f in common_facts(standing).items() if is_level(standing, f)}
     ends = [end for row in rows for end in (row.low, row.score, row.high) if end is not None]
-    low, high = min([*ends, *levels.values()]), max([*ends, *levels.values()])
-    locator = MaxNLocator(7, steps=[1, 2, 5, 10])
-    ticks = list(locator.tick_values(max(0, low - 0.005), min(1, high + 0.005)))
+    ticks = _ticks([*ends, *levels.values()], standing.lowest, standing.highest)
+    percent = notation.percent and standing.is_fraction
+    scores = [notation.written(row.score, fraction=standing.is_fraction) for row in rows]
     left, span = _MARGIN + _width(*names) + 8, 260.0
     top = _MARGIN + 10 * bool(levels)
     bottom = top + _STEP * len(rows)
     legend = list(dict.fromkeys(kinds))
-    sheet = _Sheet(left + span + 48, bottom + 32 + _STEP * len(legend))
+    sheet = _Sheet(left + span + _width(*scores) + 20, bottom + 32 + _STEP * len(legend))
 
-    def x_of(score: float | None) -> float:
-        return float(left + span * ((score or 0) - ticks[0]) / (ticks[-1] - ticks[0]))
+    def x_of(score: float) -> float:
+        return float(left + span * (score - ticks[0]) / (ticks[-1] - ticks[0]))
 
-    for tick in ticks:
+    for tick, label in zip(ticks, _tick_labels(ticks, 100 if percent else 1), strict=True):
         sheet.line([x_of(tick)] * 2, [top, bottom], _GRID, linewidth=0.6)
-        sheet.text(x_of(tick), bottom + 7, f"{round(tick, 6):g}", "center", color=_QUIET)
+        sheet.text(x_of(tick), bottom + 7, label, "center", color=_QUIET)
     for name, level in levels.items():
         sheet.line([x_of(level)] * 2, [top, bottom], _QUIET, linewidth=0.8, linestyle=":")
         sheet.text(x_of(level), top - 6, name, "center", color=_QUIET)
     middles = _name_rows(sheet, names, left, top)
-    for row, y, (_, color, marker) in zip(rows, middles, kinds, strict=True):
-        sheet.line([x_of(row.low), x_of(row.high)], [y, y], color, linewidth=1.3)
+    for row, score, y, (_, color, marker) in zip(rows, scores, middles, kinds, strict=True):
+        if row.low is not None and row.high is not None:
+            sheet.line([x_of(row.low), x_of(row.high)], [y, y], color, linewidth=1.3)
         sheet.line([x_of(row.score)], [y], color, marker=marker, markersize=4)
-        sheet.text(left + span + 9, y, written(row.score), color=_QUIET)
-    sheet.text(left + span / 2, bottom + 20, f"{section.figure} with its 95% interval", "center")
+        sheet.text(left + span + 9, y, score, color=_QUIET)
+    intervals = any(row.low is not None for row in rows)
+    axis = _cut(section.figure) + " (%)" * percent + " with its 95% interval" * intervals
+    axis += "; lower is better" * (not standing.higher_is_better)
+    sheet.text(left + span / 2, bottom + 20, axis, "center")
     for line, (meaning, color, marker) in enumerate(legend):
         y = bottom + 36 + _STEP * line
         sheet.line([left + 3], [y], color, marker=marker, markersize=4)
         sheet.text(left + 11, y, meaning, color=_QUIET)
+    if not intervals:
+        return sheet, "intervals", "Scores", "These scores have no intervals."
     caption = "Intervals can overlap although the paired test tells two systems apart."
     return sheet, "intervals", "Scores and intervals", caption
+
+
+def _ticks(scores: list[float], lowest: float | None, highest: float | None) -> list[float]:
+    """Round numbers that span the scores, with a margin where the metric has room for one."""
+    low, high = min(scores), max(scores)
+    margin = (high - low) / 50 or abs(high) / 100 or 0.01
+    start = low - margin if lowest is None else min(low, max(lowest, low - margin))
+    end = high + margin if highest is None else max(high, min(highest, high + margin))
+    return list(map(float, MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(start, end)))
+
+
+def _tick_labels(ticks: list[float], scale: int) -> list[str]:
+    """With as few digits as tell the ticks apart exactly. Long ones skip every other tick."""
+    digits = max(0, -floor(log10((ticks[1] - ticks[0]) * scale) + 1e-6))
+    labels = [f"{round(tick * scale, digits) + 0:.12g}" for tick in ticks]
+    step = 1 if max(map(len, labels)) <= 6 else 2
+    return [label * (at % step == 0) for at, label in enumerate(labels)]
 
 
 def _matrix(section: Section, names: list[str]) -> _Drawn:
@@ -223,7 +247,7 @@ def _matrix(section: Section, names: list[str]) -> _Drawn:
     index = {row.label: number for number, row in enumerate(standing.rows)}
     cells = {(number, number): "white" for number in index.values()}
     for pair in standing.comparison.pairs if standing.comparison else ():
-        a, b = index[pair.a], index[pair.b]
+        a, b = sorted((index[pair.a], index[pair.b]))  # The rows go from best to worst.
         cells[a, b], cells[b, a] = (better, worse) if pair.significant else (alike, alike)
     longest, side = _width(*names), _STEP * len(names)
     left, top = _MARGIN + longest + 8, _MARGIN + longest + 6
@@ -245,6 +269,8 @@ def _heat_map(table: Table, names: list[str]) -> _Drawn:
     right = max(wide * (number + 1) + reach for number, reach in enumerate(reaches))
     sheet = _Sheet(left + right + _MARGIN, top + _STEP * len(names) + _MARGIN)
     shades = matplotlib.colormaps["Blues"]
+    percent = table.notation.percent
+    short = Notation(percent, 0 if percent else 2)
     boxes, colors = [], []
     for number, column in enumerate(columns):
         sheet.text(left + wide * (number + 0.5), top - 5, column.heading, rotation=45)
@@ -257,7 +283,10 @@ def _heat_map(table: Table, names: list[str]) -> _Drawn:
                 continue
             colors.append(matplotlib.colors.to_hex(shades(value)))
             ink = "white" if value > 0.6 else _INK
-            sheet.text(x + wide / 2, y, f"{value:.2f}", "center", color=ink, size=6.5)
+            sheet.text(
+                x + wide / 2, y, short.written(value, fraction=True), "center", color=ink, size=6.5
+            )
     sheet.boxes(boxes, colors)
-    caption = "Darker is better, from 0 to 1. A column with few instances in the gold is noisy."
+    scale = f"Darker is better, from 0 to {'100%' if percent else 1}."
+    caption = f"{scale} A column with few instances in the gold is noisy."
     return sheet, "heat-map", table.title, caption

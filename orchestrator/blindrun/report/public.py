@@ -14,6 +14,7 @@ from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.standing import Detailed
 from blindrun.competition.rankings.standings import released_standing
+from blindrun.competition.rankings.supplements import ANY_TEAM, supplements
 from blindrun.report.contents import Section, section_of
 from blindrun.report.plots import Plot, draw_plots
 
@@ -36,7 +37,8 @@ def published(
         found = released_standing(comp, actor, board)
         if found is None:
             return None
-        section = section_of(found if dev else _without_dev(comp, found))
+        beside = supplements(comp, ANY_TEAM, found.standing)
+        section = section_of(found if dev else _without_dev(comp, found), beside)
         return Published(section, sha256(msgspec.json.encode(section)).hexdigest())
 
     return cached(comp, (published, board, dev), compute)

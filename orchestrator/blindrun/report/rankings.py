@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from blindrun.competition.rankings.standing import RankingRow, Standing, Unranked
 from blindrun.competition.records.systems import Used
-from blindscore.table import Cell, Column, Table, written
+from blindscore.table import Cell, Column, Notation, Table, written
 
 NOT_RANKING = "Not ranking"
 LIKE = "Cannot tell from"
@@ -31,6 +31,7 @@ PLACING_COLUMNS = [
     *SYSTEM_COLUMNS,
     Column("baseline"),
 ]
+_FRACTIONS = Notation()
 _SIZE_COLUMNS = [
     Column("size", "Parameters", "number", data=False),
     Column("parameters", kind="number"),
@@ -44,6 +45,11 @@ def system_cells(one: RankingRow | Unranked) -> dict[str, Cell]:
 
 def placing_cells(row: RankingRow) -> dict[str, Cell]:
     return system_cells(row) | {"place": row.rank or "baseline"}
+
+
+def row_name(row: RankingRow) -> str:
+    """A team has one place on a board, so its name is enough; a baseline goes by its system's."""
+    return f"{row.system} (baseline)" if row.baseline else row.team
 
 
 def describe(standing: Standing) -> str:
@@ -61,6 +67,16 @@ def describe_gold(standing: Standing) -> str:
         return f"{standing.dataset}, gold version {versions + rest if corrected else 1}"
     version = f", gold version {standing.gold_version}" if standing.gold_version else ""
     return f"{standing.dataset}{version}"
+
+
+def figure_name(standing: Standing) -> str:
+    """What its score is, such as F1."""
+    return "mean " * bool(standing.datasets) + standing.figure if standing.figure else "Score"
+
+
+def is_level(standing: Standing, fact: object) -> bool:
+    """Whether a fact is on the scale of the scores, as chance is."""
+    return standing.is_fraction and isinstance(fact, float) and 0 < fact <= 1
 
 
 def describe_size(row: RankingRow) -> str:
@@ -96,24 +112,42 @@ def common_facts(standing: Standing) -> dict[str, str | int | float]:
     }
 
 
-def ranking_table(standing: Standing, signs: dict[str, str]) -> Table:
-    rows, common = standing.rows, common_facts(standing)
+def ranking_table(
+    standing: Standing, signs: dict[str, str], notation: Notation = _FRACTIONS
+) -> Table:
+    rows, common, fraction = standing.rows, common_facts(standing), standing.is_fraction
+    intervals = "95% interval" * (any(row.low is not None for row in rows) or not rows)
+    tested = any(row.like_leader is not None or row.low is not None for row in rows) or not rows
     facts = _names(row.facts for row in rows)
     columns = [
         *PLACING_COLUMNS,
-        Column("score", "Mean" if standing.datasets else "Score", "score", strong=True),
-        Column("interval", "95% interval", "number", data=False),
+        Column(
+            "score",
+            "Mean" if standing.datasets else "Score",
+            "score",
+            strong=True,
+            fraction=fraction,
+        ),
+        Column(
+            "interval", intervals, "number", data=False, fraction=fraction, ends=("low", "high")
+        ),
         Column("low", kind="score"),
         Column("high", kind="score"),
-        Column("like", LIKE, data=False),
+        Column("like", LIKE * tested, data=False),
         Column("like_leader"),
         Column("like_above"),
         *(
-            Column(f"dataset:{name}", name, "score", NOT_RANKING)
+            Column(f"dataset:{name}", name, "score", NOT_RANKING, fraction=fraction)
             for name in sorted(_names(row.other_datasets for row in rows))
         ),
         *(
-            Column(f"metric:{name}", name, "score", NOT_RANKING)
+            Column(
+                f"metric:{name}",
+                name,
+                "score",
+                NOT_RANKING,
+                fraction=name in standing.other_fractions,
+            )
             for name in _names(row.other_metrics for row in rows)
         ),
         *(
@@ -126,13 +160,18 @@ def ranking_table(standing: Standing, signs: dict[str, str]) -> Table:
         Column("signs", "Marks" if any(row.marks for row in rows) else "", data=False),
         Column("marks"),
     ]
-    stated = "; ".join(f"{_words(name)}: {written(fact)}" for name, fact in common.items() if fact)
+    stated = "; ".join(
+        f"{_words(name)}: {_fact_text(standing, fact, notation)}"
+        for name, fact in common.items()
+        if fact
+    )
     return Table(
         name="ranking",
         title=f"Ranking on {standing.dataset}",
         columns=columns,
         rows=[_ranking_row(row, signs) for row in rows],
         notes=[*standing.notes, *([f"For every row, {stated}."] if stated else [])],
+        notation=notation,
     )
 
 
@@ -142,6 +181,21 @@ def unranked_table(standing: Standing) -> Table:
         title="Not ranked",
         columns=[*SYSTEM_COLUMNS, Column("status", "Status"), Column("reason", "Reason", "prose")],
         rows=list(map(system_cells, standing.unranked)),
+    )
+
+
+def systems_table(standing: Standing) -> Table:
+    """It has no rows unless a team has described its entry."""
+    described = any(row.description or row.paper for row in standing.rows)
+    return Table(
+        name="systems",
+        title="The systems, as their teams describe them",
+        columns=[
+            *SYSTEM_COLUMNS,
+            Column("description", "Description", "prose"),
+            Column("paper", "Paper", "prose"),
+        ],
+        rows=list(map(system_cells, standing.rows)) if described else [],
     )
 
 
@@ -188,7 +242,6 @@ def _ranking_row(row: RankingRow, signs: dict[str, str]) -> dict[str, Cell]:
     like = {"leader": row.like_leader, "above": row.like_above}
     return {
         **placing_cells(row),
-        "interval": f"{written(row.low)} to {written(row.high)}",
         "like": ", ".join(whom for whom, alike in like.items() if alike),
         **{f"dataset:{name}": score for name, score in row.other_datasets.items()},
         **{f"metric:{name}": score for name, score in row.other_metrics.items()},
@@ -198,6 +251,12 @@ def _ranking_row(row: RankingRow, signs: dict[str, str]) -> dict[str, Cell]:
         "signs": "".join(signs[mark] for mark in row.marks),
         "marks": "; ".join(row.marks),
     }
+
+
+def _fact_text(standing: Standing, fact: str | int | float, notation: Notation) -> str:
+    if is_level(standing, fact):
+        return notation.written(float(fact), fraction=True) + "%" * notation.percent
+    return written(fact)
 
 
 def _names(groups: Iterable[Iterable[str]]) -> list[str]:

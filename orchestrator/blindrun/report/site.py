@@ -13,6 +13,7 @@ from blindrun.report import formats, latex
 from blindrun.report.contents import Report, gather
 from blindrun.report.folder import check_folder, write_folder
 from blindrun.report.fonts import fonts_for
+from blindrun.report.layout import PLAIN, Layout
 from blindrun.report.plots import Plot, draw_plots, plotted_text
 from blindrun.report.rankings import describe, describe_gold
 from blindscore.comparison import ALPHA, SEED
@@ -34,10 +35,14 @@ class Reported(Struct, frozen=True, kw_only=True):
 
 
 def write_report(
-    comp: Competition, actor: Actor, folder: Path, boards: tuple[str, ...] = ()
+    comp: Competition,
+    actor: Actor,
+    folder: Path,
+    boards: tuple[str, ...] = (),
+    layout: Layout = PLAIN,
 ) -> Reported:
     check_folder(folder)
-    report = gather(comp, actor, boards)
+    report = gather(comp, actor, boards, layout)
     with fonts_for("".join(map(plotted_text, report.sections))) as (fonts, undrawn):
         files = _files(report, fonts)
     write_folder(folder, files)
@@ -46,6 +51,14 @@ def write_report(
         "no system has a score on": [one.board for one in standings if not one.rows],
         "the report shows scores that teams have not been shown (see `release`):": [
             one.board for one in standings if one.rows and not scores_released(comp, one.board)
+        ],
+        "these columns make compact.tex too wide for one column, so use a table*, on": [
+            one.standing.board for one in report.sections if not latex.fits_one_column(one.compact)
+        ],
+        "there is no partial match on": [
+            one.standing.board
+            for one in report.sections
+            if layout.cutoff and one.standing.rows and "partial" not in one.choices.choices
         ],
     }
     warnings = [f"{concern} {', '.join(names)}" for concern, names in concerns.items() if names]
@@ -64,6 +77,8 @@ def _files(report: Report, fonts: list[str]) -> dict[str, bytes]:
     }
     for stem, table in report.tables_by_stem().items():
         files |= {f"{stem}.{suffix}": write(table).encode() for suffix, write in _FORMATS.items()}
+    for section in (one for one in report.sections if one.compact.rows):
+        files[f"{section.folder}compact.tex"] = latex.to_latex(section.compact).encode()
     files["tables.tex"] = latex.document(report).encode()
     files["index.html"] = _page(report, plots).encode()
     return files

@@ -7,7 +7,16 @@ from fastapi import Depends, FastAPI, Response
 
 from blindrun.client.protocol import API
 from blindrun.competition.folder import Competition
-from blindrun.server import api, archive_api, boards_api, files_api, teams_api, vm_api, worker_api
+from blindrun.server import (
+    api,
+    archive_api,
+    boards_api,
+    files_api,
+    results_api,
+    teams_api,
+    vm_api,
+    worker_api,
+)
 from blindrun.server.auth import Throttle
 from blindrun.server.errors import handle_errors
 from blindrun.server.json_bodies import JsonResponse
@@ -37,6 +46,7 @@ def create_app(comp: Competition) -> FastAPI:
     app.include_router(api.router)
     app.include_router(archive_api.router)
     app.include_router(boards_api.router)
+    app.include_router(results_api.router)
     app.include_router(files_api.router)
     app.include_router(teams_api.router)
     app.include_router(worker_api.router)

@@ -14,6 +14,7 @@ from blindrun.competition.records.datasets import Input, find_inputs, find_versi
 from blindrun.competition.records.programs import program_in_force
 from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.scores import ScoreRecord, find_scores
+from blindrun.competition.runs.partial_match import partial_scores_repeat
 from blindrun.competition.runs.scoring import score_again
 from blindrun.storage.store import Damaged
 from blindscore.problems import InputError
@@ -115,5 +116,7 @@ def _score_fault(comp: Competition, stored: ScoreRecord) -> str | None:
         again = score_again(comp, task, run, stored.terms, scratch)
     if stored.value != again.value:
         return f"run {run.id} has the stored score {stored.value}, but now gets {again.value}"
+    if not partial_scores_repeat(comp, stored):
+        return f"the stored partial match of run {run.id} is not what its output gives"
     same = again.repeats(comp, stored)
     return None if same else f"the stored counts of run {run.id} are not what its output gives"

@@ -27,6 +27,7 @@ from blindrun.competition.records.runs import Run, find_runs
 from blindrun.competition.records.scores import find_scores
 from blindrun.competition.records.systems import Entry
 from blindrun.competition.runs.basis import current_basis
+from blindrun.competition.runs.partial_match import forget_partial_scores
 from blindrun.competition.runs.scoring import NewScore, current_terms, record_score, score_again
 from blindrun.storage.store import Damaged
 from blindscore.task import AnyTask
@@ -93,6 +94,7 @@ def rescore(
             before = [_positions(comp, actor, board, datasets) for board in chosen]
             for program in programs.values():
                 adopt_program(comp, str(actor), program)
+            forget_partial_scores(comp, scores)
             rescored = [run.id for run, score in scores.items() if _record(comp, actor, run, score)]
             for (board, dataset), basis in zip(tables, bases, strict=True):
                 set_basis(comp.db, board.name, dataset.id, board.task, basis)

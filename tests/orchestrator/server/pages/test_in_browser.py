@@ -24,6 +24,7 @@ pytestmark = pytest.mark.needs("chromium", "bwrap")
 
 TEAM = "<script>alert(1)</script> 北大 a/b"
 DOWNLOADS = {"/data/{dataset}", "/systems/export", "/runs/{run_id}/log", "/runs/{run_id}/output"}
+DOWNLOADS |= {"/results/{board}/own/latex"}
 TICKING = 'i=0; while :; do i=$((i+1)); echo "<b>第$i"; sleep 0.2; done'
 
 
@@ -187,6 +188,9 @@ def _release(chair, team):
         re.compile(r"^\s*1\s.*0\.\d{4}", re.S)
     )
     team.sees("M@1: failed")
+    team.follow("Your figures in detail, and as LaTeX")
+    team.sees("rank 1 of 1")
+    assert r"\textless{}script" in team.download("Download LaTeX").read_text()
 
     team.go("Systems")
     team.follow("Describe")
