@@ -3,10 +3,13 @@ BIN := .venv/bin
 # Two test processes: the VM tests take one core for most of the time.
 PYTEST_OPTIONS ?= -n 2 --dist loadfile -rs
 
-.PHONY: demo test quick lint setup sandbox pins schemas
+.PHONY: demo site test quick lint setup sandbox pins schemas
 
 demo: setup
 	$(BIN)/blindrun demo
+
+site: setup
+	$(BIN)/blindrun demo --serve
 
 # The tests start blindrun hundreds of times, which is slow where Python writes no bytecode itself.
 test: lint sandbox

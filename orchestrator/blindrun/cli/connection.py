@@ -17,6 +17,8 @@ from blindrun.competition.runs import actions, downloads, requests, views
 from blindrun.competition.runs.downloads import Download
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
+from blindrun.competition.site import announcements
+from blindrun.competition.site.announcements import Announcement, NewAnnouncement
 from blindrun.competition.submissions import builds, systems
 from blindrun.competition.submissions.builds import BuildView
 from blindrun.competition.submissions.descriptions import Describing
@@ -51,6 +53,12 @@ class Connection(Protocol):
         request: EntryRequest,
         options: SystemFile,
     ) -> Submitted | BuildView: ...
+
+    def announcements(self) -> list[Announcement]: ...
+
+    def announce(self, new: NewAnnouncement) -> Announcement: ...
+
+    def remove_announcement(self, number: int) -> Announcement: ...
 
     def builds(self) -> list[BuildView]: ...
 
@@ -142,6 +150,15 @@ class LocalConnection:
         options: SystemFile,
     ) -> Submitted | BuildView:
         return submit(self.comp, self.actor, name, team, origin, request, options=options)
+
+    def announcements(self) -> list[Announcement]:
+        return announcements.list_announcements(self.comp, self.actor)
+
+    def announce(self, new: NewAnnouncement) -> Announcement:
+        return announcements.announce(self.comp, self.actor, new)
+
+    def remove_announcement(self, number: int) -> Announcement:
+        return announcements.remove_announcement(self.comp, self.actor, number)
 
     def builds(self) -> list[BuildView]:
         return builds.list_builds(self.comp, self.actor)

@@ -32,6 +32,7 @@ from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.downloads import Download
 from blindrun.competition.runs.requests import Planned, RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
+from blindrun.competition.site.announcements import Announcement, NewAnnouncement
 from blindrun.competition.submissions.builds import BuildView
 from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.snapshot import Origin, left_out
@@ -100,6 +101,15 @@ class HttpConnection:
             check(size=upload.size)
             content_type, body = form_body(fields, upload)
             return self._send(content=body, headers={"content-type": content_type})
+
+    def announcements(self) -> list[Announcement]:
+        return self._get("/announcements", list[Announcement])
+
+    def announce(self, new: NewAnnouncement) -> Announcement:
+        return self._post("/announcements", new, Announcement)
+
+    def remove_announcement(self, number: int) -> Announcement:
+        return self._post(f"/announcements/{number}/remove", None, Announcement)
 
     def builds(self) -> list[BuildView]:
         return self._get("/builds", list[BuildView])

@@ -29,6 +29,7 @@ _COMMANDS = {
     "Take part": {
         "login": ".login:login",
         "logout": ".login:logout",
+        "news": ".announcements:news",
         "download": ".download:download",
         "submit": ".systems:submit",
         "enter": ".systems:enter",
@@ -54,6 +55,7 @@ _COMMANDS = {
         "resource": ".resources:resource",
         "team": ".teams:team",
         "mail": ".mail:mail",
+        "announce": ".announcements:announce",
         "host": ".hosts:host",
         "note": ".runs:note",
         "supersede": ".runs:supersede",

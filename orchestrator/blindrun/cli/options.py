@@ -21,6 +21,13 @@ memory_limit_option = click.option("--memory-limit", type=SIZE, help='Such as "4
 licence_option = click.option(
     "--licence", "--license", metavar="NAME", help="Only teams that hold it get this data."
 )
+port_option = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0: any free one.",
+)
 reason_option = click.option("--reason", required=True, help="It goes on record.")
 
 _SYSTEM_OPTIONS = (

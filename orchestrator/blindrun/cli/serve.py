@@ -6,18 +6,13 @@ from ipaddress import ip_address
 import click
 
 from blindrun.cli.context import local
+from blindrun.cli.options import port_option
 from blindscore.cli.output import tell, warn
 
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    show_default=True,
-    help="0: any free one.",
-)
+@port_option
 @click.option(
     "--jobs", type=click.IntRange(0), default=1, show_default=True, help="Runs at once, here."
 )

@@ -20,7 +20,7 @@ from blindscore.comparison import ALPHA, SEED
 from blindscore.table import one_line
 from blindscore.version import __version__
 
-_FORMATS = {
+FORMATS = {
     "csv": formats.to_csv,
     "json": formats.to_json,
     "md": formats.to_markdown,
@@ -76,7 +76,7 @@ def _files(report: Report, fonts: list[str]) -> dict[str, bytes]:
         for suffix, content in plot.files.items()
     }
     for stem, table in report.tables_by_stem().items():
-        files |= {f"{stem}.{suffix}": write(table).encode() for suffix, write in _FORMATS.items()}
+        files |= {f"{stem}.{suffix}": write(table).encode() for suffix, write in FORMATS.items()}
     for section in (one for one in report.sections if one.compact.rows):
         files[f"{section.folder}compact.tex"] = latex.to_latex(section.compact).encode()
     files["tables.tex"] = latex.document(report).encode()

@@ -13,6 +13,7 @@ from blindrun.server import (
     boards_api,
     files_api,
     results_api,
+    site_api,
     teams_api,
     vm_api,
     worker_api,
@@ -49,6 +50,7 @@ def create_app(comp: Competition) -> FastAPI:
     app.include_router(results_api.router)
     app.include_router(files_api.router)
     app.include_router(teams_api.router)
+    app.include_router(site_api.router)
     app.include_router(worker_api.router)
     app.include_router(vm_api.router)
     app.router.add_websocket_route(TUNNEL, Tunnels().serve)

@@ -68,15 +68,9 @@ def standings(
     return [one.standing for one in _standings(comp, actor, boards, dataset, statistics)]
 
 
-def require_leaderboard(comp: Competition, actor: Actor) -> None:
-    require_site(comp, actor)
-    if not comp.config.site.leaderboard:
-        require_member(actor)
-
-
 def dev_standings(comp: Competition, actor: Actor, name: str) -> list[Standing]:
     """A board on each dev set, or on their mean if it ranks by one. It has no statistics."""
-    require_leaderboard(comp, actor)
+    require_member(actor)
     board, datasets = comp.config.board(name), all_datasets(comp)
     sets = sets_of(board, "dev", datasets)
     mean = bool(board.aggregate and sets)
@@ -84,6 +78,18 @@ def dev_standings(comp: Competition, actor: Actor, name: str) -> list[Standing]:
         _detailed(comp, actor, board, _Scope(some, mean=mean), datasets, statistics=False).standing
         for some in ([sets] if mean else [[one] for one in sets])
     ]
+
+
+def require_leaderboard(comp: Competition, actor: Actor) -> None:
+    require_site(comp, actor)
+    if not comp.config.site.leaderboard:
+        require_member(actor)
+
+
+def shared_dev_standings(comp: Competition, actor: Actor, name: str) -> list[Standing]:
+    """The same whoever asks, so with no team's failures."""
+    require_leaderboard(comp, actor)
+    return dev_standings(comp, Actor(role="team", name=""), name)
 
 
 def detailed_standings(
@@ -98,7 +104,13 @@ def released_standing(comp: Competition, actor: Actor, name: str) -> Detailed | 
     require_site(comp, actor)
     if not scores_released(comp, comp.config.board(name).name):
         return None
-    return _standings(comp, Actor(role="team", name=""), (name,), None, statistics=True)[0]
+    [found] = _standings(comp, Actor(role="team", name=""), (name,), None, statistics=True)
+    # The reason for a disqualification is for those who took part, and this is for the public.
+    unranked = [
+        replace(one, reason=None) if one.status == "disqualified" else one
+        for one in found.standing.unranked
+    ]
+    return replace(found, standing=replace(found.standing, unranked=unranked))
 
 
 def contenders(

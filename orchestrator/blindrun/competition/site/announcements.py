@@ -42,6 +42,11 @@ def list_announcements(comp: Competition, actor: Actor) -> list[Announcement]:
     return comp.db.select(Announcement, "announcements", "id")
 
 
+def latest_announcements(comp: Competition, actor: Actor) -> list[Announcement]:
+    """The few for a first page, newest first."""
+    return list_announcements(comp, actor)[::-1][:3]
+
+
 def remove_announcement(comp: Competition, actor: Actor, number: int) -> Announcement:
     """Its mail is not called back."""
     require_organizer(actor, "remove announcements")

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from blindrun.competition.access import Actor
+from blindrun.competition.cache import cached
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
 from blindrun.competition.pages import require_site
@@ -24,7 +25,11 @@ class BoardAccount(Struct, frozen=True, kw_only=True):
 
 def board_accounts(comp: Competition, actor: Actor) -> dict[str, BoardAccount]:
     require_site(comp, actor)
-    return {name: _account(comp, board) for name, board in comp.config.boards.items()}
+
+    def compute() -> dict[str, BoardAccount]:
+        return {name: _account(comp, board) for name, board in comp.config.boards.items()}
+
+    return cached(comp, board_accounts, compute)
 
 
 def _account(comp: Competition, board: Board) -> BoardAccount:

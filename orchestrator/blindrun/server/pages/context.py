@@ -9,10 +9,12 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from msgspec import Struct
 
 from blindrun.competition.access import Actor, NotFound
+from blindrun.competition.config.settings import PAGES_FOLDER
 from blindrun.competition.folder import Competition
 from blindrun.server.auth import competition_of, csrf_token
 from blindrun.server.forms import FormFields, lines_of
 from blindrun.server.pages.flash import Notice, clear_notices, leave_notices, waiting_notices
+from blindrun.server.pages.menus import SITE, site_menu
 from blindrun.server.pages.rendering import render
 from blindrun.server.parameters import only_value
 from blindscore.problems import InputError
@@ -37,6 +39,7 @@ _ORGANIZER_MENU = {
     "/results": "Results",
     "/organizer/release": "Release",
     "/data": "Boards and data",
+    "/organizer/site": "Site",
     "/organizer/workers": "Workers",
     "/vms": "VMs",
     "/organizer/tokens": "Tokens",
@@ -75,7 +78,8 @@ class Frame(Struct, frozen=True, kw_only=True):
         return competition_of(self.request)
 
     def show(self, template: str, /, **values: object) -> Response:
-        menu = _ORGANIZER_MENU if self.actor.is_organizer else _TEAM_MENU
+        on_site = f"{self.page}/".startswith(f"{SITE}/")
+        menu = self._menu(on_site)
         within = [path for path in menu if f"{self.page}/".startswith(f"{path}/")]
         notices, config, query = waiting_notices(self.request), self.comp.config, self._query()
         frame = {
@@ -86,6 +90,8 @@ class Frame(Struct, frozen=True, kw_only=True):
             "prefix": self.prefix,
             "address": f"{self.prefix}{self.page}{query}",
             "menu": menu.items(),
+            "on_site": on_site,
+            "has_site": config.site.public or (self.comp.folder / PAGES_FOLDER).is_dir(),
             "section": max(within, key=len, default=None),
             "csrf": csrf_token(self.request),
             "typed": self.typed,
@@ -96,6 +102,11 @@ class Frame(Struct, frozen=True, kw_only=True):
         if notices:
             clear_notices(response)
         return response
+
+    def _menu(self, on_site: bool) -> dict[str, str]:
+        if self.actor.is_member and not on_site:
+            return _ORGANIZER_MENU if self.actor.is_organizer else _TEAM_MENU
+        return site_menu(self.comp) if self.actor.is_member or self.comp.config.site.public else {}
 
     def _query(self) -> str:
         return f"?{self.request.query_params}" if self.request.query_params else ""

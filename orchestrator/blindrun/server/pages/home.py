@@ -10,6 +10,7 @@ from blindrun.competition.data.datasets import list_datasets
 from blindrun.competition.data.resources import list_resources
 from blindrun.competition.runs.downloads import list_downloads
 from blindrun.competition.runs.training import trainings_left
+from blindrun.competition.site.announcements import latest_announcements
 from blindrun.competition.teams.licences import needed_licences
 from blindrun.server.pages.context import PageContext
 
@@ -25,6 +26,7 @@ def overview(context: PageContext) -> Response:
         overview=team_overview(comp, actor),
         offers=offers_for(comp, actor),
         row=row,
+        news=latest_announcements(comp, actor),
         training=comp.config.training if trains else None,
         trainings_left=trainings_left(comp, row.team.id),
         needed=needed_licences(comp),

@@ -2,10 +2,12 @@
 
 import re
 from functools import lru_cache
+from typing import cast
 from urllib.parse import quote, unquote, urlsplit
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from markdown_it.utils import OptionsDict, OptionsType
 from markupsafe import Markup
 
 from blindrun.competition.pages import INDEX, page_name
@@ -25,8 +27,8 @@ _parser.linkify.set({"fuzzy_link": False})  # Or parse.py would link to a site i
 
 
 @lru_cache(maxsize=512)
-def to_html(text: str, top: int = 2) -> Markup:
-    """No heading stands higher than the level `top`, since the page has its own."""
+def to_html(text: str, top: int = 2, *, breaks: bool = False) -> Markup:
+    """Its highest headings get the level `top`. With `breaks`, lines end where the text's do."""
     tokens = _parser.parse(text)
     highest = min((int(one.tag[1]) for one in tokens if one.type == "heading_open"), default=top)
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
@@ -39,7 +41,8 @@ def to_html(text: str, top: int = 2) -> Markup:
             token.attrSet("class", str(style).removeprefix("text-align:"))
         if token.children:
             token.children = [part for child in token.children for part in _linked(child)]
-    html = _parser.renderer.render(tokens, _parser.options, {})
+    options = OptionsDict(cast(OptionsType, {**_parser.options, "breaks": breaks}))
+    html = _parser.renderer.render(tokens, options, {})
     html = html.replace("<table>", '<div class="scroll" tabindex="0"><table>')
     return Markup(html.replace("</table>", "</table></div>"))
 

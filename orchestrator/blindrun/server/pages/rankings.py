@@ -89,10 +89,7 @@ def _show(
         boards=boards,
         standings=found,
         final=final,
-        ranking=_ranking,
-        datasets_table=datasets_table,
-        declared_tools=declared_tools,
-        describe_size=describe_size,
+        **RANKING_HELPERS,
     )
 
 
@@ -104,3 +101,12 @@ def _ranking(standing: Standing) -> Table:
         Column("score", "Mean" if standing.datasets else "Score", "score"),
     ]
     return replace(ranking_table(standing, mark_signs([standing])), columns=columns)
+
+
+RANKING_HELPERS: dict[str, object] = {
+    "ranking": _ranking,
+    "datasets_table": datasets_table,
+    "declared_tools": declared_tools,
+    "describe_size": describe_size,
+}
+"""What ranking.html calls."""

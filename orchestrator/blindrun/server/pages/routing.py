@@ -15,9 +15,18 @@ from blindrun.competition.teams.teams import as_team, team_by_id
 from blindrun.server.auth import Anyone, Member, Organizer
 from blindrun.server.errors import explain, set_error_page
 from blindrun.server.forms import Fields, FormFields
-from blindrun.server.pages import login, rankings, systems
+from blindrun.server.pages import login, rankings, site_results, systems
 from blindrun.server.pages.context import PageContext
-from blindrun.server.pages.urls import FORMS, OPEN_FORMS, OPEN_PAGES, ORGANIZERS, PAGES, Handler
+from blindrun.server.pages.menus import SITE
+from blindrun.server.pages.urls import (
+    FORMS,
+    OPEN_FORMS,
+    OPEN_PAGES,
+    ORGANIZERS,
+    PAGES,
+    SITE_PAGES,
+    Handler,
+)
 from blindrun.server.submissions import submit_form
 from blindscore.problems import InputError
 
@@ -27,12 +36,13 @@ _REFUSALS = (InputError, HTTPException, OSError)
 def install_pages(app: FastAPI) -> None:
     router = APIRouter(include_in_schema=False, default_response_class=Response)
     for path, page in PAGES.items():
-        router.get(path)(_page_route(page))
+        twin = SITE_PAGES.get(_on_site(path))
+        router.get(path)(_twin_route(page, twin) if twin else _page_route(page))
         if not path.startswith(ORGANIZERS):
             router.get(f"/as/{{team_id}}{path}")(_viewing_route(page))
     for path, (action, page_path) in FORMS.items():
         router.post(path)(_form_route(action, page_path))
-    for path, page in OPEN_PAGES.items():
+    for path, page in (SITE_PAGES | OPEN_PAGES).items():
         router.get(path)(_open_page_route(page))
     for path, (action, page_path) in OPEN_FORMS.items():
         router.post(path)(_open_form_route(action, page_path))
@@ -53,7 +63,7 @@ def _visit(request: Request, actor: Actor, page: str, typed: FormFields) -> Page
 
 async def _show(page: Handler, context: PageContext) -> Response:
     threads = None
-    if page is rankings.results:
+    if page is rankings.results or page.__module__ == site_results.__name__:
         boards = (context.named("board"),)
         threads = context.request.app.state.ranking_threads.limiter(context.actor, boards)
     return await to_thread.run_sync(page, context, limiter=threads)
@@ -69,14 +79,35 @@ def _page_route(page: Handler) -> Callable[..., Awaitable[Response]]:
 
 def _open_page_route(page: Handler) -> Callable[..., Awaitable[Response]]:
     async def route(request: Request, actor: Anyone) -> Response:
-        try:
-            return await _page_route(page)(request, actor)
-        except Forbidden as error:
-            if actor.is_member:
-                raise
-            raise Unauthenticated(str(error)) from error
+        context = _visit(request, actor, request.scope["path"], request.query_params)
+        return await _show_openly(page, context)
 
     return route
+
+
+def _twin_route(page: Handler, twin: Handler) -> Callable[..., Awaitable[Response]]:
+    """So the address that a team passes on works for everyone."""
+
+    async def route(request: Request, actor: Anyone) -> Response:
+        context = _visit(request, actor, request.scope["path"], request.query_params)
+        if actor.is_member:
+            return await _show(page, context)
+        return await _show_openly(twin, replace(context, page=_on_site(context.page)))
+
+    return route
+
+
+def _on_site(path: str) -> str:
+    return f"{SITE}{path}".removesuffix("/")
+
+
+async def _show_openly(page: Handler, context: PageContext) -> Response:
+    try:
+        return await _show(page, context)
+    except Forbidden as error:
+        if context.actor.is_member:
+            raise
+        raise Unauthenticated(str(error)) from error
 
 
 def _viewing_route(page: Handler) -> Callable[..., Awaitable[Response]]:

@@ -14,6 +14,8 @@ from blindrun.server.pages import (
     own_team,
     rankings,
     runs,
+    site,
+    site_results,
     systems,
     teams,
     tokens,
@@ -60,6 +62,7 @@ PAGES: dict[str, Handler] = {
     "/organizer/tokens": tokens.tokens_page,
     "/organizer/release": rankings.release_page,
     "/organizer/release/confirm": rankings.confirm_release,
+    "/organizer/site": site.organizer_page,
     "/organizer/workers": organizer.workers,
     "/organizer/audit": organizer.audit_log,
 }
@@ -99,11 +102,36 @@ FORMS: dict[str, tuple[Handler, str]] = {
     f"{_TEAM}/reinstate": (teams.reinstate, _TEAM),
     "/organizer/mail/retry": (outbox.retry, "/organizer/mail"),
     "/organizer/mail/{mail_id}/discard": (outbox.discard, "/organizer/mail"),
+    "/organizer/announcements": (site.announce, "/organizer/site"),
+    "/organizer/announcements/{announcement_id}/remove": (
+        site.remove_announcement,
+        "/organizer/site",
+    ),
     "/organizer/tokens": (tokens.issue, "/organizer/tokens"),
     "/organizer/tokens/{token_id}/revoke": (tokens.revoke, "/organizer/tokens"),
     "/organizer/release": (rankings.release_results, "/organizer/release/confirm"),
 }
 """A form that is refused shows its page again, with the reason and what was typed."""
+
+SITE_PAGES: dict[str, Handler] = {
+    "/site": site.home,
+    "/site/pages/{page}": site.page,
+    "/site/files/{file:path}": site.page_file,
+    "/site/boards": site.boards,
+    "/site/rules": site.rules,
+    "/site/news": site.news,
+    "/site/kit": site.kit_page,
+    "/site/kit.zip": site.kit_zip,
+    "/site/kit/examples/{example}.zip": site.example_zip,
+    "/site/kit/files/{file:path}": site.kit_file,
+    "/site/leaderboard": site_results.leaderboard,
+    "/site/leaderboard/{board}": site_results.leaderboard,
+    "/site/results": site_results.overview,
+    "/site/results/{board}": site_results.results,
+    "/site/results/{board}/tables/{table}": site_results.table,
+    "/site/results/{board}/plots/{plot}.svg": site_results.plot,
+}
+"""Open like OPEN_PAGES. A visitor also gets /site/X at /X, if a team has a page there."""
 
 OPEN_PAGES: dict[str, Handler] = {}
 """These need no token. A visitor whom one refuses as Forbidden is asked to sign in."""

@@ -5,7 +5,6 @@ from collections import Counter
 from hashlib import sha256
 from pathlib import Path
 from types import MappingProxyType
-from types import MappingProxyType
 from typing import Any
 
 import msgspec
@@ -21,7 +20,7 @@ from blindscore.reading.json_records import path_of, shown
 from blindscore.task import Blinding, DatasetSummary, IdKey, Source, Task
 from blindscore.tasks.labels import output
 from blindscore.tasks.labels.gold import STORED_SUFFIX, Gold, declared_labels, read_gold, write_gold
-from blindscore.tasks.labels.input import INPUT_FILE, write_items
+from blindscore.tasks.labels.input import write_items
 from blindscore.tasks.labels.leaks import check_shown, describe_overlap
 from blindscore.tasks.labels.output import Answers, Outline
 from blindscore.tasks.labels.spelling import Spellings
@@ -36,12 +35,6 @@ _STRAYS_NAMED = 5
 
 class LabelsTask(Task[Gold, Outline, Answers]):
     output_names = ("output.jsonl",)
-    about_metrics = MappingProxyType(
-        {
-            "accuracy": "The share of items whose label is right.",
-            MACRO_F1: "The unweighted mean F1 of the labels that the gold or the output has.",
-        }
-    )
     about_output = (
         "`$outputDir/output.jsonl`, with a line for each item: a JSON object with its `id` and "
         "your `label`."

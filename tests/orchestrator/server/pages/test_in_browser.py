@@ -50,7 +50,7 @@ def test_a_participant_and_an_organizer_go_from_the_first_token_to_the_results(b
         _choose_the_final(team, dev_score)
         _run_the_finals(chair, team)
         _release(chair, team)
-        for name in ("Workers", "VMs", "Tokens", "Audit log"):
+        for name in ("Site", "Workers", "VMs", "Tokens", "Audit log"):
             chair.go(name)
         chair.sees(f"added team {TEAM}")
         chair.visit("/organizer/mail")
