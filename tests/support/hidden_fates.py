@@ -14,6 +14,7 @@ from blindrun.competition.rankings.release import release
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import views
 from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.site.announcements import NewAnnouncement, announce
 from blindrun.competition.submissions.building import carry_out_build, claim_build
 from blindrun.competition.submissions.builds import build_result, cancel_build
 from blindrun.competition.submissions.machines import create_vm
@@ -106,7 +107,9 @@ class Fates:
         """`released` is None, "status" or "scores"."""
         self._copies += 1
         source, folder = self._by_fate[fate], self.root / f"copy-{self._copies}"
-        shutil.copytree(source.folder, folder, ignore=shutil.ignore_patterns("*.sqlite*"))
+        shutil.copytree(
+            source.folder, folder, symlinks=True, ignore=shutil.ignore_patterns("*.sqlite*")
+        )
         source.db.copy_to(folder / source.db.path.name)
         comp = Competition(folder)
         if released:
@@ -129,6 +132,11 @@ def _competition(root, script):
         for file in filter(lambda path: path.is_file(), (root / "blind").rglob("*")):
             file.write_text(file.read_text().replace("footbridge", MARKER))
         add_dataset(comp, ORGANIZER, role, root / role, tasks=("conll16-sense",), role=role)
+    for folder in (comp.folder / "pages", comp.folder / "kit"):
+        folder.mkdir(exist_ok=True)
+        (folder / "logo.png").write_text("a logo")
+        (folder / "gold.png").symlink_to(root / "blind" / "parses.json")
+    announce(comp, ORGANIZER, NewAnnouncement(title="Welcome"))
     return comp
 
 

@@ -13,10 +13,12 @@ from sqlite3 import connect
 import pytest
 from fastapi import Response
 
+from blindrun.competition.rankings.release import release
 from blindrun.competition.runs import views as runs
 from blindrun.competition.runs.downloads import find_download, manifest_of
 from blindrun.server.app import create_app
 from blindrun.server.auth import COOKIE, Comp, Member, Throttle
+from blindrun.server.pages.urls import SITE_PAGES
 from support.hidden_fates import (
     BOARDS,
     BUILDS,
@@ -30,7 +32,7 @@ from support.hidden_fates import (
 )
 from support.licensed import LICENCE, MARKERS, MODEL, TEAMS, licensed_contest
 from support.route_walk import calls, description_of, send
-from support.served import ORGANIZER
+from support.served import ORGANIZER, Served
 
 pytestmark = pytest.mark.needs("bwrap", "qemu-img")
 
@@ -58,6 +60,13 @@ VALUES = {
     "offset": [1],
     "job_id": ["0" * 32],
     "part": ["input"],
+    "page": ["task", "terms.draft"],
+    "file": ["logo.png", "gold.png", "..%2Fcompetition.toml"],
+    "example": ["frequent-sense"],
+    "table": ["ranking", "ranking.json", "unranked.csv"],
+    "plot": ["scores"],
+    "title": ["News"],
+    "announcement_id": [1],
 }
 
 
@@ -211,6 +220,7 @@ def test_the_walks_values_get_into_every_described_operation_and_every_page(fate
         ["ada", "organizer"],
         lambda call: call.method == "GET" or call.route in described,
     )
+    answers += walk(fates.copy("usual", "scores"), ["ada"], lambda c: "/site/results/" in c.url)
     wanted |= {(call.method, call.route) for _, call, _ in answers}
     # A refusal under the rules comes from behind all parsing and access checks.
     reached = {(c.method, c.route) for _, c, r in answers if admitted(r) or r.status_code == 409}
@@ -228,6 +238,46 @@ def test_strangers_and_workers_are_let_in_nowhere_and_change_nothing(fates, walk
     assert rows(comp) == before
     for _, call, response in answers:
         assert "default-src 'none'" in response.headers["content-security-policy"], str(call)
+
+
+def opened(comp, *settings):
+    for setting in ("public", *settings):
+        Served(comp, {}).configure(f"{setting} = false", f"{setting} = true")
+    return comp
+
+
+@pytest.mark.parametrize(
+    ("released", "twin"), [(None, "queued"), ("status", "other score"), ("scores", "same score")]
+)
+def test_a_visitor_gets_the_site_and_what_was_released_and_nothing_else(
+    fates, walk, released, twin
+):
+    copies = [opened(fates.copy(fate, released), "leaderboard") for fate in ("usual", twin)]
+    before = rows(copies[0])
+    these, those = (walk(comp, ["stranger"]) for comp in copies)
+    assert disclosures(fates, these + those) == set()
+    assert differences(these, those) == set()
+    assert rows(copies[0]) == before
+    assert [str(call) for _, call, got in these if got.status_code >= 500] == []
+
+    site = {path.replace(":path", "") for path in SITE_PAGES}
+    site |= {"/", "/results", "/results/{board}", "/leaderboard", "/leaderboard/{board}"}
+    if released != "scores":
+        site = {path for path in site if not re.search("/tables/|/plots/", path)}
+    assert {call.route for _, call, got in these if admitted(got)} - OPEN_TO_STRANGERS == site
+    score = f"{hidden_results(copies[0])[0][1]:.4f}"
+    scored = {call.route for _, call, got in these if score in got.text}
+    assert ("/site/results/{board}" in scored) == bool(scored) == (released == "scores")
+
+
+def test_the_release_of_one_board_shows_a_visitor_nothing_of_the_others(fates, walk):
+    copies = [opened(fates.copy(fate)) for fate in ("usual", "other score")]
+    for comp in copies:
+        release(comp, ORGANIZER, (BOARDS[1],))
+    these, those = (walk(comp, ["stranger"], lambda c: c.method == "GET") for comp in copies)
+    assert differences(these, those) == set()
+    assert not any(admitted(got) for _, call, got in these if "leaderboard" in call.url)
+    assert any("guess@1" in got.text for _, call, got in these if BOARDS[1] in call.url)
 
 
 def test_a_team_reaches_nothing_of_another_team_the_organizer_or_the_workers(fates, walk):
