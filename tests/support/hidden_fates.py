@@ -20,6 +20,7 @@ from blindrun.competition.submissions.builds import build_result, cancel_build
 from blindrun.competition.submissions.machines import create_vm
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
+from blindrun.competition.submissions.systems import enter
 from blindrun.competition.teams.sessions import open_session
 from blindrun.competition.teams.tokens import authenticate
 from blindrun.jobs.system_file import SystemFile
@@ -97,11 +98,26 @@ class Fates:
         ]:
             request_runs(comp, actors[actor], RunRequest(dataset=dataset, boards=tuple(boards)))
         _work_off(comp, [DEV_RUN])
-        self._by_fate = {"queued": comp}
+        self._by_fate, self._script = {"queued": comp}, script
         for name, fate in _FATES.items():
             script.write_text(json.dumps({**fate, "marker": MARKER}))
             self._by_fate[name] = self.copy("queued")
             _work_off(self._by_fate[name], HIDDEN_RUNS)
+
+    def with_late_runs(self, *fates):
+        """Released copies, in which the same two late entries of ada's met these fates."""
+        comp = self._by_fate["late"] = self.copy("usual", "scores")
+        Served(comp, {}).configure("afterwards = false", "afterwards = true")
+        ada, run_ids = authenticate(comp, self.tokens["ada"]), []
+        for number, board in enumerate(BOARDS[:2]):
+            command = f"python3 act.py {self._script} {number} {PRIVATE}"
+            enter(comp, ada, "guess@1", EntryRequest(boards=(board,), command=command))
+            run_ids += [one.id for one in request_runs(comp, ada, RunRequest(dataset="blind"))][-1:]
+        copies = [self.copy("late") for _ in fates]
+        for fate, copy in zip(fates, copies, strict=True):
+            self._script.write_text(json.dumps({**_FATES[fate], "marker": MARKER}))
+            _work_off(copy, run_ids)
+        return copies, run_ids
 
     def copy(self, fate, released=None):
         """`released` is None, "status" or "scores"."""

@@ -187,6 +187,21 @@ def test_no_response_tells_a_participant_more_than_was_released(fates, walk, rel
     )
 
 
+def test_no_response_tells_more_of_a_late_run_than_its_status_and_score(fates, walk, monkeypatch):
+    copies, run_ids = fates.with_late_runs("usual", "same score")
+    monkeypatch.setitem(VALUES, "run_id", run_ids)
+    these, those = (walk(comp, ["bo", "ada"], lambda call: call.method == "GET") for comp in copies)
+    assert disclosures(fates, these + those) == set()
+    assert differences(these, those) == set()
+    assert [f"{actor}: {call}" for actor, call, got in these if got.status_code >= 500] == []
+    assert MARKER.encode() in runs.read_log(copies[0], ORGANIZER, run_ids[0])
+    seen = next(r.json() for a, call, r in these if (a, str(call)) == ("ada", "GET /api/v1/runs"))
+    assert [(run["verdict"], run["score"]) for run in seen if run["late"]] == [
+        hidden_results(copies[0])[0],
+        ("failed", None),
+    ]
+
+
 def test_the_walk_catches_new_routes_that_leak(fates, walk):
     copies = [fates.copy(fate, "status") for fate in ("usual", "other score")]
     leaky = create_app(copies[0])

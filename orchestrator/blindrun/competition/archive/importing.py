@@ -168,7 +168,7 @@ class _Importer:
                 host=None,
                 description=system.settings,
                 # Not the recipe's own key, or the team's next upload would get this lock too.
-                recipe_key=lock and digest_of("imported", lock),
+                recipe_key=digest_of("imported", lock) if lock else None,
                 request=self._entry_request(first),
                 warnings=(),
                 at=time.time(),

@@ -90,6 +90,7 @@ class Planned(Struct, frozen=True, kw_only=True):
     dataset: str
     refused: str | None = None
     early: bool = False
+    late: bool = False
 
 
 def request_runs(
@@ -202,6 +203,7 @@ def _planned(
         dataset=dataset.name,
         refused=refused,
         early=early,
+        late=entry.late,
     )
 
 

@@ -42,7 +42,7 @@ def launch_page(context: PageContext) -> Response:
     barred = set()
     if not actor.is_organizer:
         offers = offers_for(comp, actor)
-        barred = {one.board for one in plan} - set(
+        barred = {one.board for one in plan if not one.late} - set(
             offers.hidden_runs if hidden else offers.dev_runs
         )
     return context.show(

@@ -143,7 +143,9 @@ def _log_so_far(data: bytes) -> _LogSoFar:
 
 def _may_repeat(context: PageContext, run: Run) -> bool:
     comp, actor = context.comp, context.actor
-    if run.hidden or run.training or run.board not in offers_for(comp, actor, run.team).dev_runs:
+    offers = offers_for(comp, actor, run.team)
+    late = offers.late if run.late and not offers.barred else ()
+    if run.hidden or run.training or run.board not in (*offers.dev_runs, *late):
         return False
     licence = dataset_by_id(comp, run.dataset_id).licence
     entries = find_entries(comp.db, id=run.entry_id)
