@@ -4,19 +4,24 @@ import json
 import os
 import subprocess
 import sys
+from functools import cache
+
+from support.fork_server import ForkServer
 
 BLINDRUN = [sys.executable, "-m", "blindrun"]
+
+# The options of subprocess.run whose effect a forked command shares.
+_FORKABLE = {"cwd", "input", "timeout"}
+
+fork_server = cache(ForkServer)
 
 
 def blindrun(*arguments, status=0, env=None, **options):
     """Run it, and check its exit status (unless None) and that it shows no traceback."""
-    done = subprocess.run(
-        [*BLINDRUN, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        env={**os.environ, **(env or {})},
-        **options,
-    )
+    env = {**os.environ, **(env or {})}
+    forkable = options.keys() <= _FORKABLE and fork_server().suits(env)
+    command = [*(fork_server().command if forkable else BLINDRUN), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert status in (None, done.returncode), f"{done.returncode}\n{done.stdout}\n{done.stderr}"
     return done

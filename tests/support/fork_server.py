@@ -1,0 +1,128 @@
+"""Starts `blindrun` commands by forking a process that has done their imports already.
+
+Importing takes most of a short command's time. Each command is still a process of its own, with
+its own arguments, environment, folder, streams and exit status.
+"""
+
+import atexit
+import gc
+import marshal
+import os
+import pkgutil
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+
+# Python and some libraries read the environment as they start, but none of these variables.
+_READ_LATER = ("BLINDRUN_", "PYTEST_", "XDG_", "PATH", "SSL_CERT_FILE")
+
+# Not the server's, the report's or the other backends' libraries, which few commands need.
+_PACKAGES = ("blindscore", "blindrun.cli", "blindrun.competition", "blindrun.backends.sandbox")
+_LIBRARIES = ("charset_normalizer", "jsonschema", "numpy.random", "pathspec", "rich.console")
+
+
+class ForkServer:
+    def __init__(self):
+        self._env = dict(os.environ)
+        folder = tempfile.mkdtemp(prefix="blindrun-test-forks-", dir="/tmp")
+        atexit.register(shutil.rmtree, folder)
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+            listener.bind(f"{folder}/socket")
+            listener.listen()
+            # It ends when its input does, which is when this process does.
+            process = subprocess.Popen(
+                [sys.executable, "-P", __file__, str(listener.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[listener.fileno()],
+            )
+        atexit.register(process.communicate)
+        said = process.stdout.readline()
+        assert said == b"ready\n", (said + process.communicate()[0]).decode()
+        process.wait()
+        client = str(Path(__file__).with_name("forked.py"))
+        self.command = [sys.executable, "-I", "-S", client, f"{folder}/socket"]
+
+    def suits(self, env):
+        return _read_at_start(env) == _read_at_start(self._env)
+
+
+def _read_at_start(env):
+    return {name: value for name, value in env.items() if not name.startswith(_READ_LATER)}
+
+
+def _import_commands():
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for package in map(import_module, _PACKAGES):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if not module.name.endswith("__main__"):
+                import_module(module.name)
+    for library in _LIBRARIES:
+        import_module(library)
+    # Or each child would copy all these objects, by collecting garbage among them.
+    gc.freeze()
+
+
+def _accept(listener):
+    """Returns only in a new child, with its client's connection."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    with listener:
+        while 0 not in select.select([0, listener], [], [])[0]:
+            link, _ = listener.accept()
+            if os.fork() == 0:
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                return link
+            link.close()
+    sys.exit()
+
+
+def _become_command(link):
+    """Returns in a child that stands where the client does. The parent reports how it ends."""
+    request, streams, _, _ = socket.recv_fds(link, 1 << 18, 3)
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    if child := os.fork():
+        _report(child, link)
+    link.close()
+    sys.argv[1:], env, folder = marshal.loads(request)
+    os.chdir(folder)
+    sys.path.insert(0, folder)
+    os.environ.clear()
+    os.environ.update(env)
+
+
+def _report(child, link):
+    def end_child():
+        link.recv(1)  # Returns when the client is killed, as for a timeout.
+        os.kill(child, signal.SIGKILL)
+
+    ender = Thread(target=end_child)
+    ender.start()
+    # Left unreaped, so that its number cannot pass to another process.
+    ended = os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    status = ended.si_status + (0 if ended.si_code == os.CLD_EXITED else 128)
+    with suppress(OSError):
+        link.send(b"%d" % status)
+    ender.join()
+    os.waitpid(child, 0)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _import_commands()
+    # Tests that look at their own child processes must not find this one.
+    if os.fork():
+        os._exit(0)
+    print("ready", flush=True)
+    _become_command(_accept(socket.socket(fileno=int(sys.argv[1]))))
+    import_module("blindrun.__main__")
