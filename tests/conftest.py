@@ -105,18 +105,28 @@ def pytest_terminal_summary(terminalreporter):
             terminalreporter.write_sep("!", f"{count} TESTS DID NOT RUN: {reason}", red=True)
 
 
+@pytest.fixture(scope="session")
+def new_contest(tmp_path_factory):
+    """Only to be copied."""
+    from support.contest import Contest
+
+    made = Contest(tmp_path_factory.mktemp("contest"))
+    made.comp.db.close()
+    return made
+
+
 @pytest.fixture
-def contest(tmp_path):
+def contest(new_contest, tmp_path):
     from support.contest import UnsandboxedContest
 
-    return UnsandboxedContest(tmp_path)
+    return UnsandboxedContest.copy_of(new_contest, tmp_path)
 
 
 @pytest.fixture
-def sandboxed(tmp_path):
+def sandboxed(new_contest, tmp_path):
     """A contest whose runs go through the real runner and the sandbox."""
     from support.contest import Contest
 
     if not shutil.which("bwrap"):
         pytest.skip("bwrap is not installed")
-    return Contest(tmp_path)
+    return Contest.copy_of(new_contest, tmp_path)

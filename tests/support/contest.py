@@ -59,6 +59,20 @@ class Contest:
             )
         self._made = 0
 
+    @classmethod
+    def copy_of(cls, new, root):
+        """A copy of a contest that nothing was done to, which is much quicker than making one."""
+        self = cls.__new__(cls)
+        self.root, self.folder = root, root / "competition"
+        for name in ("competition", "samples"):
+            shutil.copytree(new.root / name, root / name)
+        self.comp = Competition(self.folder)
+        self.sources = {
+            role: root / path.relative_to(new.root) for role, path in new.sources.items()
+        }
+        self._made = 0
+        return self
+
     def configure(self, table, **values):
         """Set keys of a table in competition.toml, as an organizer would."""
         path = self.folder / "competition.toml"
