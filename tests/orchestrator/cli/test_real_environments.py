@@ -2,8 +2,10 @@
 
 import pytest
 
+from blindrun.backends.images.vm import build_vm_image
 from support.command import blindrun, blindrun_json
 from support.contest import BOARD
+from support.images import built_base
 
 PARSER_OF_2016 = """\
 import shutil, sys
@@ -15,6 +17,8 @@ shutil.copy(input_run + "/answers.json", output_dir + "/output.json")
 
 @pytest.mark.needs("bwrap", "mmdebstrap", "qemu-system-x86_64")
 def test_a_python_2_system_scores_the_same_on_every_backend(contest, docker_engine):
+    built_base(docker_engine)
+    build_vm_image([])
     folder = contest.system(right=10)
     (folder / "parser.py").write_text(PARSER_OF_2016)
     (folder / "blindrun.toml").write_text(
