@@ -26,7 +26,10 @@ from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.competition.submissions.team_changes import TeamEdit, edit_team, remove_team
+from blindrun.competition.teams import registration
+from blindrun.competition.teams.registration import Registration
 from blindrun.competition.teams.teams import Team, list_teams
+from blindrun.competition.teams.tokens import NewToken
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
 from blindrun.storage.listing import encode_listing
@@ -105,6 +108,12 @@ class Connection(Protocol):
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]: ...
 
     def results(self, boards: tuple[str, ...], team: str | None) -> list[OwnResult]: ...
+
+    def registrations(self, decided_too: bool) -> list[Registration]: ...
+
+    def approve(self, name: str) -> NewToken: ...
+
+    def reject(self, name: str, reason: str) -> Registration: ...
 
     def teams(self) -> list[Team]: ...
 
@@ -230,6 +239,15 @@ class LocalConnection:
 
     def results(self, boards: tuple[str, ...], team: str | None) -> list[OwnResult]:
         return own_results(self.comp, self.actor, boards, team)
+
+    def registrations(self, decided_too: bool) -> list[Registration]:
+        return registration.list_registrations(self.comp, self.actor, decided_too=decided_too)
+
+    def approve(self, name: str) -> NewToken:
+        return registration.approve_with_token(self.comp, self.actor, name)
+
+    def reject(self, name: str, reason: str) -> Registration:
+        return registration.reject(self.comp, self.actor, name, reason)
 
     def teams(self) -> list[Team]:
         return list_teams(self.comp, self.actor)

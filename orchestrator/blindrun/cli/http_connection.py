@@ -19,6 +19,7 @@ from blindrun.client.protocol import (
     FinalChoice,
     NamedTeam,
     NewEntry,
+    Rejection,
     Withdrawal,
 )
 from blindrun.client.upload import Fields, form_body, packed, send_folder
@@ -38,7 +39,9 @@ from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.snapshot import Origin, left_out
 from blindrun.competition.submissions.systems import Submitted, SystemView
 from blindrun.competition.submissions.team_changes import TeamEdit
+from blindrun.competition.teams.registration import Registration
 from blindrun.competition.teams.teams import Team
+from blindrun.competition.teams.tokens import NewToken
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
 from blindrun.storage.archives import unpack_exactly
@@ -207,6 +210,15 @@ class HttpConnection:
 
     def results(self, boards: tuple[str, ...], team: str | None) -> list[OwnResult]:
         return self._get("/results", list[OwnResult], board=boards, team=team)
+
+    def registrations(self, decided_too: bool) -> list[Registration]:
+        return self._get("/registrations", list[Registration], decided=decided_too)
+
+    def approve(self, name: str) -> NewToken:
+        return self._post("/registrations/approve", NamedTeam(name), NewToken)
+
+    def reject(self, name: str, reason: str) -> Registration:
+        return self._post("/registrations/reject", Rejection(name, reason), Registration)
 
     def teams(self) -> list[Team]:
         return self._get("/teams", list[Team])

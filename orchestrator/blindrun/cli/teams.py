@@ -10,10 +10,10 @@ from blindrun.cli.options import reason_option
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.submissions import rules
 from blindrun.competition.submissions.team_changes import TeamEdit
-from blindrun.competition.teams import licences, teams, tokens
+from blindrun.competition.teams import licences, registration, teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
 from blindscore.cli.options import PATH, SIZE, format_option
-from blindscore.cli.output import show_done, show_list, show_warnings, tell
+from blindscore.cli.output import show, show_done, show_json, show_list, show_warnings, tell
 from blindscore.units import counted, format_size
 
 
@@ -45,6 +45,54 @@ def import_(path: Path, as_json: bool) -> None:
     show_list(as_json, imported.added, ["team", "token"], rows)
     if not as_json:
         tell(f"Added {counted(len(rows), 'team')}. Tokens are shown only this once.")
+
+
+@team.command()
+@click.option("--all", "decided_too", is_flag=True, help="Also those approved or rejected.")
+@format_option
+def requests(decided_too: bool, as_json: bool) -> None:
+    """List the registrations that wait."""
+    found = connect().registrations(decided_too)
+    rows = [
+        (r.team, r.email, r.affiliation, format_datetime(r.created), r.state, (r.terms or "")[:12])
+        for r in found
+    ]
+    show_list(as_json, found, ["team", "email", "affiliation", "asked", "state", "terms"], rows)
+
+
+@team.command()
+@click.argument("name")
+@format_option
+def approve(name: str, as_json: bool) -> None:
+    """Make a team of a registration. Its link lets it in, and so does the token printed here."""
+    show_token(connect().approve(name), as_json)
+
+
+@team.command()
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.option("--reason", default="", help="Shown to the applicant, and mailed.")
+@format_option
+def reject(names: tuple[str, ...], reason: str, as_json: bool) -> None:
+    """Decline registrations."""
+    connection, rejected = connect(), []
+    for name in dict.fromkeys(names):
+        rejected.append(connection.reject(name, reason))
+        if not as_json:
+            show(f"Rejected {rejected[-1].team}.")
+    if as_json:
+        show_json(rejected)
+
+
+@team.command()
+@click.argument("name")
+@format_option
+def terms(name: str, as_json: bool) -> None:
+    """Print the terms as a team accepted them."""
+    accepted = registration.terms_accepted_by(*local(), name)
+    if as_json:
+        show_json(accepted)
+    else:
+        click.echo(accepted.text, nl=False)
 
 
 @team.command("list")

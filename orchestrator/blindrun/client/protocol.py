@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from blindrun.competition.access import Forbidden, NotFound, Refused, Role
+from blindrun.competition.access import Forbidden, NotFound, Refused, Role, TooMany
 from blindrun.competition.records.systems import EntryRequest
 from blindscore.problems import InputError
 
@@ -22,6 +22,7 @@ STATUS_OF: dict[type[InputError], int] = {
     Forbidden: 403,
     NotFound: 404,
     Refused: 409,
+    TooMany: 429,
 }
 
 
@@ -61,6 +62,12 @@ class Withdrawal(Struct, frozen=True, forbid_unknown_fields=True):
 
 class NamedTeam(Struct, frozen=True, forbid_unknown_fields=True):
     team: str
+
+
+class Rejection(NamedTeam, frozen=True, forbid_unknown_fields=True):
+    """The applicant is shown the reason."""
+
+    reason: str = ""
 
 
 class Consent(Struct, frozen=True, forbid_unknown_fields=True):

@@ -13,10 +13,11 @@ Role = Literal["organizer", "team", "worker"]
 class Actor(Struct, frozen=True, kw_only=True):
     """`token_id` is None at the competition's own command line, whose user holds the files."""
 
-    role: Role | Literal["visitor"]
+    role: Role | Literal["visitor", "applicant"]
     name: str
     team_id: int | None = None
     token_id: int | None = None
+    registration_id: int | None = None
 
     @property
     def is_organizer(self) -> bool:
@@ -48,6 +49,10 @@ class NotFound(InputError):
 
 class Refused(InputError):
     """The rules or the competition's state do not allow it now."""
+
+
+class TooMany(InputError):
+    """A limit on requests is reached. Trying again later may work."""
 
 
 def local_organizer() -> Actor:

@@ -46,7 +46,7 @@ router = APIRouter(
 @router.get("/me", **described(gives=Identity))
 def identify(comp: Comp, actor: Member) -> Response:
     """Whose token this is."""
-    assert actor.role != "visitor"
+    assert actor.role in ("organizer", "team")
     deadline = comp.config.rules.deadline
     if not actor.is_organizer:
         deadline = deadline_of(comp, find_team(comp, actor, None))

@@ -7,6 +7,7 @@ from fastapi import Depends, FastAPI, Response
 
 from blindrun.client.protocol import API
 from blindrun.competition.folder import Competition
+from blindrun.competition.teams.registration import RATE_WINDOW
 from blindrun.server import (
     api,
     archive_api,
@@ -40,6 +41,8 @@ def create_app(comp: Competition) -> FastAPI:
         dependencies=[Depends(check_address)],
     )
     app.state.comp, app.state.throttle, app.state.intake = comp, Throttle(), Intake()
+    app.state.registrations = Throttle(RATE_WINDOW)
+    app.state.link_requests = Throttle(RATE_WINDOW)
     app.state.ranking_threads = RankingThreads()
     app.state.vm_threads = CapacityLimiter(vm_api.VM_ACTIONS_AT_ONCE)
     app.add_middleware(Guard)

@@ -5,6 +5,8 @@ import math
 import threading
 import time
 from collections import OrderedDict
+from contextlib import suppress
+from ipaddress import IPv6Address, IPv6Network
 from typing import Annotated
 
 from fastapi import Depends, Request, Response
@@ -17,8 +19,10 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.teams import sessions
 from blindrun.competition.teams.tokens import authenticate
 from blindrun.server.forms import form_fields
+from blindscore.units import counted
 
 COOKIE = "blindrun_session"
+APPLICANT_COOKIE, APPLICANT_PAGE = "blindrun_registration", "/registration"
 CSRF_FIELD, CSRF_HEADER = "csrf", "x-csrf-token"
 FAILURES = 10
 WINDOW = 60.0
@@ -26,27 +30,51 @@ _MOST_ADDRESSES = 10_000
 
 
 class Throttle:
-    """Limits how often one address may fail to sign in."""
+    """Limits how often one address may do something, such as fail to sign in."""
 
-    def __init__(self) -> None:
-        self._failures: OrderedDict[str, list[float]] = OrderedDict()
+    def __init__(self, window: float = WINDOW) -> None:
+        self._window = window
+        self._times: OrderedDict[str, list[float]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def fail(self, address: str) -> int:
-        """Count a failure. Gives the seconds to wait if it is one too many, or else 0."""
+    def count(self, address: str, most: int = FAILURES) -> int:
+        """Count one. Gives the seconds to wait if it is one too many, or else 0."""
         now = time.monotonic()
         with self._lock:
-            recent = [at for at in self._failures.pop(address, []) if at > now - WINDOW]
-            over = len(recent) >= FAILURES
-            self._failures[address] = recent if over else [*recent, now]
-            if len(self._failures) > _MOST_ADDRESSES:
-                self._failures.popitem(last=False)
-        return math.ceil(recent[0] + WINDOW - now) if over else 0
+            recent = [at for at in self._times.pop(address, []) if at > now - self._window]
+            over = len(recent) >= most
+            self._times[address] = recent if over else [*recent, now]
+            if len(self._times) > _MOST_ADDRESSES:
+                self._times.popitem(last=False)
+        return math.ceil(recent[0] + self._window - now) if over else 0
 
 
 def competition_of(request: Request) -> Competition:
     comp: Competition = request.app.state.comp
     return comp
+
+
+def client_of(request: Request) -> str:
+    """Its address, as a proxy that uvicorn trusts gives it. In IPv6, one has a whole /64."""
+    host = request.client.host if request.client else ""
+    with suppress(ValueError):
+        address = IPv6Address(host)
+        return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
+    return host
+
+
+def limit_rate(request: Request, throttle: Throttle, most: int) -> None:
+    if wait := throttle.count(client_of(request), most):
+        later = counted(math.ceil(wait / 60), "minute")
+        message = f"too many such requests have come from your network; try again in {later}"
+        raise HTTPException(429, message, {"retry-after": str(wait)})
+
+
+def set_cookie(
+    request: Request, response: Response, name: str, secret: str, age: int, path: str = "/"
+) -> None:
+    secure = request.scope["scheme"] == "https"
+    response.set_cookie(name, secret, age, path=path, httponly=True, samesite="lax", secure=secure)
 
 
 def csrf_token(request: Request) -> str:
@@ -59,15 +87,14 @@ def sign_in(request: Request, response: Response, token: str) -> Actor:
     """Put a session's cookie on the response. Not for the event loop."""
     _refuse_other_sites(request)
     actor = _holder_of(request, token)
-    response.set_cookie(
-        COOKIE,
-        sessions.open_session(competition_of(request), actor),
-        max_age=sessions.LIFETIME,
-        httponly=True,
-        samesite="lax",
-        secure=request.scope["scheme"] == "https",
-    )
+    open_session(request, response, actor)
     return actor
+
+
+def open_session(request: Request, response: Response, actor: Actor) -> None:
+    """Forms that are rendered after this belong to the new session."""
+    secret = request.cookies[COOKIE] = sessions.open_session(competition_of(request), actor)
+    set_cookie(request, response, COOKIE, secret, sessions.LIFETIME)
 
 
 def sign_out(request: Request, response: Response) -> None:
@@ -75,13 +102,15 @@ def sign_out(request: Request, response: Response) -> None:
     if secret := request.cookies.get(COOKIE):
         sessions.close_session(competition_of(request), secret)
         response.delete_cookie(COOKIE)
+    # It would let the browser's next user in again.
+    response.delete_cookie(APPLICANT_COOKIE, APPLICANT_PAGE)
 
 
 def _holder_of(request: Request, token: str) -> Actor:
     # A valid token always passes: many people can share one address, and 256 bits are not guessed.
     if actor := authenticate(competition_of(request), token):
         return actor
-    if wait := request.app.state.throttle.fail(request.client.host if request.client else ""):
+    if wait := request.app.state.throttle.count(client_of(request)):
         message = f"that token is not valid, and too many have failed; wait {wait} s"
         raise HTTPException(429, message, {"retry-after": str(wait)})
     raise Unauthenticated("that token is not valid: it is mistyped, or has been revoked")
@@ -99,15 +128,19 @@ async def _check_csrf(request: Request) -> None:
         raise Forbidden("that form is out of date or not from this site; reload its page")
 
 
-async def _identify(request: Request) -> Actor | None:
+def bearer_token(request: Request) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    has_token, actor = scheme.lower() == "bearer", None
-    if has_token:
+    return token if scheme.lower() == "bearer" else None
+
+
+async def _identify(request: Request) -> Actor | None:
+    token, actor = bearer_token(request), None
+    if token is not None:
         actor = await run_in_threadpool(_holder_of, request, token)
     elif secret := request.cookies.get(COOKIE):
         actor = await run_in_threadpool(sessions.actor_of_session, competition_of(request), secret)
     request.state.actor = actor
-    if actor and not has_token and request.method not in ("GET", "HEAD"):
+    if actor and token is None and request.method not in ("GET", "HEAD"):
         await _check_csrf(request)
     return actor
 

@@ -77,7 +77,7 @@ def _send(comp: Competition, settings: MailSettings, server: SMTP, mail: Mail) -
         body += (
             f"\n\nThis link signs you in once, within {format_seconds(sign_in_links.LIFETIME)}:\n\n"
             f"{settings.link(sign_in_links.LINK_PAGE)}#{secret}\n\n"
-            f"You can ask for another at {settings.link('/sign-in')}"
+            f"You can ask for another at {settings.link('/sign-in/mail')}"
         )
     subject = f"[{comp.config.name}] {mail.subject}"
     try:

@@ -99,7 +99,7 @@ def test_failures_are_limited_by_address_and_lock_out_no_valid_token(served, ser
 
 def test_failures_are_forgotten_after_a_while(monkeypatch):
     limiter = Throttle()
-    assert [limiter.fail("a") for _ in range(FAILURES + 1)][-1] > 0
+    assert [limiter.count("a") for _ in range(FAILURES + 1)][-1] > 0
     later = time.monotonic() + WINDOW + 1
     monkeypatch.setattr(time, "monotonic", lambda: later)
-    assert limiter.fail("a") == 0
+    assert limiter.count("a") == 0

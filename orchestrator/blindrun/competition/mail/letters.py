@@ -14,6 +14,25 @@ from blindrun.competition.records.runs import find_runs
 _HOUR = 3600
 
 
+def mail_first_waiting(comp: Competition, team: str) -> None:
+    if mail := comp.config.mail:
+        body = (
+            f"{team} has asked to take part. No other mail comes while a request is waiting.\n\n"
+            f"{mail.link('/organizer/registrations')}"
+        )
+        queue_mail(comp, mail.organizer, Letter("A registration is waiting", body))
+
+
+def mail_approval(comp: Competition, team_id: int, contact: str, team: str) -> None:
+    body = f"Your team {team} can now take part. If you did not register it, ignore this mail."
+    queue_mail(comp, contact, Letter(f"{team} is registered", body, signs_in=True), team_id)
+
+
+def mail_rejection(comp: Competition, address: str, team: str, reason: str) -> None:
+    body = f"The organizer has declined the request of {team}:\n\n{reason}"
+    queue_mail(comp, address, Letter(f"The request of {team} was declined", body))
+
+
 def mail_failed_run(comp: Competition, run_id: int) -> None:
     """If it is a dev run or a training job, and has failed."""
     if not (mail := comp.config.mail):

@@ -16,6 +16,7 @@ from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.scores import ScoreRecord, find_scores
 from blindrun.competition.runs.partial_match import partial_scores_repeat
 from blindrun.competition.runs.scoring import score_again
+from blindrun.competition.teams.terms import terms_faults
 from blindrun.storage.store import Damaged
 from blindscore.problems import InputError
 from blindscore.version import __version__
@@ -83,6 +84,7 @@ def _can_be_made_again(comp: Competition, stored: Input | ScoreRecord) -> bool:
 
 def _database_faults(comp: Competition) -> Iterator[str]:
     yield from comp.db.faults()
+    yield from terms_faults(comp)
     for run in find_runs(comp.db):
         if (run.verdict == "ok" and not run.training) != (run.value is not None):
             yield f"the verdict of run {run.id} does not agree with its score"

@@ -72,6 +72,10 @@ def list_teams(comp: Competition, actor: Actor) -> list[Team]:
     return comp.db.select(Team, _TEAMS, "folded", id=actor.team_id)
 
 
+def team_names(comp: Competition) -> list[str]:
+    return [name for [name] in comp.db.all(f"SELECT name FROM {_TEAMS}")]
+
+
 def lookup_team(comp: Competition, name: str) -> Team | None:
     return next(iter(comp.db.select(Team, _TEAMS, "id", folded=folded(name))), None)
 

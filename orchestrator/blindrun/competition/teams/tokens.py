@@ -12,6 +12,9 @@ from blindrun.competition.access import Actor, NotFound, Refused, Role, require_
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import display_name
 
+PREFIX = "br_"
+"""It keeps a token from looking like an option or a spreadsheet formula."""
+
 
 class NewToken(Struct, frozen=True):
     name: str
@@ -46,8 +49,7 @@ def issue_token(
 def new_token(
     comp: Competition, actor: Actor, role: Role, name: str, team_id: int | None
 ) -> NewToken:
-    # The prefix keeps a token from looking like an option or a spreadsheet formula.
-    token = f"br_{secrets.token_urlsafe(32)}"
+    token = PREFIX + secrets.token_urlsafe(32)
     store_token(comp, actor, role, name, team_id, hashed(token))
     return NewToken(name, token)
 

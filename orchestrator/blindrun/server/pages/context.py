@@ -34,6 +34,7 @@ _TEAM_MENU = {
 _ORGANIZER_MENU = {
     "/organizer": "Readiness",
     "/organizer/teams": "Teams",
+    "/organizer/registrations": "Registrations",
     "/runs": "Runs",
     "/leaderboard": "Leaderboard",
     "/results": "Results",
@@ -42,6 +43,7 @@ _ORGANIZER_MENU = {
     "/organizer/site": "Site",
     "/organizer/workers": "Workers",
     "/vms": "VMs",
+    "/organizer/mail": "Mail",
     "/organizer/tokens": "Tokens",
     "/organizer/audit": "Audit log",
 }
@@ -86,6 +88,7 @@ class Frame(Struct, frozen=True, kw_only=True):
             "competition": config.name,
             "rules": config.rules,
             "site": config.site,
+            "sends_mail": bool(config.mail),
             "actor": self.actor,
             "prefix": self.prefix,
             "address": f"{self.prefix}{self.page}{query}",

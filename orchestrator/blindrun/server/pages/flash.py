@@ -7,6 +7,8 @@ import msgspec
 from fastapi import Request, Response
 from msgspec import Struct
 
+from blindrun.server.auth import set_cookie
+
 _COOKIE = "blindrun_notices"
 _SECONDS_KEPT = 60
 _MOST_BYTES = 2700
@@ -22,14 +24,8 @@ def leave_notices(request: Request, response: Response, notices: Sequence[Notice
     kept = list(notices)
     while len(data := msgspec.json.encode(kept)) > _MOST_BYTES:
         kept.pop()
-    response.set_cookie(
-        _COOKIE,
-        urlsafe_b64encode(data).decode().rstrip("="),
-        max_age=_SECONDS_KEPT,
-        httponly=True,
-        samesite="lax",
-        secure=request.scope["scheme"] == "https",
-    )
+    text = urlsafe_b64encode(data).decode().rstrip("=")
+    set_cookie(request, response, _COOKIE, text, _SECONDS_KEPT)
 
 
 def waiting_notices(request: Request) -> list[Notice]:

@@ -14,7 +14,7 @@ def team_page(context: PageContext) -> Response:
     if context.actor.is_organizer:
         return RedirectResponse("/organizer/teams", 303)
     team = teams.find_team(context.comp, context.actor, None)
-    return context.show("team.html", team=team, mail=bool(context.comp.config.mail))
+    return context.show("team.html", team=team)
 
 
 def edit(context: PageContext) -> Response:
@@ -30,6 +30,8 @@ def edit(context: PageContext) -> Response:
 def replace_token(context: PageContext) -> Response:
     """This browser's sign-in ends with the old token, so it gets a new one."""
     issued = teams.replace_token(context.comp, context.actor, None)
+    signed_in = Response()
+    auth.sign_in(context.request, signed_in, issued.token)
     page = show_once(context, issued)
-    auth.sign_in(context.request, page, issued.token)
+    page.headers.append("set-cookie", signed_in.headers["set-cookie"])
     return page

@@ -8,11 +8,13 @@ from blindrun.server.pages import (
     downloads,
     home,
     launch,
+    mail_login,
     organizer,
     outbox,
     own_results,
     own_team,
     rankings,
+    registration,
     runs,
     site,
     site_results,
@@ -29,6 +31,7 @@ ORGANIZERS = "/organizer"
 """Paths that start so are for organizers alone. Each other page can also be viewed as a team."""
 
 _RUN, _TEAM = "/runs/{run_id}", "/organizer/teams/{team_id}"
+_REQUESTS = "/organizer/registrations"
 
 PAGES: dict[str, Handler] = {
     "/": home.overview,
@@ -58,6 +61,7 @@ PAGES: dict[str, Handler] = {
     "/organizer": organizer.grid,
     "/organizer/teams": teams.teams_page,
     _TEAM: teams.team_page,
+    _REQUESTS: registration.requests_page,
     "/organizer/mail": outbox.outbox_page,
     "/organizer/tokens": tokens.tokens_page,
     "/organizer/release": rankings.release_page,
@@ -100,6 +104,8 @@ FORMS: dict[str, tuple[Handler, str]] = {
     f"{_TEAM}/reopen": (teams.reopen, _TEAM),
     f"{_TEAM}/disqualify": (teams.disqualify, _TEAM),
     f"{_TEAM}/reinstate": (teams.reinstate, _TEAM),
+    f"{_REQUESTS}/{{registration_id}}/approve": (registration.approve, _REQUESTS),
+    f"{_REQUESTS}/{{registration_id}}/reject": (registration.reject, _REQUESTS),
     "/organizer/mail/retry": (outbox.retry, "/organizer/mail"),
     "/organizer/mail/{mail_id}/discard": (outbox.discard, "/organizer/mail"),
     "/organizer/announcements": (site.announce, "/organizer/site"),
@@ -133,7 +139,18 @@ SITE_PAGES: dict[str, Handler] = {
 }
 """Open like OPEN_PAGES. A visitor also gets /site/X at /X, if a team has a page there."""
 
-OPEN_PAGES: dict[str, Handler] = {}
+OPEN_PAGES: dict[str, Handler] = {
+    "/register": registration.register_page,
+    "/registration": registration.own_page,
+    "/registration/link": registration.link_page,
+    "/sign-in/mail": mail_login.request_page,
+    "/sign-in/link": mail_login.link_page,
+}
 """These need no token. A visitor whom one refuses as Forbidden is asked to sign in."""
 
-OPEN_FORMS: dict[str, tuple[Handler, str]] = {}
+OPEN_FORMS: dict[str, tuple[Handler, str]] = {
+    "/register": (registration.register, "/register"),
+    "/registration/link": (registration.follow_link, "/registration/link"),
+    "/sign-in/mail": (mail_login.request_link, "/sign-in/mail"),
+    "/sign-in/link": (mail_login.follow_link, "/sign-in/link"),
+}

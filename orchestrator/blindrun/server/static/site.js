@@ -156,9 +156,20 @@ function uploadWithProgress(form) {
   });
 }
 
+// A link's secret follows its #, which no request holds. It moves from the address into the form.
+function takeSecret() {
+  const box = document.querySelector("[data-link]");
+  if (!box || location.hash.length < 30) return;
+  box.querySelector("input").value = location.hash;
+  box.hidden = true;
+  history.replaceState(null, "", location.pathname);
+}
+
 const sources = new Map([...document.querySelectorAll("[data-part]")].map((part) => [part.id, part.outerHTML]));
 showLocalTimes(document);
 if (document.querySelector("[data-until]")) setInterval(() => showLocalTimes(document), 10000);
 document.querySelector("#refusal:not([hidden])")?.focus();
 document.querySelectorAll("form[data-check]").forEach(uploadWithProgress);
+takeSecret();
+addEventListener("hashchange", takeSecret);
 keepFresh(sources);

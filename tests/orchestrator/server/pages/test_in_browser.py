@@ -50,10 +50,11 @@ def test_a_participant_and_an_organizer_go_from_the_first_token_to_the_results(b
         _choose_the_final(team, dev_score)
         _run_the_finals(chair, team)
         _release(chair, team)
+        chair.visit("/organizer/registrations")
+        chair.visit("/organizer/mail")
         for name in ("Site", "Workers", "VMs", "Tokens", "Audit log"):
             chair.go(name)
         chair.sees(f"added team {TEAM}")
-        chair.visit("/organizer/mail")
         team.go("Team")
         team.press("Sign out")
         team.visit("/runs")
