@@ -12,6 +12,8 @@ from blindrun.competition.records.builds import Build
 from blindrun.competition.records.runs import find_runs
 
 _HOUR = 3600
+_READERS = "teams WHERE id IN (SELECT team_id FROM tokens WHERE revoked IS NULL)"
+"""Only a team that can sign in could read the same on the pages."""
 
 
 def mail_first_waiting(comp: Competition, team: str) -> None:
@@ -80,7 +82,7 @@ def mail_announcement(comp: Competition, title: str, text: str) -> None:
 
 def _mail_failure(comp: Competition, team_id: int, subject: str, body: str, topic: str) -> None:
     """One fault can fail a run on each of forty datasets."""
-    contact = comp.db.value("SELECT contact FROM teams WHERE id = ? AND mail_failures", team_id)
+    contact = comp.db.value(f"SELECT contact FROM {_READERS} AND id = ? AND mail_failures", team_id)
     if contact and comp.config.mail and not queued_since(comp, topic, team_id, time.time() - _HOUR):
         body += (
             f"\n\nIf another {topic} fails within an hour, no mail is sent. To turn these mails "
@@ -90,9 +92,5 @@ def _mail_failure(comp: Competition, team_id: int, subject: str, body: str, topi
 
 
 def _contacts(comp: Competition) -> list[tuple[int, str]]:
-    """Of the teams that can sign in, and so can read the same on the pages."""
-    query = (
-        "SELECT id, contact FROM teams"
-        " WHERE id IN (SELECT team_id FROM tokens WHERE revoked IS NULL) ORDER BY id"
-    )
+    query = f"SELECT id, contact FROM {_READERS} ORDER BY id"
     return [(team_id, contact) for team_id, contact in comp.db.all(query)]

@@ -5,7 +5,6 @@ secret can show the token once it is approved, and gives nothing once that token
 """
 
 import hmac
-import secrets
 import time
 from base64 import urlsafe_b64encode
 from datetime import datetime
@@ -43,6 +42,7 @@ from blindrun.competition.teams.tokens import (
     NewToken,
     authenticate,
     hashed,
+    link_secret,
     new_token,
     store_token,
 )
@@ -106,7 +106,7 @@ def register(comp: Competition, given: Application) -> str:
     """Anyone may. Gives the secret. An address that is known already is answered as any other."""
     page = terms_to_accept(comp)
     application, terms = _checked(given, page), terms_of(page) if page else None
-    secret, at_once = secrets.token_urlsafe(32), comp.config.site.registration == "open"
+    secret, at_once = link_secret(), comp.config.site.registration == "open"
     with comp.db.transaction():
         waiting = _find(comp, state="waiting")
         _check_limits(comp, 0 if at_once else len(waiting))

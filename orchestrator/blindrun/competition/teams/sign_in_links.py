@@ -1,6 +1,5 @@
 """Signing in by a link in a mail. It works once, and ends with the token that it stands for."""
 
-import secrets
 import time
 
 from blindrun.competition import audit
@@ -8,13 +7,11 @@ from blindrun.competition.access import Actor
 from blindrun.competition.config.mail import addresses_in
 from blindrun.competition.folder import Competition
 from blindrun.competition.mail.outbox import Letter, queue_mail, queued_since
-from blindrun.competition.teams.tokens import actor_of_token, hashed, valid_tokens
+from blindrun.competition.teams.tokens import actor_of_token, hashed, link_secret, valid_tokens
 
 LINK_PAGE = "/sign-in/link"
 LIFETIME = 3600
 MOST_PER_LIFETIME = 5
-
-_TOPIC = "sign in"
 
 
 def request_link(comp: Competition, address: str) -> None:
@@ -24,15 +21,16 @@ def request_link(comp: Competition, address: str) -> None:
             own = [one for one in addresses_in(contact) if one.lower() == address.lower()]
             if not own or not valid_tokens(comp, team_id=team_id):
                 continue
-            if queued_since(comp, _TOPIC, team_id, time.time() - LIFETIME) < MOST_PER_LIFETIME:
+            topic = f"sign in by {own[0]}"
+            if queued_since(comp, topic, team_id, time.time() - LIFETIME) < MOST_PER_LIFETIME:
                 body = f"Somebody asked for a link to sign in as {name}. If not you, ignore this."
-                letter = Letter(f"Sign in as {name}", body, _TOPIC, signs_in=True)
+                letter = Letter(f"Sign in as {name}", body, topic, signs_in=True)
                 queue_mail(comp, own[0], letter, team_id)
 
 
 def new_link(comp: Competition, team_id: int, address: str) -> str | None:
     """Its secret. None if the team has lost that address or all its tokens."""
-    secret, now = secrets.token_urlsafe(32), time.time()
+    secret, now = link_secret(), time.time()
     with comp.db.transaction():
         tokens = valid_tokens(comp, team_id=team_id)
         contact = comp.db.value("SELECT contact FROM teams WHERE id = ?", team_id)

@@ -35,8 +35,13 @@ class Token(TokenView, frozen=True):
 
 
 def hashed(secret: str) -> str:
-    """A token has 256 random bits, so a fast hash is enough."""
+    """A secret has at least 192 random bits, so a fast hash is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def link_secret() -> str:
+    """Mail programs would leave a final - or _ out of the link."""
+    return secrets.token_hex(24)
 
 
 def issue_token(
