@@ -7,13 +7,16 @@ from hashlib import sha256
 import pytest
 
 from blindrun.competition.audit import list_events
+from blindrun.competition.mail import outbox
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.maintenance.verify import verify
+from blindrun.competition.site.announcements import announce
 from blindrun.competition.teams import registration
 from blindrun.competition.teams.look_alikes import looks
 from blindrun.competition.teams.registration import Application
 from blindrun.competition.teams.teams import replace_token
 from blindrun.server.app import create_app
+from blindrun.workers.mailer import send_due
 from blindscore.problems import InputError
 from support.command import blindrun, blindrun_json
 from support.mail_server import SITE, link_in, mail_server
@@ -204,6 +207,7 @@ def test_the_organizer_decides_on_the_page_and_a_stale_page_decides_nothing(serv
     chair, ada = Reader(app, served.tokens["organizer"]), Reader(app, served.tokens["ada"])
     first = apply(visitor, team="<b>Cy</b>")
     assert "<b>Cy</b> Uni <C> cy@example.org" in chair.read("/organizer/registrations")
+    assert "approval: 1 registration." in chair.read("/organizer")
     ada.post("/organizer/registrations/1/approve", 403)
     chair.send("/organizer/registrations/1/reject", reason="Use <i>your</i> own address.")
     page = words(visitor.post("/registration/link", data={"link": first["link"]}))
@@ -275,3 +279,24 @@ def test_a_served_competition_limits_each_client_mails_in_the_background_and_obe
         asked = [client.post("/sign-in/mail", data={"email": "x@example.org"}) for _ in range(19)]
         assert [one.status_code for one in asked] == [303] * 18 + [429]
     assert not any(one in server.log for one in (secret, first["secret"]))
+
+
+def test_the_organizer_is_shown_the_mail_that_is_stuck(served, app):
+    with mail_server() as inbox:
+        add_settings(served, inbox.toml())
+        inbox.refusals = {"ada@example.org": "550 no <such> user"}
+        chair = Reader(app, served.tokens["organizer"])
+        chair.send("/organizer/teams/1/edit", contact="ada@example.org")
+        chair.send("/organizer/teams/2/edit", contact="bo@example.org")
+        announce(served.comp, ORGANIZER, "New <data>", "Get it again.")
+        assert send_due(served.comp) == 1
+    [mail] = inbox.take()
+    assert (mail["to"], mail["subject"]) == ("bo@example.org", "[Trial] New <data>")
+    assert "1 mail could not be sent yet" in chair.read("/organizer")
+    assert re.search(
+        "New <data>.*ada@example.org.*550 no <such> user", chair.read("/organizer/mail")
+    )
+    served.comp.db.change("UPDATE outbox SET not_before = not_before + 3600")
+    chair.send("/organizer/mail/retry")
+    [stuck] = outbox.due_mail(served.comp, 1)
+    assert "No mail is waiting" in chair.send(f"/organizer/mail/{stuck.id}/discard")

@@ -107,8 +107,15 @@ class Frame(Struct, frozen=True, kw_only=True):
         return response
 
     def _menu(self, on_site: bool) -> dict[str, str]:
+        if self.actor.is_organizer and not on_site:
+            config = self.comp.config
+            in_use = {
+                "/organizer/registrations": config.site.registration != "closed",
+                "/organizer/mail": config.mail is not None,
+            }
+            return {path: name for path, name in _ORGANIZER_MENU.items() if in_use.get(path, True)}
         if self.actor.is_member and not on_site:
-            return _ORGANIZER_MENU if self.actor.is_organizer else _TEAM_MENU
+            return _TEAM_MENU
         return site_menu(self.comp) if self.actor.is_member or self.comp.config.site.public else {}
 
     def _query(self) -> str:

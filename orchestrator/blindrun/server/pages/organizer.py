@@ -6,7 +6,9 @@ from blindrun.competition.audit import list_events
 from blindrun.competition.dashboard.overview import board_overviews
 from blindrun.competition.dashboard.readiness import readiness_grid, ready_by_board
 from blindrun.competition.data.datasets import list_datasets
+from blindrun.competition.mail.outbox import unsent_mail
 from blindrun.competition.runs.workers import list_workers
+from blindrun.competition.teams.registration import list_registrations
 from blindrun.server.pages.context import PageContext
 from blindrun.server.pages.rendering import is_under_way
 
@@ -26,6 +28,8 @@ def grid(context: PageContext) -> Response:
         ),
         boards=board_overviews(context.comp, context.actor),
         datasets=list_datasets(context.comp, context.actor),
+        requests=len(list_registrations(context.comp, context.actor)),
+        stuck=sum(mail.failures > 0 for mail in unsent_mail(context.comp, context.actor)),
     )
 
 
