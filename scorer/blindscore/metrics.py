@@ -5,17 +5,16 @@ The idea is sacreBLEU's (Post 2018). Each function here gives the Counts that `T
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from hashlib import sha256
 from math import fsum, nan
-from statistics import fmean
 from typing import Any, Final
 
 from msgspec import Struct
 
-from blindscore.checked_counts import checked_statistics
+from blindscore.checked_counts import TaskError, checked_statistics
 from blindscore.counts import Counts, Measurement, Tally, value_of
 
 MACRO_F1: Final = "macro-f1"
+NO_ANSWER = ""
 
 Facts = Mapping[str, str | int | float]
 
@@ -80,7 +79,7 @@ def mean_counts(
         lowest, highest = 0, 1
     measurement = Measurement(
         name=name,
-        value=fmean(scores),
+        value=fsum(scores) / len(scores),
         higher_is_better=higher_is_better,
         lowest=lowest,
         highest=highest,
@@ -114,10 +113,13 @@ def macro_f1_counts(
 ) -> Counts:
     """From each unit's gold label and predicted one. As in scikit-learn, every label of either
     is a class. One that is neither the gold's nor `known` is a system's text, so it is not kept.
+    An empty prediction is no answer: it is wrong, and is no class.
     """
+    from hashlib import sha256
+
     tallies = label_tallies(units.values())
     shown = shown_labels(tallies, known)
-    positions = {label: at for at, label in enumerate(tallies)}
+    positions = {label: at for at, label in enumerate([*tallies, NO_ANSWER])}
     measurement = Measurement(
         name="Macro-F1",
         value=macro_f1(tallies.values()),
@@ -125,8 +127,9 @@ def macro_f1_counts(
         highest=1,
         formula=MACRO_F1,
         units={unit: (positions[a], positions[b]) for unit, (a, b) in units.items()},
-        classes=tuple(
-            sha256(label.encode(errors="surrogatepass")).hexdigest()[:16] for label in tallies
+        classes=(
+            *(sha256(label.encode(errors="surrogatepass")).hexdigest()[:16] for label in tallies),
+            NO_ANSWER,
         ),
     )
     return _holding(measurement, figures, facts, {"all": shown})
@@ -139,6 +142,9 @@ def label_tallies(pairs: Iterable[tuple[str, str]]) -> dict[str, Tally]:
         correct[given] += count * (wanted == given)
         predicted[given] += count
         gold[wanted] += count
+    if NO_ANSWER in gold:
+        raise TaskError("a gold label cannot be empty")
+    del predicted[NO_ANSWER]
     return {one: Tally(correct[one], predicted[one], gold[one]) for one in sorted(gold | predicted)}
 
 
@@ -150,7 +156,8 @@ def shown_labels(tallies: Mapping[str, Tally], known: Iterable[str]) -> dict[str
 
 def macro_f1(tallies: Iterable[Tally]) -> float:
     """The unweighted mean F1 of the classes that the gold or the output has."""
-    return fmean([value_of(tally, "f1") for tally in tallies if any(tally)] or [0.0])
+    scores = [value_of(tally, "f1") for tally in tallies if any(tally)]
+    return fsum(scores) / max(1, len(scores))
 
 
 def _holding(

@@ -44,7 +44,7 @@ def plain_macro_f1(pairs):
         right = sum(a == b == label for a, b in pairs)
         return 2 * right / sum((a == label) + (b == label) for a, b in pairs)
 
-    return fmean(map(f1, {label for pair in pairs for label in pair}))
+    return fmean(map(f1, {label for pair in pairs for label in pair} - {""}))
 
 
 def plain_rmse(errors):
@@ -56,10 +56,13 @@ def rmse_counts(errors, metric=RMSE):
 
 
 def labelled(draw, size):
-    """Some wrong labels are the gold's, some are shared strays, and some occur once."""
+    """Wrong labels are the gold's, shared strays, strays that occur once, or missing."""
     gold = draw.choices("abcd", weights=[6, 3, 2, 1], k=size)
     return [
-        [(one, draw.choice([one, one, "a", "b", "x", f"lone {n}"])) for n, one in enumerate(gold)]
+        [
+            (one, draw.choice([one, one, "a", "b", "x", "", f"lone {n}"]))
+            for n, one in enumerate(gold)
+        ]
         for _ in range(3)
     ]
 
@@ -255,5 +258,6 @@ def test_a_metric_that_its_task_does_not_list_is_the_tasks_fault(files):
 
 def test_the_plain_macro_f1_here_is_scikit_learns():
     for pairs in labelled(random.Random(0), 30):
-        expected = f1_score(*zip(*pairs, strict=True), average="macro")
+        labels = sorted({label for pair in pairs for label in pair} - {""})
+        expected = f1_score(*zip(*pairs, strict=True), labels=labels, average="macro")
         assert plain_macro_f1(pairs) == pytest.approx(expected)

@@ -193,10 +193,11 @@ def show_scores(scores: Scores) -> None:
         for scope, row in counts.totals.items()
         for component, tally in row.items()
     ]
-    labels = counts.labels.get("all", {})
-    for table in filter(
-        None, (rows, [{"label": n, **figures(t, "f1")} for n, t in labels.items()])
-    ):
+    labels: list[dict[str, Cell]] = [
+        {"label": name, **figures(tally, "f1")}
+        for name, tally in counts.labels.get("all", {}).items()
+    ]
+    for table in (one for one in (rows, labels) if one):
         _show_figures(table)
         show()
     name = counts.name

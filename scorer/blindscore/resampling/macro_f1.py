@@ -11,10 +11,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from blindscore.counts import Measurement
+from blindscore.metrics import NO_ANSWER
 from blindscore.resampling.interface import Numbers, Pairs, Shuffles, coin_names
 
 Classes = NDArray[np.intp]
 Whole = NDArray[np.floating[Any]]
+
+_UNANSWERED = 0
+"""The number of NO_ANSWER, which sorts first."""
 
 # These bound memory, and keep what one pair needs in the processor's cache.
 _UNITS_AT_ONCE = 4_000
@@ -35,14 +39,17 @@ class MacroF1:
         size, right = max(gold.max(), predicted.max()) + 1, gold == predicted
         top = 2.0 * np.bincount(gold[right], minlength=size)
         bottom = np.bincount(gold, minlength=size) + np.bincount(predicted, minlength=size)
+        answered = predicted != _UNANSWERED
+        bottom[_UNANSWERED] = 0
         f1 = top / np.maximum(bottom, 1)
         # A right unit leaves both sides of its class, and a wrong one one side of two classes.
         total, classes = np.full(len(gold), f1.sum()), np.full(len(gold), np.count_nonzero(bottom))
-        for own, leaves in ((gold, 1 + right), (predicted, 1 - right)):
+        for own, leaves in ((gold, 1 + right), (predicted, 1 * (answered & ~right))):
             rest = bottom[own] - leaves
             total += (top[own] - 2 * (leaves == 2)) / np.maximum(rest, 1) - f1[own]
-            classes -= rest == 0
-        return total / np.maximum(classes, 1)
+            classes -= (rest == 0) & (leaves > 0)
+        scores: Numbers = total / np.maximum(classes, 1)
+        return scores
 
     def differences(self, pairs: Pairs, shuffles: Shuffles) -> Iterator[tuple[int, Numbers]]:
         rows = max(len(pairs), *(one.totals.size for one in self._strata))
@@ -68,7 +75,7 @@ class _Stratum:
     def __init__(self, dataset: str, systems: Sequence[Measurement]) -> None:
         units = sorted(systems[0].units)
         self.units = coin_names(dataset, units)
-        names = sorted({name for one in systems for name in one.classes})
+        names = sorted({name for one in systems for name in one.classes} | {NO_ANSWER})
         numbers = {name: number for number, name in enumerate(names)}
         both = np.array(
             [
@@ -84,6 +91,7 @@ class _Stratum:
         in_gold = np.isin(np.arange(len(names)), self.gold)
         places = np.unique(self.predicted * len(units) + np.arange(len(units)))
         shared = ~in_gold & (np.bincount(places // len(units), minlength=len(names)) > 1)
+        shared[_UNANSWERED] = False
         self._scoring = int(in_gold.sum())
         width = 2 * self._scoring + int(shared.sum()) + 1
         row = np.full(len(names), width - 1)
@@ -92,7 +100,8 @@ class _Stratum:
 
         # Singles are twice as fast, and hold counts exactly up to 2**24.
         self._type = np.float32 if len(units) < 2**23 else np.float64
-        system, unit = np.indices(self.gold.shape)
+        system = np.arange(len(systems))[:, np.newaxis]
+        unit = np.broadcast_to(np.arange(len(units)), self.gold.shape)
         first, right = system * width, self.gold == self.predicted
         gold, predicted = first + row[self.gold], first + row[self.predicted]
         correct = gold[right] - self._scoring
@@ -103,11 +112,13 @@ class _Stratum:
                 (np.ones(rows.size, self._type), (rows.ravel(), columns.ravel())), shape=shape
             )
 
-        moving, of_gold = 2 * ones(correct, unit[right]) + ones(predicted, unit), ones(gold, unit)
+        answered = self.predicted != _UNANSWERED
+        moving = 2 * ones(correct, unit[right]) + ones(predicted[answered], unit[answered])
+        of_gold = ones(gold, unit)
         self.totals: Whole = (moving + of_gold).sum(axis=1).reshape(len(systems), width, 1)
         # Two variants of a dataset, which `gap` compares, may differ in their gold.
         if (self.gold != self.gold[0]).any():
-            moving += of_gold
+            moving = moving + of_gold
         starts = range(0, len(units), _UNITS_AT_ONCE)
         self._blocks = {at: moving[:, at : at + _UNITS_AT_ONCE].tocsr() for at in starts}
 

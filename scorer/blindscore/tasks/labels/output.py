@@ -132,14 +132,13 @@ def _answer_column(
     if column is None:
         raise records.lacks("label")
     others = [name for name in records.columns if name not in (column, *taken)]
-    # A blind system cannot have copied the gold's other columns, so they excuse nothing there.
     of_gold = outline.columns if outline else []
-    unknown = [name for name in others if name not in of_gold and name != declaration.id]
+    unknown = [name for name in others if name not in of_gold]
     rivals = [name for name in unknown if _holds_labels(records, name, column)]
     if rivals and column == gold_like and all(echoed):
         message = f"looks like the gold table, with the system's answers in {shown(rivals[0])}"
         reading.error("gold and answers", Place(message, records.file), _NAME_IT)
-    elif ignored := unknown or [name for name in others if name == gold_like]:
+    elif ignored := [name for name in others if name != declaration.id]:
         names = ", ".join(map(shown, ignored[:8]))
         place = Place(f"the answers are read from {shown(column)}, not from {names}", records.file)
         reading.warn("other columns", place, _NAME_IT if column == gold_like else "")

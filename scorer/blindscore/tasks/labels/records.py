@@ -25,7 +25,8 @@ from blindscore.task import Source
 
 Numbered = tuple[int, dict[str, Any]]
 
-_JSON = re.compile(rb"\s*(\{|\[\s*[]{])")
+# Under a comment too, so that the error names that line.
+_JSON = re.compile(rb'\s*(\{|\[\s*[]{]|(#|//|```).*\n\s*\{")')
 _QUOTED_CELL = re.compile(r'"(?>[^"]++|"")*+"')
 
 

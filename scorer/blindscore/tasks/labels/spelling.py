@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import Decimal
 from math import isfinite
 from unicodedata import normalize
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:[.,]([0-9]*?)0*)?")
+_SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+[eE][+-][0-9]{2}")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+")
 _TRUTHS = {"true": "1", "false": "0"}
 _EXACT_DOUBLES = 2**53
@@ -26,7 +28,10 @@ def as_text(value: object) -> str | None:
 
 
 def loosely(text: str) -> str:
-    """What is left once pandas or a spreadsheet has had it: "007" is 7, and "TRUE" is 1."""
+    """What is left once pandas, numpy or a spreadsheet has had it: "007" is 7, and "TRUE" is 1."""
+    text = normalize("NFKC", text)
+    if _SCIENTIFIC.fullmatch(text):
+        text = f"{Decimal(text):f}"
     if _THOUSANDS.fullmatch(text):
         return text.replace(",", "")
     if len(text) < 100 and (number := _NUMBER.fullmatch(text)):

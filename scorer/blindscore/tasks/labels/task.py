@@ -107,10 +107,11 @@ class LabelsTask(Task[Gold, Outline, Answers]):
         pairs = self._pairs(gold, predictions)
         tallies = label_tallies(pairs.values())
         named = shown_labels(tallies, self._listed)
-        strays = sum(tallies[label].predicted for label in tallies.keys() - named.keys() - {""})
+        unanswered = sum(not label for label in predictions.values())
+        strays = len(pairs) - unanswered - sum(tally.predicted for tally in named.values())
         faults = {
             "unknown_labels" if self._listed else "labels_not_in_gold": strays,
-            "unanswered": tallies[""].predicted if "" in tallies else 0,
+            "unanswered": unanswered,
         }
         facts: dict[str, str | int | float] = {name: n for name, n in faults.items() if n}
         total = Tally(sum(tally.correct for tally in tallies.values()), len(pairs), len(pairs))
@@ -150,16 +151,16 @@ class LabelsTask(Task[Gold, Outline, Answers]):
         return self.name + STORED_SUFFIX
 
     def _pairs(self, gold: Gold, predictions: Answers) -> dict[str, tuple[str, str]]:
-        """Each item's gold label and answer, the latter in the gold's spelling."""
+        """Each item's gold label and answer, the latter in the gold's spelling.
+
+        An answer outside the declared labels is as none: wrong, but no class of its own.
+        """
         labels = Spellings(self._listed or (item.label for item in gold.items))
-        spelled = {one: labels.find(one) or one for one in set(predictions.values())}
+        spelled = {
+            one: labels.find(one) or ("" if self._listed else one)
+            for one in set(predictions.values())
+        }
         return {item.id: (item.label, spelled[predictions[item.id]]) for item in gold.items}
-
-
-def _as_code(text: str) -> str:
-    """In Markdown, where only a longer run of backticks can enclose some."""
-    ticks = "`" * (text.count("`") + 1)
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 
 
 def _digest(*parts: object) -> str:

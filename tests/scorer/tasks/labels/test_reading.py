@@ -38,6 +38,7 @@ def test_a_bare_quotation_mark_in_a_tsv_file_eats_no_rows(tmp_path):
         ([1, "1", 1.0, "1.0", 0], ["1", 1.0, " 1 ", 1, "0.0"], 1),
         ([True, "True", "FALSE"], ["true", 1, False], 1),
         (["007", "012", "+1", "-1"], [7, "12", 1, -1.0], 1),
+        ([1, 20], ["1.000000000000000000e+00", "2.0E+01"], 1),
         (["NA", "None", "null", "nan"], ["NA", "None", "nan", "null"], 0.5),
         (["caf\u00e9", "b"], ["cafe\u0301", "B"], 0.5),
     ],
@@ -70,6 +71,7 @@ def test_an_id_that_lost_its_zeros_is_found_once():
         ("text,stance\na,x\n", 'declare id = ""'),
         ("id,stance,stance\n1,x,y\n", "two columns are headed 'stance'"),
         ("1,a,x\n", "neither JSON Lines nor a table"),
+        ('# exported\n{"id": 1, "stance": "x"}\n', "line 1: broken JSON"),
         ("id,text,stance\n", "holds no items"),
         ('{"id": 1, "stance": NaN}\n', "stance: is missing"),
         ('{"id": 1, "stance": ["x", "y"]}\n', "is not one label"),
@@ -100,7 +102,7 @@ def test_a_bad_answer_is_an_error_or_with_lenient_a_wrong_answer(third, message)
         score(gold, said + third, task=task)
     with pytest.warns(InputWarning, match="counts as wrong"):
         scores = score(gold, said + third, task=task, lenient=True)
-    assert (scores.value, scores.counts.figures) == (2 / 3, {"macro-f1": 0.5})
+    assert (scores.value, scores.counts.figures) == (2 / 3, {"macro-f1": 2 / 3})
 
 
 def test_an_unknown_id_is_an_error_even_with_lenient():
@@ -123,8 +125,10 @@ def test_the_gold_table_with_a_models_column_never_scores_silently():
         score(rows_of("aabb"), with_column("bert", "abbb"), task=TASK)
     with pytest.warns(InputWarning, match="read from 'stance', not from 'bert'"):
         score(rows_of("aabb"), with_column("bert", [0, 1, 1, 1]), task=TASK)
+    with pytest.warns(InputWarning, match="read from 'stance', not from 'bert'"):
+        score(both := with_column("bert", "abbb"), both, task=TASK)
 
 
 def test_a_shown_column_named_label_is_not_taken_for_the_answer():
-    task, rows = stance_task(show=("label",)), with_column("label", "xxxx")
-    assert score(rows, rows, task=task).value == 1
+    rows = [{"id": label, "label": "shown", "stance": label} for label in "ab"]
+    assert score(rows, rows, task=stance_task(show=("label",))).value == 1
