@@ -59,7 +59,7 @@ def _build(target):
 def _boot_area(scratch, partition_size):
     """GRUB's first sector, with a table of one partition at 1 MB, and then the rest of GRUB."""
     (scratch / "grub.cfg").write_text(
-        "linux (hd0,msdos1)/boot/kernel console=ttyS0 quiet cryptomgr.notests\n"
+        "linux (hd0,msdos1)/boot/kernel console=ttyS0 quiet cryptomgr.notests norandmaps\n"
         "initrd (hd0,msdos1)/boot/initrd\nboot\n"
     )
     options = ("-O", "i386-pc", "-p", "/", "-c", scratch / "grub.cfg", "-o", scratch / "core")

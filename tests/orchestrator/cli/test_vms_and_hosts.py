@@ -188,6 +188,8 @@ def test_a_participant_s_vm_scores_as_the_sandbox_does_and_learns_nothing(
     assert "127.0.0.1" not in team("vm", "start", "box").stdout
     assert "ssh -p" in organizer("vm", "start", "box").stdout
     [vm] = organizer.json("vm", "list")
+    # At fixed addresses, QEMU translates each program's code only once.
+    ssh(vm, key, "sysctl kernel.randomize_va_space=0")
     install_from_mirrors(log_in, nginx)
 
     (tmp_path / "ssh_config").write_text(log_in("--config").stdout)

@@ -46,6 +46,9 @@ _DISK_FOR_BOOT = 256 * MB
 _DISK_FOR_BOOKKEEPING = 4 * MB
 # Each disk takes one of the PCI bus's 32 slots, and a letter.
 _MOST_MOUNTS = 20
+# QEMU translates a program anew for each address that it is loaded at. Random addresses protect
+# nothing in a guest that has no network and runs the command as root. Nor does it need a tracer.
+_QUICKER_TO_EMULATE = ("norandmaps", "initcall_blacklist=tracer_init_tracefs,trace_eval_init")
 # Asked to end by a signal that it can catch, QEMU exits with 0.
 _ENDED_FROM_OUTSIDE = (0, signal.SIGKILL, signal.SIGTERM)
 
@@ -194,6 +197,7 @@ def _start(
         cpus=job.limits.cpus,
         disks=disks,
         boot=image.boot,
+        kernel_options=_QUICKER_TO_EMULATE if accelerator == "tcg" else (),
         options=[
             # QEMU outlives a guest that powers off or restarts, so its console can still be read.
             *("-no-reboot", "-no-shutdown"),

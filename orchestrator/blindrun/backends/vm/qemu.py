@@ -32,6 +32,10 @@ _FLOCK = struct.Struct("hhqqi4x")
 _SECONDS_TO_DIE = 30
 # Linux uses these four features wherever it finds them, and they are slow to emulate.
 _CPUS = {"kvm": "host", "tcg": "max,la57=off,erms=off,fsrm=off,smap=off"}
+# On the older board, Linux takes a third of an emulated second to find each device's interrupt.
+# A disk with a boot loader stays on that one, since its network may be set up by a card's name.
+_BOARD_FOR_KERNEL, _BOARD_FOR_DISK = "q35,sata=off,smbus=off,smm=off", "pc"
+_KERNEL_OPTIONS = ("console=ttyS0", "cryptomgr.notests", "quiet")
 
 
 class Hardware(Struct, frozen=True, kw_only=True):
@@ -43,6 +47,7 @@ class Hardware(Struct, frozen=True, kw_only=True):
     disks: Sequence[Disk]
     boot: Path | None
     options: Sequence[str] = ()
+    kernel_options: Sequence[str] = ()
 
 
 def start_qemu(
@@ -134,7 +139,8 @@ def short_path(folder: Path, name: str) -> Iterator[str]:
 
 def _machine_options(hardware: Hardware) -> list[str]:
     options = [
-        *("-nodefaults", "-no-user-config", "-display", "none", "-machine", "pc"),
+        *("-nodefaults", "-no-user-config", "-display", "none"),
+        *("-machine", _BOARD_FOR_KERNEL if hardware.boot else _BOARD_FOR_DISK),
         *("-accel", hardware.accelerator, "-cpu", _CPUS[hardware.accelerator]),
         *("-m", f"{hardware.memory // MB}M", "-smp", str(hardware.cpus)),
         # A ring, since a guest could fill a file without end.
@@ -145,7 +151,7 @@ def _machine_options(hardware: Hardware) -> list[str]:
     if boot := hardware.boot:
         options += ["-kernel", str(boot.absolute() / "kernel")]
         options += ["-initrd", str(boot.absolute() / "initrd")]
-        options += ["-append", "console=ttyS0 cryptomgr.notests quiet"]
+        options += ["-append", " ".join([*_KERNEL_OPTIONS, *hardware.kernel_options])]
     for number, disk in enumerate(hardware.disks):
         options += ["-blockdev", json.dumps({"node-name": f"disk{number}", **_block_node(disk)})]
         options += ["-device", f"virtio-blk-pci,drive=disk{number},bootindex={number + 1}"]
