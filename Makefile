@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Two test processes: the VM tests take one core for most of the time.
-PYTEST_OPTIONS ?= -n 2 --dist loadfile -rs
+# Tests often wait, so it takes four processes to keep two cores busy.
+# They take the files in the order that tests/conftest.py gives.
+PYTEST_OPTIONS ?= -n 4 --dist loadfile --no-loadscope-reorder --durations 20 -rs
 
 .PHONY: demo site test quick lint setup sandbox pins schemas
 

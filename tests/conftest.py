@@ -9,9 +9,22 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("support")
 
-from support.machine import NO_DOCKER, NO_HISTORY, NO_SHARED, SHARED  # noqa: E402
+from support.machine import NO_DOCKER, NO_HISTORY, NO_SHARED, PROJECT, SHARED  # noqa: E402
 
 NOT_INSTALLABLE = (NO_DOCKER, NO_SHARED, NO_HISTORY)
+
+# These start first, so that no process is still in one when the others have finished. The first
+# four do not wait for each other's base images. The workers' tests, whose leases can lapse on a
+# crowded machine, come late, when the VMs are done.
+LONGEST_FILES = (
+    "orchestrator/backends/vm/test_vm_suite.py",
+    "orchestrator/backends/vm/test_cloud_image.py",
+    "orchestrator/backends/docker/test_docker_suite.py",
+    "orchestrator/environments/test_building.py",
+    "test_installation.py",
+    "orchestrator/cli/test_vms_and_hosts.py",
+    "orchestrator/backends/vm/test_team_vms.py",
+)
 
 settings.register_profile(
     "seeded",
@@ -69,6 +82,10 @@ def pytest_collection_modifyitems(items):
             or {"client", "promises", "server", "workers"} & set(item.nodeid.split("/"))
         ):
             item.add_marker("slow")
+    places = {
+        (PROJECT / "tests" / name).resolve(strict=True): n for n, name in enumerate(LONGEST_FILES)
+    }
+    items.sort(key=lambda item: places.get(item.path.resolve(), len(places)))
 
 
 def pytest_runtest_setup(item):

@@ -1,7 +1,7 @@
 import time
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=300):
     """Wait for a condition, and give its value."""
     give_up = time.monotonic() + seconds
     while not (value := condition()):
