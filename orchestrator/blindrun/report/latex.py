@@ -1,45 +1,18 @@
 """Tables for pdflatex, with booktabs, and a small document that shows them all."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
 
 from blindrun.report.contents import Report
+from blindrun.report.latex_text import breakable, cjk_font, escape, western, width_of, wrapping
 from blindscore.table import Column, Table, one_line
 
-_SYMBOLS = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    # After the \\ that ends a row, these would be read as its options.
-    **{character: f"{{{character}}}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\textquotedbl{}",
-    "`": r"\textasciigrave{}",
-    **{character: character for character in "ßæÆœŒøØłŁđĐðÐþÞıŋŊ–—‘’“”«»¡¿…·×°§†©®™€£"},
-}
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0328",
-        "`'^~=u.\"rHvdck",
-        strict=True,
-    )
-)
-# The CJK package's Arphic fonts, each with the character set that it covers.
-_CJK_FONTS = {"gbsn": "gb2312", "bsmi": "big5"}
-_NOT_IN_CJK_FONTS = "\u203e\u223c\u309d\u309e\u30fb\u30fe\uff64"
 _MOST_SCALED = 100  # Rows. More could not be read once shrunk to one page.
 _SHARES = {"prose": 8, "text": 5}
 COLUMN_WIDTH = 219.0
 """In points: the 7.7 cm of a column in ACL's style."""
 _GAP, _LEAST_ROOM = 6.0, 40.0
-_LIGATURE = re.compile(r"([-',])(?=\1)")
 _MINUS = re.compile(r"(?<!\S)-(?=\d)")
-_UNBROKEN = re.compile(r"[A-Za-z0-9]{12}(?=[A-Za-z0-9]{4})|[/.@_|-](?=\S)")
 
 _PREAMBLE = r"""% Compile with: pdflatex tables.tex
 \documentclass{article}
@@ -64,19 +37,8 @@ _COMMANDS = r"""\setlength{\parindent}{0pt}
 """
 
 
-def escape(text: str) -> str:
-    """Text that prints as written. A character that pdflatex cannot set prints as its number."""
-    parts = []
-    for font, run in groupby(one_line(text), _cjk_font):
-        if font:
-            parts.append(rf"\begin{{CJK}}{{UTF8}}{{{font}}}{''.join(run)}\end{{CJK}}")
-        else:
-            parts += [_western(character) or f"(U+{ord(character):04X})" for character in run]
-    return _LIGATURE.sub(r"\1{}", "".join(parts))
-
-
 def unset_characters(report: Report) -> set[str]:
-    return {c for c in _characters(report) if not _western(c) and not _cjk_font(c)}
+    return {c for c in _characters(report) if not western(c) and not cjk_font(c)}
 
 
 def to_latex(table: Table) -> str:
@@ -92,7 +54,7 @@ def to_latex(table: Table) -> str:
         *_group_lines(table),
         _row([_heading(column, table.turned) for column in columns]),
         r"\midrule" + r"\endhead" * long,
-        *_body(table, _breakable if long else escape),
+        *_body(table, breakable if long else escape),
         r"\bottomrule",
         rf"\end{{{environment}}}%",
     ]
@@ -124,7 +86,7 @@ def document(report: Report) -> str:
         if section.pairs.rows:
             appendix += [heading, _included(section.folder, section.pairs)]
     text = "\n".join([*body, *appendix])
-    cjk = "\\usepackage{CJKutf8}\n" * any(map(_cjk_font, _characters(report)))
+    cjk = "\\usepackage{CJKutf8}\n" * any(map(cjk_font, _characters(report)))
     return f"{_PREAMBLE}{cjk}{_COMMANDS}\\begin{{document}}\n\\small\n{text}\n\\end{{document}}\n"
 
 
@@ -143,7 +105,7 @@ def _included(folder: str, table: Table) -> str:
     lines = [
         heading,
         included if _is_long(table) else rf"\fitted{{{included}}}",
-        *(rf"{{\footnotesize {_breakable(note)}\par}}" for note in table.shown_notes),
+        *(rf"{{\footnotesize {breakable(note)}\par}}" for note in table.shown_notes),
     ]
     return "\n".join(lines)
 
@@ -156,17 +118,17 @@ def _compact(table: Table) -> str:
     begin, end = (
         (r"{tabularx}{\linewidth}", "{tabularx}") if wrapped in kinds else ["{tabular}"] * 2
     )
-    notes = " ".join(_wrapping(note, COLUMN_WIDTH) for note in table.shown_notes)
+    notes = " ".join(wrapping(note, COLUMN_WIDTH) for note in table.shown_notes)
     lines = [
         f"% {one_line(table.title)}",
         r"% Needs \usepackage{booktabs,tabularx}"
-        + r" and \usepackage{CJKutf8}" * any(map(_cjk_font, "".join(table.words()))),
+        + r" and \usepackage{CJKutf8}" * any(map(cjk_font, "".join(table.words()))),
         r"\begin{minipage}{\linewidth}\small\setlength{\tabcolsep}{3pt}",
         rf"\begin{begin}{{@{{}}{''.join(kinds)}@{{}}}}",
         r"\toprule",
         _row(escape(column.heading) for column in table.shown),
         r"\midrule",
-        *_body(table, lambda text: _wrapping(text, room)),
+        *_body(table, lambda text: wrapping(text, room)),
         r"\bottomrule",
         rf"\end{end}",
         *([rf"\par\smallskip\footnotesize\raggedright {notes}"] if notes else []),
@@ -179,47 +141,12 @@ def _room(table: Table) -> float:
     """The least that each prose column gets of one column of a paper."""
     prose = [column for column in table.shown if column.kind == "prose"]
     fixed = sum(
-        max(map(_width, (column.heading, *(table.text(row, column) for row in table.rows))))
+        max(map(width_of, (column.heading, *(table.text(row, column) for row in table.rows))))
         for column in table.shown
         if column not in prose
     )
     left = COLUMN_WIDTH - fixed - _GAP * (len(table.shown) - 1)
     return left / len(prose) if prose else left + _LEAST_ROOM
-
-
-def _width(text: str) -> float:
-    """In points, and never less than it takes in 10 pt Times."""
-
-    def width(character: str) -> float:
-        if _cjk_font(character):
-            return 10
-        if not _western(character):
-            return 50
-        if character in " .,:()ijlft":
-            return 3.4 if character not in " .," else 2.5
-        if character in "+<=>#–†":
-            return 5.7
-        if character.isascii() and character.isalnum() and character not in "mwMW":
-            return 7.3 if character.isupper() else 5
-        return 10
-
-    return sum(map(width, text))
-
-
-def _wrapping(text: str, room: float) -> str:
-    """A word may break after punctuation and, if it could not fit otherwise, anywhere."""
-    words = []
-    for word in one_line(text).split(" "):
-        pieces = [word] if _width(word) <= room else re.findall(r".[^/.@_|-]*[/.@_|-]*", word)
-        cut = [""]
-        for piece in pieces:
-            for character in piece:
-                if _width(cut[-1] + character) > room:
-                    cut.append("")
-                cut[-1] += character
-            cut.append("")
-        words.append(r"\allowbreak{}".join(map(escape, filter(None, cut))))
-    return " ".join(words)
 
 
 def _is_long(table: Table) -> bool:
@@ -273,29 +200,5 @@ def _cell(text: str, column: Column, typed: Callable[[str], str], bold: bool) ->
     return rf"\textbf{{{signed}}}" if bold else signed
 
 
-def _breakable(text: str) -> str:
-    """Addresses and checksums have no spaces to break at."""
-    pieces = _UNBROKEN.sub("\\g<0>\n", one_line(text)).split("\n")
-    return r"\allowbreak{}".join(map(escape, pieces))
-
-
 def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
-
-
-def _western(character: str) -> str | None:
-    if character in _SYMBOLS or character.isascii():
-        return _SYMBOLS.get(character, character)
-    letter, *accents = list(unicodedata.normalize("NFD", character))
-    if not (letter.isascii() and letter.isalpha() and set(accents) <= _ACCENTS.keys()):
-        return None
-    for accent in accents:
-        letter = rf"\{_ACCENTS[accent]}{{{letter}}}"
-    return f"{{{letter}}}"
-
-
-def _cjk_font(character: str) -> str | None:
-    # Below U+0370 LaTeX has its own ideas of a character, and some of them need other fonts.
-    if character < "\u0370" or character in _NOT_IN_CJK_FONTS or _western(character):
-        return None
-    return next((f for f, code in _CJK_FONTS.items() if character.encode(code, "ignore")), None)
