@@ -21,6 +21,8 @@ from blindrun.competition.submissions.machines import create_vm
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import enter
+from blindrun.competition.submissions.team_changes import TeamEdit, edit_team
+from blindrun.competition.teams.registration import Application, register
 from blindrun.competition.teams.sessions import open_session
 from blindrun.competition.teams.tokens import authenticate
 from blindrun.jobs.system_file import SystemFile
@@ -75,6 +77,7 @@ class Fates:
         self.root, self._copies, script = root, 0, root / "mount" / "script.json"
         comp = _competition(root, script)
         self.tokens = issue_tokens(comp)
+        self.secret = _register(comp)
         actors = {
             name: authenticate(comp, self.tokens[name]) for name in ("ada", "bo", "organizer")
         }
@@ -154,6 +157,16 @@ def _competition(root, script):
         (folder / "gold.png").symlink_to(root / "blind" / "parses.json")
     announce(comp, ORGANIZER, NewAnnouncement(title="Welcome"))
     return comp
+
+
+def _register(comp):
+    """Gives one request's secret. Another applicant, and the team ada, have private details."""
+    Served(comp, {}).configure('registration = "closed"', 'registration = "approval"')
+    edit_team(comp, ORGANIZER, TeamEdit(team="ada", contact=f"{PRIVATE}@example.org"))
+    register(comp, Application(team=PRIVATE, email=f"{PRIVATE}@example.org", affiliation=PRIVATE))
+    secret = register(comp, Application(team="cy", email="cy@example.org"))
+    Served(comp, {}).configure('registration = "approval"', 'registration = "closed"')
+    return secret
 
 
 def _build(comp, *submission):

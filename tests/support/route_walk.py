@@ -16,6 +16,7 @@ from starlette.staticfiles import StaticFiles
 from blindrun.storage.listing import Item, encode_listing, listing_digest
 from support.served import zipped
 
+_ALSO_SENT = ("again", "dataset", "description")
 _LISTING = [Item("a", "file", hashlib.sha256(b"a").hexdigest(), 1)]
 _FILES = {
     "begin_upload": encode_listing(_LISTING),
@@ -149,6 +150,6 @@ def _bodies(operation, description, values):
         wanted = {
             name: [fields[name]] if field.get("type") == "array" else fields[name]
             for name, field in schema.get("properties", {}).items()
-            if name in fields and (name in schema["required"] or name in ("again", "dataset"))
+            if name in fields and (name in schema["required"] or name in _ALSO_SENT)
         }
         yield (("json", wanted),)

@@ -10,7 +10,7 @@ from blindrun.competition.audit import list_events
 from blindrun.competition.mail import outbox
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.maintenance.verify import verify
-from blindrun.competition.site.announcements import announce
+from blindrun.competition.site.announcements import NewAnnouncement, announce
 from blindrun.competition.teams import registration
 from blindrun.competition.teams.look_alikes import looks
 from blindrun.competition.teams.registration import Application
@@ -288,7 +288,7 @@ def test_the_organizer_is_shown_the_mail_that_is_stuck(served, app):
         chair = Reader(app, served.tokens["organizer"])
         chair.send("/organizer/teams/1/edit", contact="ada@example.org")
         chair.send("/organizer/teams/2/edit", contact="bo@example.org")
-        announce(served.comp, ORGANIZER, "New <data>", "Get it again.")
+        announce(served.comp, ORGANIZER, NewAnnouncement(title="New <data>"))
         assert send_due(served.comp) == 1
     [mail] = inbox.take()
     assert (mail["to"], mail["subject"]) == ("bo@example.org", "[Trial] New <data>")

@@ -17,8 +17,8 @@ from blindrun.competition.rankings.release import release
 from blindrun.competition.runs import views as runs
 from blindrun.competition.runs.downloads import find_download, manifest_of
 from blindrun.server.app import create_app
-from blindrun.server.auth import COOKIE, Comp, Member, Throttle
-from blindrun.server.pages.urls import SITE_PAGES
+from blindrun.server.auth import APPLICANT_COOKIE, COOKIE, Comp, Member, Throttle
+from blindrun.server.pages.urls import OPEN_PAGES, SITE_PAGES
 from support.hidden_fates import (
     BOARDS,
     BUILDS,
@@ -31,12 +31,14 @@ from support.hidden_fates import (
     Fates,
 )
 from support.licensed import LICENCE, MARKERS, MODEL, TEAMS, licensed_contest
+from support.mail_server import Inbox
 from support.route_walk import calls, description_of, send
 from support.served import ORGANIZER, Served
 
 pytestmark = pytest.mark.needs("bwrap", "qemu-img")
 
-OPEN_TO_STRANGERS = {"/sign-in", "/static", "/api/v1/openapi.json"}
+OPEN_TO_STRANGERS = {"/sign-in", "/static", "/api/v1/openapi.json", *OPEN_PAGES}
+OWN_REQUEST = "/api/v1/registration"
 WORKER_ROUTES = "/api/v1/worker"
 VALUES = {
     "run_id": [DEV_RUN, *HIDDEN_RUNS, QUEUED_RUN],
@@ -47,6 +49,9 @@ VALUES = {
     "team_id": [1],
     "token_id": [1],
     "mail_id": [1],
+    "registration_id": [1],
+    "email": ["di@example.org"],
+    "description": ["It guesses."],
     "team": ["ada"],
     "board": BOARDS[:2],
     "boards": BOARDS[:1],
@@ -85,6 +90,10 @@ def walk(fates, app):
     """Gives (actor, call, response) for each. Pages are read with a cookie, all else by token."""
 
     def credentials(actor, call):
+        if actor == "applicant":
+            return {"cookie": f"{APPLICANT_COOKIE}={fates.secret}"}
+        if actor == "applicant's program":
+            return {"authorization": f"Bearer {fates.secret}"}
         if actor in fates.cookies and call.method == "GET" and not call.url.startswith("/api/"):
             return {"cookie": f"{COOKIE}={fates.cookies[actor]}"}
         return {"authorization": f"Bearer {fates.tokens[actor]}"} if actor in fates.tokens else {}
@@ -236,6 +245,7 @@ def test_the_walks_values_get_into_every_described_operation_and_every_page(fate
         lambda call: call.method == "GET" or call.route in described,
     )
     answers += walk(fates.copy("usual", "scores"), ["ada"], lambda c: "/site/results/" in c.url)
+    answers += walk(fates.copy("usual"), ["applicant's program"], lambda c: c.url == OWN_REQUEST)
     wanted |= {(call.method, call.route) for _, call, _ in answers}
     # A refusal under the rules comes from behind all parsing and access checks.
     reached = {(c.method, c.route) for _, c, r in answers if admitted(r) or r.status_code == 409}
@@ -283,6 +293,27 @@ def test_a_visitor_gets_the_site_and_what_was_released_and_nothing_else(
     score = f"{hidden_results(copies[0])[0][1]:.4f}"
     scored = {call.route for _, call, got in these if score in got.text}
     assert ("/site/results/{board}" in scored) == bool(scored) == (released == "scores")
+
+
+@pytest.mark.parametrize("released", [None, "status", "scores"])
+def test_an_applicant_gets_its_own_request_and_otherwise_what_a_visitor_gets(fates, walk, released):
+    comp = opened(fates.copy("usual", released), "leaderboard")
+    Served(comp, {}).configure('registration = "closed"', 'registration = "approval"')
+    Served(comp, {}).configure("\n[limits]\n", f"{Inbox().toml(port=25)}\n[limits]\n")
+    assert comp.config.mail
+    before = rows(comp)
+    visitor, browser, program = (
+        walk(comp, [actor]) for actor in ("stranger", "applicant", "applicant's program")
+    )
+    assert disclosures(fates, browser + program) == set()
+    assert rows(comp) == before
+    assert [str(call) for _, call, got in browser + program if got.status_code >= 500] == []
+    unlike = {one.partition("?")[0] for one in differences(browser, visitor)}
+    assert unlike == {"applicant: GET /registration"}
+    let_in = {call.route for _, call, got in program if admitted(got)}
+    assert let_in == {OWN_REQUEST, "/api/v1/openapi.json", "/static"}
+    own = {call.route for _, call, got in browser + program if "cy@example.org" in got.text}
+    assert own == {"/registration", OWN_REQUEST}
 
 
 def test_the_release_of_one_board_shows_a_visitor_nothing_of_the_others(fates, walk):

@@ -19,7 +19,8 @@ from support.served import BOARD, ORGANIZER
 
 ADA = "/organizer/teams/1"
 IDS = dict.fromkeys(("run_id", "team_id", "token_id", "build_id"), 1)
-NAMES = {"mail_id": 1, "registration_id": 1, **IDS, "board": BOARD, "dataset": "dev", "name": "x"}
+NAMES = {**IDS, "board": BOARD, "dataset": "dev", "name": "x"}
+NAMES |= dict.fromkeys(("announcement_id", "mail_id", "registration_id"), 1)
 
 
 def token_on(page):
