@@ -103,7 +103,7 @@ def sign_out(request: Request, response: Response) -> None:
         sessions.close_session(competition_of(request), secret)
         response.delete_cookie(COOKIE)
     # It would let the browser's next user in again.
-    response.delete_cookie(APPLICANT_COOKIE, APPLICANT_PAGE)
+    set_cookie(request, response, APPLICANT_COOKIE, "", 0, APPLICANT_PAGE)
 
 
 def _holder_of(request: Request, token: str) -> Actor:
