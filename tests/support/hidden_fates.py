@@ -21,9 +21,10 @@ from blindrun.competition.submissions.machines import create_vm
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import enter
-from blindrun.competition.submissions.team_changes import TeamEdit, edit_team
+from blindrun.competition.submissions.team_changes import edit_team
 from blindrun.competition.teams.registration import Application, register
 from blindrun.competition.teams.sessions import open_session
+from blindrun.competition.teams.teams import TeamEdit
 from blindrun.competition.teams.tokens import authenticate
 from blindrun.jobs.system_file import SystemFile
 from blindrun.storage.folders import file_digest

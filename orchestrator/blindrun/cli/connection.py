@@ -25,10 +25,9 @@ from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import Submitted, SystemView
-from blindrun.competition.submissions.team_changes import TeamEdit, edit_team, remove_team
 from blindrun.competition.teams import registration
 from blindrun.competition.teams.registration import Registration
-from blindrun.competition.teams.teams import Team, list_teams
+from blindrun.competition.teams.teams import Team, TeamEdit, list_teams
 from blindrun.competition.teams.tokens import NewToken
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile
@@ -253,9 +252,13 @@ class LocalConnection:
         return list_teams(self.comp, self.actor)
 
     def edit_team(self, edit: TeamEdit) -> Team:
+        from blindrun.competition.submissions.team_changes import edit_team
+
         return edit_team(self.comp, self.actor, edit)
 
     def remove_team(self, name: str) -> Team:
+        from blindrun.competition.submissions.team_changes import remove_team
+
         return remove_team(self.comp, self.actor, name)
 
     def runs_here(self) -> bool:

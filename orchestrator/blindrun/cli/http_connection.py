@@ -38,9 +38,8 @@ from blindrun.competition.submissions.builds import BuildView
 from blindrun.competition.submissions.descriptions import Describing
 from blindrun.competition.submissions.snapshot import Origin, left_out
 from blindrun.competition.submissions.systems import Submitted, SystemView
-from blindrun.competition.submissions.team_changes import TeamEdit
 from blindrun.competition.teams.registration import Registration
-from blindrun.competition.teams.teams import Team
+from blindrun.competition.teams.teams import Team, TeamEdit
 from blindrun.competition.teams.tokens import NewToken
 from blindrun.environments.lock import Lock
 from blindrun.jobs.system_file import SystemFile

@@ -9,9 +9,9 @@ from blindrun.cli.context import connect, local
 from blindrun.cli.options import reason_option
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.submissions import rules
-from blindrun.competition.submissions.team_changes import TeamEdit
 from blindrun.competition.teams import licences, registration, teams, tokens
 from blindrun.competition.teams.csv_import import import_teams
+from blindrun.competition.teams.teams import TeamEdit
 from blindscore.cli.options import PATH, SIZE, format_option
 from blindscore.cli.output import show, show_done, show_json, show_list, show_warnings, tell
 from blindscore.units import counted, format_size

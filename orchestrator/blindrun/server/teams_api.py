@@ -7,10 +7,9 @@ from msgspec.structs import asdict
 
 from blindrun.client.protocol import API, NamedTeam, Rejection
 from blindrun.competition.submissions import team_changes
-from blindrun.competition.submissions.team_changes import TeamEdit
 from blindrun.competition.teams import registration, teams
 from blindrun.competition.teams.registration import Application, OwnRegistration, Registration
-from blindrun.competition.teams.teams import Team
+from blindrun.competition.teams.teams import Team, TeamEdit
 from blindrun.competition.teams.terms import Terms, terms_of
 from blindrun.competition.teams.tokens import NewToken
 from blindrun.server import applicants

@@ -3,7 +3,6 @@
 import time
 from contextlib import nullcontext
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.competition import audit
@@ -16,22 +15,18 @@ from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.systems import change_system, find_systems
 from blindrun.competition.submissions.machines import list_hosts, list_vms, renaming_owner
 from blindrun.competition.teams.sign_in_links import drop_links_of
-from blindrun.competition.teams.teams import LONGEST_AFFILIATION, Team, find_team, lookup_team
+from blindrun.competition.teams.teams import (
+    LONGEST_AFFILIATION,
+    Team,
+    TeamEdit,
+    find_team,
+    lookup_team,
+)
 from blindrun.competition.teams.tokens import revoke_tokens_of
 from blindscore.problems import InputError
 from blindscore.units import counted
 
 _GONE_WITH_A_TEAM = ("finals", "uploads", "team_licences", "registrations", "outbox")
-
-
-class TeamEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """What is left out stays. Only the organizer gives a new `name` or `contact`."""
-
-    team: str | None = None
-    name: str | None = None
-    contact: str | None = None
-    affiliation: str | None = None
-    mail_failures: bool | None = None
 
 
 def edit_team(comp: Competition, actor: Actor, edit: TeamEdit) -> Team:

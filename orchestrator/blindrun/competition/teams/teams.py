@@ -40,6 +40,16 @@ class Team(Struct, frozen=True, kw_only=True):
     mail_failures: bool = True
 
 
+class TeamEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What is left out stays. Only the organizer gives a new `name` or `contact`."""
+
+    team: str | None = None
+    name: str | None = None
+    contact: str | None = None
+    affiliation: str | None = None
+    mail_failures: bool | None = None
+
+
 def add_team(
     comp: Competition, actor: Actor, name: str, contact: str = "", affiliation: str = ""
 ) -> NewToken:

@@ -3,8 +3,9 @@
 from fastapi import Response
 from fastapi.responses import RedirectResponse
 
-from blindrun.competition.submissions.team_changes import TeamEdit, edit_team
+from blindrun.competition.submissions.team_changes import edit_team
 from blindrun.competition.teams import teams
+from blindrun.competition.teams.teams import TeamEdit
 from blindrun.server import auth
 from blindrun.server.pages.context import PageContext
 from blindrun.server.pages.tokens import show_once

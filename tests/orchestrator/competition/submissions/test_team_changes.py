@@ -12,9 +12,10 @@ from blindrun.competition.submissions import machines
 from blindrun.competition.submissions.building import carry_out_build, claim_build
 from blindrun.competition.submissions.builds import build_result, show_build
 from blindrun.competition.submissions.systems import choose_final, list_systems
-from blindrun.competition.submissions.team_changes import TeamEdit, edit_team, remove_team
+from blindrun.competition.submissions.team_changes import edit_team, remove_team
 from blindrun.competition.teams import teams
 from blindrun.competition.teams.sessions import actor_of_session, open_session
+from blindrun.competition.teams.teams import TeamEdit
 from blindrun.competition.teams.tokens import authenticate
 from blindscore.problems import InputError
 from support.contest import ORGANIZER
