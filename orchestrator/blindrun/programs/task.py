@@ -58,10 +58,6 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
         better = "Higher" if declared.higher_is_better else "Lower"
         about = f"A figure of the organizers' scoring program. {better} is better."
         self.about_metrics = {declared.score: about}
-        self.about_metrics = {
-            declared.score: f"The figure `{declared.score}` of the organizer's scoring program. "
-            f"{'Higher' if declared.higher_is_better else 'Lower'} is better."
-        }
 
     def import_dataset(
         self, source: Path, target: Path, language: str | None, reading: Reading

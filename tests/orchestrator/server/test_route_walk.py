@@ -70,7 +70,7 @@ VALUES = {
     "file": ["logo.png", "gold.png", "..%2Fcompetition.toml"],
     "example": ["frequent-sense"],
     "table": ["ranking", "ranking.json", "unranked.csv"],
-    "plot": ["scores"],
+    "plot": ["intervals"],
     "title": ["News"],
     "announcement_id": [1],
 }

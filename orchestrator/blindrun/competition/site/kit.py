@@ -4,6 +4,7 @@ Nothing in it comes from the store, so it holds no dataset unless the organizer 
 """
 
 import io
+import stat
 import zipfile
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -155,8 +156,11 @@ def _copies(examples: Iterable[Example], scratch: Path, top: str) -> Iterator[tu
 
 
 def _zipped(files: dict[str, Path]) -> bytes:
+    """With no times, so that the same files give the same bytes."""
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+    with zipfile.ZipFile(buffer, "w") as archive:
         for name, path in files.items():
-            archive.write(path, name)
+            member = zipfile.ZipInfo(name)
+            member.external_attr = (stat.S_IFREG | 0o644 | path.stat().st_mode & 0o111) << 16
+            archive.writestr(member, path.read_bytes(), zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
