@@ -131,7 +131,7 @@ def systems(team: str | None, as_json: bool) -> None:
     rows = [
         (
             view.label,
-            view.kind + ", not frozen" * (not view.frozen),
+            view.kind + ", not frozen" * (not view.frozen) + ", shared" * view.shared,
             format_size(view.size),
             entry.board,
             "late" if entry.late else "baseline" if entry.baseline else entry.final,

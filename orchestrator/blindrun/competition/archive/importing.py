@@ -91,6 +91,16 @@ def _chosen(contents: Manifest, request: ImportRequest) -> list[ArchivedSystem]:
     return sorted(chosen, key=lambda one: one.submitted.timestamp())
 
 
+def _in_order(entries: list[ArchivedEntry]) -> list[ArchivedEntry]:
+    """Each once. A version's latest entry is the one that can be named final, so that comes last.
+
+    So do baselines, since every further entry of a baseline is one too.
+    """
+    ordered = sorted(entries, key=lambda one: (one.baseline, one.final))
+    last = {(one.board, one.command, one.baseline): one for one in ordered}
+    return [one for one in ordered if last[one.board, one.command, one.baseline] is one]
+
+
 def _board_names(comp: Competition, contents: Manifest, given: Mapping[str, str]) -> dict[str, str]:
     """A board of the same name serves only if it has the same task."""
     tasks = {board.name: board.task for board in contents.boards}
@@ -124,7 +134,7 @@ class _Importer:
 
     def bring(self, system: ArchivedSystem) -> Imported:
         result = Imported(source=_label(system), status="skipped")
-        entries = [entry for entry in system.entries if entry.board in self._boards]
+        entries = _in_order([entry for entry in system.entries if entry.board in self._boards])
         unmapped = dict.fromkeys(e.board for e in system.entries if e.board not in self._boards)
         notes = [f"no board here stands for {', '.join(unmapped)}"] if unmapped else []
         team = self._teams.get(system.team)
@@ -139,8 +149,10 @@ class _Importer:
         try:
             version, is_new = self._version_of(system, entries[0])
             result = replace(result, system=version.label)
-            is_new |= any([self._enter(version, entry) for entry in entries])  # noqa: C419
-            self._name_finals(version, entries)
+            for entry in entries:
+                is_new |= self._enter(version, entry)
+                if entry.final:
+                    self._name_final(version, self._boards[entry.board])
         except InputError as error:
             return replace(result, status="failed", note=str(error))
         return replace(
@@ -221,18 +233,19 @@ class _Importer:
     def _enter(self, version: System, entry: ArchivedEntry) -> bool:
         request = self._entry_request(entry)
         entries = find_entries(self._comp.db, system_id=version.id, board=request.boards[0])
-        if any(one.command == request.command.strip() for one in entries):
+        if any(
+            one.command == request.command and one.baseline >= request.baseline for one in entries
+        ):
             return False
         enter(self._comp, self._actor, version.label, request)
         return True
 
-    def _name_finals(self, version: System, entries: list[ArchivedEntry]) -> None:
+    def _name_final(self, version: System, board: str) -> None:
         """Never over one that was named or fixed here."""
-        finals = finals_by_slot(self._comp, version.team_id)
-        boards = {self._boards[entry.board] for entry in entries if entry.final}
-        for entry in find_entries(self._comp.db, system_id=version.id, late=False):
-            if entry.board in boards and finals[entry.slot].reason not in ("named", "fixed"):
-                name_final(self._comp, self._actor, version.label, (entry.board,))
+        entry = find_entries(self._comp.db, system_id=version.id, board=board)[-1]
+        finals = finals_by_slot(self._comp, version.team_id, board)
+        if not entry.late and finals[entry.slot].reason not in ("named", "fixed"):
+            name_final(self._comp, self._actor, version.label, (board,))
 
     def _entry_request(self, entry: ArchivedEntry) -> EntryRequest:
         # A board that requires training adds the lock's packages again by itself.

@@ -25,6 +25,7 @@ from support.archives import export, manifest_of
 from support.command import blindrun_json
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER
 from support.licensed import HOLDER, MARKERS, licensed_contest
+from support.own_tasks import OwnContest
 
 HIDDEN_WORD, CONTACT = "footbridge", "ada@zq7.example.org"
 UNRELEASED = "en-sense-open"
@@ -212,3 +213,24 @@ def test_a_killed_export_leaves_no_archive_and_the_next_one_succeeds(contest, tm
     assert sorted(os.listdir(out)) == ["SHA256SUMS", "archive.json", "results.json", "systems"]
     with pytest.raises(InputError, match="not empty"):
         export(contest.comp, out)
+
+
+@pytest.mark.needs("bwrap")
+def test_an_own_tasks_archive_has_its_late_score_but_not_its_program_or_data(tmp_path):
+    contest = OwnContest(tmp_path, edit=("afterwards = false", "afterwards = true"))
+    contest.enter("a")
+    [final] = contest.run("blind")
+    release(contest.comp, ORGANIZER)
+    contest.enter("late")
+    contest.run("blind", contest.team("late"))
+    share(contest.comp, contest.team("late"), "sys", shared=True)
+    files = [*contest.folder.glob("scoring_program/*.py"), *contest.folder.glob("data/blind/*/*")]
+    canaries = {path: path.read_bytes() for path in files}
+    assert (len(files) >= 3, found_in(contest.comp.store.objects, canaries) >= {files[0]}) == (
+        True,
+        True,
+    )
+    export(contest.comp, out := tmp_path / "out", public=True)
+    assert found_in(out, canaries) == set()
+    [[entry]] = (system["entries"] for system in manifest_of(out)["systems"])
+    assert (entry["late"], entry["final"], entry["scores"]) == (True, False, {"blind": final.score})

@@ -10,13 +10,16 @@ import pytest
 from blindrun.backends.common.ssh_keys import new_private_key, public_half
 from blindrun.cli.connection import LocalConnection
 from blindrun.competition.access import Refused
+from blindrun.competition.archive.importing import ImportRequest, import_archive
 from blindrun.competition.archive.systems import stored_system, system_tar
 from blindrun.competition.maintenance.verify import verify
+from blindrun.competition.records.builds import find_builds
 from blindrun.competition.records.systems import EntryRequest, find_entries, find_systems, lock_of
 from blindrun.competition.submissions.finals import name_final
 from blindrun.competition.submissions.machines import create_vm
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
+from blindrun.competition.submissions.systems import enter
 from blindrun.competition.teams.teams import add_team, disqualify, list_teams
 from blindrun.environments.foreign_lock import check_lock
 from blindrun.environments.lock import Layer, Lock, Model, Package, environment_key
@@ -59,9 +62,14 @@ def archive(contest, tmp_path):
     contest.submit("a", right=10, description="Rules.", tools=("x=https://example.org/?a=b",))
     contest.submit("a", right=3, boards=(BOARD, "en-main-closed"))
     name_final(contest.comp, ORGANIZER, "a/sys@1", (BOARD,))
+    enter(contest.comp, ORGANIZER, "a/sys@1", EntryRequest(boards=(BOARD,), command="false"))
     contest.submit("b", right=5)
     export(contest.comp, tmp_path / "archive")
     return tmp_path / "archive"
+
+
+def interrupt(_build):
+    raise KeyboardInterrupt
 
 
 def statuses(results):
@@ -98,9 +106,13 @@ def test_a_built_system_scores_the_same_a_year_later_though_its_packages_moved_o
         index.add_wheel("chooser", "2.0", {"chooser.py": "LABEL = 2\n"})
         index.add_model("lab/tiny", {"config.json": '{"shift": 0}'})
         monkeypatch.setenv("BLINDRUN_CACHE", str(tmp_path / "cache2"))
+        request = ImportRequest(suffix="(2026)")
+        with pytest.raises(KeyboardInterrupt):
+            import_archive(years[1].comp, ORGANIZER, tmp_path / "got", request, interrupt)
         [done] = blindrun_json(*second, "import", tmp_path / "got", "--suffix", "(2026)")
     [after] = blindrun_json(*second, "run", "--dataset", "blind")
     assert (done["system"], before["score"], after["score"]) == ("ada (2026)/guess@1", 5 / 7, 5 / 7)
+    assert len(find_builds(years[1].comp.db)) == 1
     assert lock_of(years[0].comp.db, 1) == lock_of(years[1].comp.db, 1)
     assert statuses(bring(years[1].comp, tmp_path / "got", suffix="(2026)")) == ["already here"]
     assert verify(years[1].comp, ORGANIZER).faults == []
