@@ -109,7 +109,7 @@ def overview_tables(board: Detailed, supplements: list[Supplement], layout: Layo
 
 def _overview(standing: Standing, sets: list[Detailed], name: str, match: str) -> Table:
     rows = {
-        row.label: placing_cells(row) | {"name": row_name(row), "place": row.rank or "–"}
+        row.label: placing_cells(row) | {"who": row_name(row), "place": row.rank or "–"}
         for row in standing.rows
     }
     columns = []
@@ -132,7 +132,7 @@ def _overview(standing: Standing, sets: list[Detailed], name: str, match: str) -
     return Table(
         name=name,
         title=f"The blind and test sets side by side{match}",
-        columns=[PLACING_COLUMNS[0], *hidden, Column("name", "Team", data=False), *columns],
+        columns=[PLACING_COLUMNS[0], *hidden, Column("who", "Team", data=False), *columns],
         rows=list(rows.values()) if len({column.group for column in columns}) > 1 else [],
         notes=notes,
     )
