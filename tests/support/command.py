@@ -6,7 +6,7 @@ import subprocess
 import sys
 from functools import cache
 
-from support.fork_server import ForkServer
+from support.fork_server import ForkServer, can_fork_with
 
 BLINDRUN = [sys.executable, "-m", "blindrun"]
 
@@ -19,7 +19,7 @@ fork_server = cache(ForkServer)
 def blindrun(*arguments, status=0, env=None, **options):
     """Run it, and check its exit status (unless None) and that it shows no traceback."""
     env = {**os.environ, **(env or {})}
-    forkable = options.keys() <= _FORKABLE and fork_server().suits(env)
+    forkable = options.keys() <= _FORKABLE and can_fork_with(env)
     command = [*(fork_server().command if forkable else BLINDRUN), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
     assert "Traceback" not in done.stderr, done.stderr

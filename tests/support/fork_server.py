@@ -21,8 +21,9 @@ from importlib import import_module
 from pathlib import Path
 from threading import Thread
 
-# Python and some libraries read the environment as they start, but none of these variables.
-_READ_LATER = ("BLINDRUN_", "PYTEST_", "XDG_", "PATH", "SSL_CERT_FILE")
+# The variables that Python and the libraries read as they start begin with one of these.
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "TZ", "TMP", "HOME", "HF_", "MPL", "MATPLOTLIB")
+_ENVIRONMENT = dict(os.environ)
 
 # Not the server's, the report's or the other backends' libraries, which few commands need.
 _PACKAGES = ("blindscore", "blindrun.cli", "blindrun.competition", "blindrun.backends.sandbox")
@@ -31,7 +32,6 @@ _LIBRARIES = ("charset_normalizer", "jsonschema", "numpy.random", "pathspec", "r
 
 class ForkServer:
     def __init__(self):
-        self._env = dict(os.environ)
         folder = tempfile.mkdtemp(prefix="blindrun-test-forks-", dir="/tmp")
         atexit.register(shutil.rmtree, folder)
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
@@ -44,6 +44,7 @@ class ForkServer:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[listener.fileno()],
+                env=_ENVIRONMENT,
             )
         atexit.register(process.communicate)
         said = process.stdout.readline()
@@ -52,12 +53,10 @@ class ForkServer:
         client = str(Path(__file__).with_name("forked.py"))
         self.command = [sys.executable, "-I", "-S", client, f"{folder}/socket"]
 
-    def suits(self, env):
-        return _read_at_start(env) == _read_at_start(self._env)
 
-
-def _read_at_start(env):
-    return {name: value for name, value in env.items() if not name.startswith(_READ_LATER)}
+def can_fork_with(env):
+    changed = {name for name, _ in env.items() ^ _ENVIRONMENT.items()}
+    return not any(name.startswith(_READ_AT_START) for name in changed)
 
 
 def _import_commands():

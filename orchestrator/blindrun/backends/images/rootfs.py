@@ -90,6 +90,9 @@ def _bootstrap(packages: list[str], target: Path) -> None:
             "--variant=apt",
             "--format=tar",
             f"--include={','.join(packages)}",
+            # A build that is cut short is thrown away, so dpkg need not sync each file during it.
+            "--dpkgopt=force-unsafe-io",
+            '--customize-hook=rm "$1/etc/dpkg/dpkg.cfg.d/99mmdebstrap"',
             f'--customize-hook=sh -c {script} customize "$1"',
             SUITE,
             str(target),
