@@ -287,6 +287,8 @@ def test_the_organizer_is_shown_the_mail_that_is_stuck(served, app):
         inbox.refusals = {"ada@example.org": "550 no <such> user"}
         chair = Reader(app, served.tokens["organizer"])
         chair.send("/organizer/teams/1/edit", contact="ada@example.org")
+        assert "no mail address" in chair.send("/organizer/teams/2/edit", 400, contact="bo@example")
+        assert "and so no mail: bo." in chair.read("/organizer/mail")
         chair.send("/organizer/teams/2/edit", contact="bo@example.org")
         announce(served.comp, ORGANIZER, NewAnnouncement(title="New <data>"))
         assert send_due(served.comp) == 1

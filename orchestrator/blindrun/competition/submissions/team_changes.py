@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, Refused, require_organizer
+from blindrun.competition.config.mail import addresses_in
 from blindrun.competition.folder import Competition
 from blindrun.competition.mail.outbox import readdress
 from blindrun.competition.names import display_name, folded, shown_text
@@ -42,6 +43,13 @@ def edit_team(comp: Competition, actor: Actor, edit: TeamEdit) -> Team:
     if "affiliation" in changes and team.disqualified and not actor.is_organizer:
         raise Refused("the team is disqualified, so only the organizer may change its affiliation")
     edited = replace(team, **changes)
+    if (
+        "contact" in changes
+        and comp.config.mail
+        and edited.contact
+        and not addresses_in(edited.contact)
+    ):
+        raise InputError(f"{edited.contact[:80]!r} has no mail address, such as ada@example.org")
     _check_name(comp, edited)
     renamed = edited.name != team.name
     machines = renaming_owner(comp, team.name, edited.name) if renamed else nullcontext()

@@ -2,7 +2,9 @@
 
 from fastapi import Response
 
+from blindrun.competition.config.mail import addresses_in
 from blindrun.competition.mail import outbox
+from blindrun.competition.teams.teams import list_teams
 from blindrun.server.pages.context import PageContext
 
 
@@ -14,6 +16,7 @@ def outbox_page(context: PageContext) -> Response:
         settings=comp.config.mail,
         paging=context.newest_first(waiting),
         waiting=len(waiting),
+        unreached=[team for team in list_teams(comp, actor) if not addresses_in(team.contact)],
         sent=outbox.count_sent(comp, actor),
     )
 
