@@ -101,6 +101,7 @@ def walk(fates, app):
 
     def walk(comp, actors, only=lambda call: True, app=app):
         app.state.comp, app.state.throttle = comp, Throttle()
+        app.state.registrations, app.state.link_requests = Throttle(), Throttle()
         values = VALUES | {"checksum": fates.checksums}
         asked = [(actor, call) for call in calls(app, values) if only(call) for actor in actors]
         responses = send(app, [(call, credentials(actor, call)) for actor, call in asked])
@@ -271,6 +272,7 @@ def test_strangers_and_workers_are_let_in_nowhere_and_change_nothing(fates, walk
 def opened(comp, *settings):
     for setting in ("public", *settings):
         Served(comp, {}).configure(f"{setting} = false", f"{setting} = true")
+    assert comp.config.site.public  # Reading the settings logs their change, before any walk.
     return comp
 
 
@@ -326,7 +328,7 @@ def test_the_release_of_one_board_shows_a_visitor_nothing_of_the_others(fates, w
     these, those = (walk(comp, ["stranger"], lambda c: c.method == "GET") for comp in copies)
     assert differences(these, those) == set()
     assert not any(admitted(got) for _, call, got in these if "leaderboard" in call.url)
-    assert any("guess@1" in got.text for _, call, got in these if BOARDS[1] in call.url)
+    assert any("<bdi>ada</bdi>" in got.text for _, call, got in these if BOARDS[1] in call.url)
 
 
 def test_a_team_reaches_nothing_of_another_team_the_organizer_or_the_workers(fates, walk):
