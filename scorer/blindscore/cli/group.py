@@ -1,6 +1,7 @@
 """What the `blindscore` and `blindrun` commands have in common."""
 
 import errno
+import gc
 import os
 import sys
 from importlib import import_module
@@ -63,6 +64,8 @@ class LazyGroup(click.Group):
 def run_program(group: click.Group) -> None:
     # Our matrices are small: more threads give no speed, and take CPUs from running systems.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At Python's default of 700, a fifth of a command's start goes to finding no garbage.
+    gc.set_threshold(20_000)
     for stream in (sys.stdout, sys.stderr):
         # A console that lacks a character must not turn a result into a traceback.
         if hasattr(stream, "reconfigure"):
