@@ -6,7 +6,7 @@ import subprocess
 import sys
 from functools import cache
 
-from support.fork_server import ForkServer, can_fork_with
+from support.fork_server import Forked, ForkServer, can_fork_with
 
 BLINDRUN = [sys.executable, "-m", "blindrun"]
 
@@ -29,3 +29,11 @@ def blindrun(*arguments, status=0, env=None, **options):
 
 def blindrun_json(*arguments, **options):
     return json.loads(blindrun(*arguments, "--format", "json", **options).stdout)
+
+
+def in_background(*arguments, log, env):
+    """Start a command that may use the server's libraries. Both its streams go to the file."""
+    arguments = list(map(str, arguments))
+    if can_fork_with(env):
+        return Forked(fork_server("blindrun.server.main"), arguments, log, env)
+    return subprocess.Popen([*BLINDRUN, *arguments], stdout=log, stderr=log, env=env)

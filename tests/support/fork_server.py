@@ -31,15 +31,18 @@ _LIBRARIES = ("charset_normalizer", "jsonschema", "numpy.random", "pathspec", "r
 
 
 class ForkServer:
-    def __init__(self):
+    """It has imported the commands' modules, and these."""
+
+    def __init__(self, *modules):
         folder = tempfile.mkdtemp(prefix="blindrun-test-forks-", dir="/tmp")
         atexit.register(shutil.rmtree, folder)
+        self.address = f"{folder}/socket"
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-            listener.bind(f"{folder}/socket")
+            listener.bind(self.address)
             listener.listen()
             # It ends when its input does, which is when this process does.
             process = subprocess.Popen(
-                [sys.executable, "-P", __file__, str(listener.fileno())],
+                [sys.executable, "-P", __file__, str(listener.fileno()), *modules],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -51,7 +54,42 @@ class ForkServer:
         assert said == b"ready\n", (said + process.communicate()[0]).decode()
         process.wait()
         client = str(Path(__file__).with_name("forked.py"))
-        self.command = [sys.executable, "-I", "-S", client, f"{folder}/socket"]
+        self.command = [sys.executable, "-I", "-S", client, self.address]
+
+
+class Forked:
+    """A command that runs in the background, with the methods of Popen that tests use."""
+
+    def __init__(self, server, arguments, log, env):
+        self._link, self.returncode = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET), None
+        self._link.connect(server.address)
+        request = marshal.dumps((arguments, env, os.getcwd()))
+        with open(os.devnull) as nothing:
+            socket.send_fds(self._link, [request], [nothing.fileno(), log.fileno(), log.fileno()])
+        self.pid = int(self._link.recv(16))
+
+    def poll(self, seconds=0):
+        if self.returncode is None:
+            self._link.settimeout(seconds)
+            with suppress(TimeoutError, BlockingIOError):
+                self.returncode = int(self._link.recv(16))
+                self._link.close()
+        return self.returncode
+
+    def wait(self, timeout=None):
+        if self.poll(timeout) is None:
+            raise subprocess.TimeoutExpired("blindrun", timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
 
 
 def can_fork_with(env):
@@ -59,16 +97,18 @@ def can_fork_with(env):
     return not any(name.startswith(_READ_AT_START) for name in changed)
 
 
-def _import_commands():
+def _import_commands(modules):
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
     for package in map(import_module, _PACKAGES):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not module.name.endswith("__main__"):
                 import_module(module.name)
-    for library in _LIBRARIES:
-        import_module(library)
+    for name in (*_LIBRARIES, *modules):
+        import_module(name)
     # Or each child would copy all these objects, by collecting garbage among them.
     gc.freeze()
+    gc.enable()
 
 
 def _accept(listener):
@@ -102,14 +142,17 @@ def _become_command(link):
 
 def _report(child, link):
     def end_child():
-        link.recv(1)  # Returns when the client is killed, as for a timeout.
+        # This returns when the client is gone, as after a timeout.
+        with suppress(OSError):
+            link.recv(1)
         os.kill(child, signal.SIGKILL)
 
+    link.send(b"%d" % child)
     ender = Thread(target=end_child)
     ender.start()
     # Left unreaped, so that its number cannot pass to another process.
     ended = os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
-    status = ended.si_status + (0 if ended.si_code == os.CLD_EXITED else 128)
+    status = ended.si_status if ended.si_code == os.CLD_EXITED else -ended.si_status
     with suppress(OSError):
         link.send(b"%d" % status)
     ender.join()
@@ -118,7 +161,7 @@ def _report(child, link):
 
 
 if __name__ == "__main__":
-    _import_commands()
+    _import_commands(sys.argv[2:])
     # Tests that look at their own child processes must not find this one.
     if os.fork():
         os._exit(0)

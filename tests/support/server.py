@@ -2,13 +2,12 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from contextlib import contextmanager
 
 import httpx
 
-from support.command import BLINDRUN
+from support.command import in_background
 from support.waiting import until
 
 
@@ -27,10 +26,8 @@ class Server:
     def start(self, *arguments):
         """After a stop it takes the same port, and these arguments if any are given."""
         self._arguments, seen = arguments or self._arguments, len(self.log)
-        command = [*BLINDRUN, "-C", self.folder, "serve", "--port", self.port, *self._arguments]
-        self.process = subprocess.Popen(
-            list(map(str, command)), stdout=self._log, stderr=self._log, env=self._env
-        )
+        command = ["-C", self.folder, "serve", "--port", self.port, *self._arguments]
+        self.process = in_background(*command, log=self._log, env=self._env)
 
         def announced():
             assert self.process.poll() is None, self.log
