@@ -14,7 +14,7 @@ from support.ssh_host import PORT, USER
 
 PROGRAMS = ("qemu-system-x86_64", "qemu-img", "mmdebstrap", "mke2fs", "genisoimage", "ssh")
 
-SETTINGS = {"accelerator": "tcg", "memory": 384 * MB, "cpus": 1, "disk": 2 * GB, "boot_time": 400}
+SETTINGS = {"accelerator": "tcg", "memory": 384 * MB, "cpus": 1, "disk": 2 * GB, "boot_time": 800}
 
 
 def vm_settings(**changes):
