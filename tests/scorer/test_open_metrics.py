@@ -158,6 +158,14 @@ def test_the_scale_of_a_metric_changes_no_test(scale):
     assert float(rounded(1e10 * scaled.systems[0].score)) >= 0
 
 
+def test_a_system_with_many_labels_of_its_own_changes_no_other_pairs_p():
+    a, b, _ = labelled(random.Random(0), 80)
+    wild = [(gold, f"stray {n // 2}") for n, (gold, _) in enumerate(a)]
+    counts = [macro_f1_counts(named(one)) for one in (a, b, wild)]
+    two, three = (compare_counts(named(counts[:n]), shuffles=999).pairs[0] for n in (2, 3))
+    assert 0.01 < two.p == three.p < 1
+
+
 def test_a_vectorized_metric_gives_the_same():
     fast = replace(RMSE, score=lambda sums: np.sqrt(sums[0] / sums[1]), vectorized=True)
     counts = named(map(rmse_counts, reals(random.Random(1), 9)))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from blindscore import api
 from blindscore.cli.compare import describe_test, show_estimates, show_note, significance_options
-from blindscore.cli.options import PATH
+from blindscore.cli.options import PATH, installed_or_found
 from blindscore.cli.output import show, show_json, show_problems
 from blindscore.comparison import Gap
 from blindscore.counts import rounded
@@ -17,17 +17,20 @@ from blindscore.limits import ReadLimits
 from blindscore.problems import Reading
 from blindscore.registry import get_task, task_names
 from blindscore.table import written
+from blindscore.task import TaskOrName
 
 
 @click.command()
 @click.argument("files", metavar="[GOLD_A OUTPUT_A GOLD_B OUTPUT_B]", type=PATH, nargs=-1)
-@click.option("--task", help="By default the one task that has variants.")
+@click.option(
+    "--task", callback=installed_or_found, help="By default the one task that has variants."
+)
 @significance_options
 @click.pass_context
 def gap(
     ctx: click.Context,
     files: tuple[Path, ...],
-    task: str | None,
+    task: TaskOrName | None,
     metric: str | None,
     lenient: bool,
     shuffles: int,

@@ -40,9 +40,9 @@ FIND_TASK = "blindscore.find_task"
 """The key in click's `Context.meta` of a function that finds a task which is not installed."""
 
 
-def _installed_or_found(context: click.Context, _option: click.Parameter, name: str) -> Any:
+def installed_or_found(context: click.Context, _option: click.Parameter, name: str | None) -> Any:
     find = context.meta.get(FIND_TASK)
-    if find is None or context.resilient_parsing:
+    if name is None or find is None or context.resilient_parsing:
         return name
     from blindscore.registry import is_installed
 
@@ -50,7 +50,7 @@ def _installed_or_found(context: click.Context, _option: click.Parameter, name: 
 
 
 task_option = click.option(
-    "--task", default="conll16", show_default=True, callback=_installed_or_found, help="The task."
+    "--task", default="conll16", show_default=True, callback=installed_or_found, help="The task."
 )
 language_option = click.option("--language", help="A code such as en or zh; by default inferred.")
 _DEFAULTS = ReadLimits()

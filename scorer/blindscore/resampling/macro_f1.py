@@ -52,15 +52,16 @@ class MacroF1:
         return scores
 
     def differences(self, pairs: Pairs, shuffles: Shuffles) -> Iterator[tuple[int, Numbers]]:
-        rows = max(len(pairs), *(one.totals.size for one in self._strata))
-        for some in shuffles.split(min(_SHUFFLES_AT_ONCE, max(8, _SUMS_AT_ONCE // rows))):
+        most = max(len(pairs), *(one.totals.size for one in self._strata))
+        for some in shuffles.split(min(_SHUFFLES_AT_ONCE, max(8, _SUMS_AT_ONCE // most))):
             summed = np.zeros((len(pairs), some.size))
             for stratum in self._strata:
                 given = stratum.given_away(some)
                 for number, (a, b) in enumerate(pairs):
-                    gain = given[b] - given[a]
-                    left = stratum.score(stratum.totals[a] + gain)
-                    summed[number] += left - stratum.score(stratum.totals[b] - gain)
+                    rows = stratum.rows_of(a, b)
+                    gain = given[b, rows] - given[a, rows]
+                    left = stratum.score(stratum.totals[a, rows] + gain)
+                    summed[number] += left - stratum.score(stratum.totals[b, rows] - gain)
             yield from enumerate(summed)
 
 
@@ -121,6 +122,12 @@ class _Stratum:
             moving = moving + of_gold
         starts = range(0, len(units), _UNITS_AT_ONCE)
         self._blocks = {at: moving[:, at : at + _UNITS_AT_ONCE].tocsr() for at in starts}
+
+    def rows_of(self, a: int, b: int) -> Classes | slice:
+        """The statistics that a pair needs, so that one system's strays do not slow every pair."""
+        used = (self.totals[a] + self.totals[b])[:, 0] > 0
+        used[: 2 * self._scoring] = used[-1] = True
+        return np.flatnonzero(used) if used.mean() < 0.5 else slice(None)
 
     def given_away(self, shuffles: Shuffles) -> Whole:
         """By system, statistic and shuffle."""
