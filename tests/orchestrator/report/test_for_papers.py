@@ -5,6 +5,7 @@ import pytest
 
 from blindrun.competition.data.importing import update_dataset
 from blindrun.competition.maintenance.verify import verify
+from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.rescoring import rescore
 from blindrun.competition.runs import partial_match
 from blindrun.report.contents import gather
@@ -14,6 +15,7 @@ from blindrun.report.layout import Layout
 from blindscore.problems import InputError
 from blindscore.table import Column, Notation, Table
 from support.contest import BOARD, ORGANIZER
+from support.means import Corpora
 from support.papers import ANSWERS, TEST_SIZE, Overview, command, in_one_column
 from support.reports import Quiz, compile_latex, read_csv
 
@@ -198,3 +200,31 @@ def test_a_boards_notes_and_its_teams_descriptions_are_in_every_format(tmp_path)
     assert "&lt;b&gt;Rules&lt;/b&gt; &amp; 5%" in (site / "index.html").read_text()
     assert read_csv(board / "systems.csv")[0]["paper"] == "https://example.org/a_b"
     assert "<b>Rules</b> & 5% https://example.org/a_b" in command(quiz.folder, "rank").output
+
+
+def test_a_mean_has_its_test_mean_beside_it_only_for_a_system_that_ran_on_every_set(tmp_path):
+    corpora = Corpora(tmp_path)
+    for name in ("t1", "t2"):
+        corpora.add(name, "test", 4, language="en")
+    corpora.play("ada", b1=4, b2=8, b3=20, t1=1)
+    corpora.play("bo", b1=2, b2=4, b3=10, t1=1, t2=2)
+    overview = gather(corpora.comp, ORGANIZER).sections[0].overviews[0]
+    assert overview.groups()[1:] == [("3 blind sets", 1), ("2 test sets", 1)]
+    assert list(overview.texts()) == [["1", "ada", "1.0000", ""], ["2", "bo", "0.5000", "0.3750"]]
+
+
+def test_a_late_entry_stands_apart_with_its_date_and_its_team_gets_no_figures_of_it(tmp_path):
+    corpora = Corpora(tmp_path)
+    corpora.play("ada", b1=2, b2=4, b3=10)
+    corpora.configure("rules", afterwards=True, late_entries=1)
+    release(corpora.comp, ORGANIZER)
+    corpora.enter("latecomer")
+    corpora.finish(corpora.queue(role="blind", team="latecomer"), 20)
+    ranking, late = command(corpora.folder, "rank", "--percent").output.split("Late entries")
+    assert "latecomer" not in ranking
+    assert re.search(r"\d{4}-\d\d-\d\d +latecomer +sys@1 +100.00", late)
+    tables = gather(corpora.comp, ORGANIZER).tables_by_stem()
+    assert [stem for stem, one in tables.items() if "latecomer" in one.words()] == [
+        "boards/all/late"
+    ]
+    command(corpora.folder, "results", "--team", "latecomer", status=1)

@@ -16,6 +16,7 @@ from blindscore.registry import get_task
 from blindscore.table import Notation
 from support.contest import ORGANIZER
 from support.means import Corpora
+from support.own_tasks import OwnContest
 from support.papers import command
 from support.reports import Quiz, compile_latex
 
@@ -123,3 +124,35 @@ def test_a_mean_of_losses_has_the_lowest_of_each_row_in_bold(score_by, tmp_path)
     bold = sorted((at, key[7:-6]) for at, key in table.best if at < 3)
     assert bold == [(0, "ada"), (1, "ada"), (1, "bo"), (2, "bo")]
     assert "lowest score" in table.shown_notes[0]
+
+
+@pytest.mark.needs("bwrap")
+def test_a_scoring_programs_board_says_in_every_format_who_prepared_its_input(tmp_path):
+    contest = OwnContest(tmp_path)
+    contest.enter("twos", "always-two")
+    contest.run("blind")
+    command(contest.folder, "release", "--early")
+    command(contest.folder, "report", "--out", tmp_path / "site", "--percent")
+    board = tmp_path / "site" / "boards" / contest.board
+    files = [*board.glob("ranking.*"), board / "compact.tex", tmp_path / "site" / "index.html"]
+    own = command(contest.folder, "results", "--team", "twos", "--latex", "--percent").stdout
+    assert len(files) == 6
+    for text in (*(path.read_text() for path in files), own):
+        assert "The organizer prepared the input" in text
+        assert "Lower scores are better." in text
+    assert f"& {contest.scores()['twos']:.4f} &" in own
+
+
+@pytest.mark.needs("bwrap")
+def test_a_board_ranked_by_macro_f1_has_percentages_and_its_labels(tmp_path):
+    contest = OwnContest(tmp_path, "labels")
+    contest.configure(f"boards.{contest.board}", metric="macro-f1")
+    contest.enter("a", "keywords")
+    contest.run("blind")
+    [section] = gather(contest.comp, ORGANIZER, layout=PERCENT).sections
+    [row], [labels] = section.standing.rows, section.breakdowns
+    assert "Scores are percentages." in section.ranking.shown_notes
+    assert f"| {100 * row.score:.2f} |" in to_markdown(section.ranking)
+    by_label = [value for key, value in labels.rows[0].items() if key.startswith("label:")]
+    assert fmean(by_label) == pytest.approx(row.score)
+    assert "Macro-F1 (%) with its 95% interval" in texts(plots(section)["intervals"])
