@@ -21,8 +21,7 @@ def without_programs_words(problem: Problem, reason: str) -> Problem:
 
 
 def without_units(scores: Scores) -> Scores:
-    """Under an open metric, what is kept for a unit can be its label."""
-    if (measurement := scores.counts.measurement) is None:
-        return scores
-    bare = replace(measurement, units={}, classes=())
-    return replace(scores, counts=replace(scores.counts, measurement=bare))
+    """What is kept for an item is its label, or says whether a guess at that label was right."""
+    measurement = scores.counts.measurement
+    bare = measurement and replace(measurement, units={}, classes=())
+    return replace(scores, counts=replace(scores.counts, units={}, measurement=bare))
