@@ -1,9 +1,13 @@
+import os
 import re
+import socket
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from support.command import BLINDRUN, blindrun_json
+from support.command import blindrun_json
 from support.command_tree import every_command
 from support.machine import PROJECT
 
@@ -19,8 +23,11 @@ def shell_blocks(page):
 
 
 def run_as_written(blocks, folder):
-    script = f'blindrun() {{ {" ".join(BLINDRUN)} "$@"; }}\n{"".join(blocks)}'
-    subprocess.run(["bash", "-ec", script], cwd=folder, check=True)
+    """With a login of its own. Whatever it leaves running is stopped."""
+    env = os.environ | {"XDG_CONFIG_HOME": str(folder / "config"), "NO_PROXY": "127.0.0.1"}
+    env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
+    script = f"trap 'jobs -p | xargs -r kill; wait' EXIT\n{''.join(blocks)}"
+    subprocess.run(["bash", "-ec", script], cwd=folder, env=env, check=True)
 
 
 def test_the_docs_use_only_commands_and_options_that_exist():
@@ -52,10 +59,16 @@ def test_the_docs_link_only_to_pages_and_headings_that_exist():
     assert all(page.relative_to(PROJECT).as_posix() in PAGES[0].read_text() for page in PAGES[1:])
 
 
-@pytest.mark.needs("bwrap")
+@pytest.mark.needs("bwrap", "curl")
 def test_the_readmes_tour_runs_as_written(tmp_path):
     (tmp_path / "clone").mkdir()
-    run_as_written(shell_blocks("README.md")[1:], tmp_path / "clone")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    tour = [block.replace("8000", port) for block in shell_blocks("README.md")[1:]]
+    visit = f"curl --silent --fail http://127.0.0.1:{port}/site/results/en-main-closed > visited"
+    run_as_written([*tour, visit], tmp_path / "clone")
+    assert "parser@1" in (tmp_path / "tour/visited").read_text()
+    assert (tmp_path / "tour/archive/SHA256SUMS").is_file()
     assert blindrun_json("-C", tmp_path / "tour/task", "runs")[0]["score"] > 0
     assert (tmp_path / "tour/results/index.html").is_file()
 
