@@ -18,6 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 from ranking import set_up
 
 from blindrun.competition import audit
@@ -63,25 +64,28 @@ async def keep_writing(comp: Competition, until: float) -> None:
         await asyncio.sleep(0.2)
 
 
-async def measure(comp: Competition, port: int, options: argparse.Namespace) -> bool:
+async def measure(
+    comp: Competition, port: int, server: psutil.Process, options: argparse.Namespace
+) -> bool:
     [(first, size)] = await visit(port, options.teams, 0)
     print(f"The first visit took {first:.1f} s, for a page of {size / 1000:.0f} kB.\n")
-    print("| Database | Pages | Median ms | p95 ms | Slowest ms | Target |")
-    print("|---|---:|---:|---:|---:|---|")
+    print("| Database | Pages | Median ms | p95 ms | Slowest ms | Server CPU ms a page | Target |")
+    print("|---|---:|---:|---:|---:|---:|---|")
     met = []
     for name in ("at rest", "written to"):
-        until = time.perf_counter() + options.seconds
+        until, used = time.perf_counter() + options.seconds, sum(server.cpu_times()[:2])
         writing = asyncio.create_task(keep_writing(comp, until if name == "written to" else 0))
         visits = (visit(port, options.teams, until) for _ in range(options.visitors))
         times = [seconds for own in await asyncio.gather(*visits) for seconds, _ in own]
         await writing
+        cost = (sum(server.cpu_times()[:2]) - used) / len(times) * 1000
         p95 = statistics.quantiles(times, n=20)[-1]
         met.append(p95 < TARGET)
         figures = " | ".join(
             f"{one * 1000:.0f}" for one in (statistics.median(times), p95, max(times))
         )
         verdict = f"p95 under {TARGET * 1000:.0f} ms: {'yes' if met[-1] else 'NO'}"
-        print(f"| {name} | {len(times)} | {figures} | {verdict} |", flush=True)
+        print(f"| {name} | {len(times)} | {figures} | {cost:.1f} | {verdict} |", flush=True)
     print(f"\nLoad average: {os.getloadavg()[0]:.1f}")
     return all(met)
 
@@ -98,7 +102,7 @@ def main() -> None:
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 port = int(server.stderr.readline().rpartition(":")[2])
-                met = asyncio.run(measure(comp, port, options))
+                met = asyncio.run(measure(comp, port, psutil.Process(server.pid), options))
             finally:
                 server.terminate()
     sys.exit(not met)

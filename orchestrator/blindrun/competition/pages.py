@@ -102,11 +102,26 @@ def read_terms(comp: Competition) -> Page | None:
 def all_pages(comp: Competition) -> list[Page]:
     """index.md first and terms.md last. Between them come numbered files, then the rest by name."""
     folder = comp.folder / PAGES_FOLDER
-    names = [name for name in os.listdir(folder) if not is_litter(name)] if folder.is_dir() else []
+    names = os.listdir(folder) if folder.is_dir() else []
+    files = {name: _stamp(f"{folder}/{name}") for name in filter(_FILE_NAME.fullmatch, names)}
+    return _pages(folder, comp.config.name, frozenset(files.items()))
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns, status.st_size
+
+
+@lru_cache(maxsize=16)
+def _pages(folder: Path, competition: str, files: frozenset[tuple[str, object]]) -> list[Page]:
+    names = (name for name, _ in files if not is_litter(name))
     matches = sorted(filter(None, map(_FILE_NAME.fullmatch, names)), key=_order)
     pages: dict[str, Page] = {}
     for match in matches:
-        page = _page(folder, match, comp.config.name)
+        page = _page(folder, match, competition)
         if first := pages.get(page.name):
             fault = f"{first.file} has the same name"
             page = Page(
@@ -172,8 +187,7 @@ def _page(folder: Path, match: re.Match[str], competition: str) -> Page:
         path = _file_within(folder, match.string)
         if path is None:
             raise InputError(f"it is not a file within {PAGES_FOLDER}/")
-        status = path.stat()
-        title, text, body = _read(path, (status.st_ino, status.st_ctime_ns, status.st_size))
+        title, text, body = _read(path)
     except (InputError, OSError) as error:
         fault = str(error)
     return Page(
@@ -188,8 +202,7 @@ def _page(folder: Path, match: re.Match[str], competition: str) -> Page:
     )
 
 
-@lru_cache(maxsize=256)
-def _read(path: Path, _stamp: object) -> tuple[str, str, str]:
+def _read(path: Path) -> tuple[str, str, str]:
     """The title, which is the first heading's or the front matter's, the text and the body."""
     text = body = read_text(path, Reading(limits=ReadLimits(file_size=1 * MB)))
     title = ""

@@ -24,7 +24,7 @@ from blindrun.server.errors import handle_errors
 from blindrun.server.json_bodies import JsonResponse
 from blindrun.server.middleware import Guard
 from blindrun.server.openapi import describe
-from blindrun.server.pages.routing import install_pages
+from blindrun.server.pages.routing import install_pages, install_site
 from blindrun.server.parameters import check_address
 from blindrun.server.ranking_threads import RankingThreads
 from blindrun.server.submissions import Intake
@@ -47,6 +47,7 @@ def create_app(comp: Competition) -> FastAPI:
     app.state.vm_threads = CapacityLimiter(vm_api.VM_ACTIONS_AT_ONCE)
     app.add_middleware(Guard)
     handle_errors(app)
+    install_site(app)  # Routes are tried in order, and these draw the crowds.
     app.include_router(api.router)
     app.include_router(archive_api.router)
     app.include_router(boards_api.router)

@@ -293,7 +293,7 @@ def test_a_visitor_gets_the_site_and_what_was_released_and_nothing_else(
     site = {path.replace(":path", "") for path in SITE_PAGES}
     site |= {"/", "/results", "/results/{board}", "/leaderboard", "/leaderboard/{board}"}
     if released != "scores":
-        site = {path for path in site if not re.search("/tables/|/plots/", path)}
+        site = {path for path in site if not re.search("/tables|/plots", path)}
     assert {call.route for _, call, got in these if admitted(got)} - OPEN_TO_STRANGERS == site
     score = f"{hidden_results(copies[0])[0][1]:.4f}"
     scored = {call.route for _, call, got in these if score in got.text}

@@ -233,8 +233,9 @@ def _ran_unisolated(comp: Competition, board: Board) -> bool:
 
 
 def _slot_ran_before(entry: Entry, results: dict[int, Overall]) -> bool:
+    slot = entry.slot
     others = (result for entry_id, result in results.items() if entry_id != entry.id)
-    return any(part.slot == entry.slot for result in others for part in result.parts.values())
+    return any(part.slot == slot for result in others for part in result.parts.values())
 
 
 def _named(some: list[Dataset], every: list[Dataset]) -> str:

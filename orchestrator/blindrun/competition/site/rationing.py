@@ -12,7 +12,7 @@ from blindrun.competition.folder import Competition
 
 SHARE = 0.1
 """Of one processor's time, in the long run."""
-RESERVE = 10.0
+RESERVE = 3.0
 """Seconds that may be spent at once."""
 
 _Value = TypeVar("_Value")
@@ -58,7 +58,8 @@ def rationed(comp: Competition, key: Hashable, compute: Callable[[], _Value]) ->
             if (copy := usable()) is None or copy is outdated:
                 began, revision = time.thread_time(), comp.db.revision()
                 copy = ration.copies[key] = _Copy(config, revision, compute())
-                cost = (time.thread_time() - began) / SHARE
+                # A first copy is free, as no visitor can have one made twice.
+                cost = (time.thread_time() - began) / SHARE if outdated else 0
                 ration.earned_back = max(ration.earned_back, time.monotonic()) + cost
     value: _Value = copy.value
     return value

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
 from fastapi import Request, Response
@@ -106,6 +107,16 @@ class Frame(Struct, frozen=True, kw_only=True):
             clear_notices(response)
         return response
 
+    def show_shared(self, template: str, version: object, /, **values: object) -> Response:
+        """One page serves all visitors. `version` and the settings must decide the `values`."""
+        if self.actor.is_member or self.request.cookies or self.request.query_params:
+            return self.show(template, **values)
+        kept, config = _shared_page(self.comp, self.page), self.comp.config
+        state, last = (config, version, list(self._menu(on_site=True).items())), kept[0]
+        if last[0] != state:
+            last = kept[0] = state, bytes(self.show(template, **values).body)
+        return HTMLResponse(last[1])
+
     def _menu(self, on_site: bool) -> dict[str, str]:
         if self.actor.is_organizer and not on_site:
             config = self.comp.config
@@ -120,6 +131,12 @@ class Frame(Struct, frozen=True, kw_only=True):
 
     def _query(self) -> str:
         return f"?{self.request.query_params}" if self.request.query_params else ""
+
+
+@lru_cache(maxsize=64)
+def _shared_page(_comp: Competition, _page: str) -> list[tuple[object, bytes]]:
+    """A place for the page, with what it was made from."""
+    return [(None, b"")]
 
 
 class PageContext(Frame, frozen=True, kw_only=True):

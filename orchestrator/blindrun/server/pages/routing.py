@@ -33,6 +33,13 @@ from blindscore.problems import InputError
 _REFUSALS = (InputError, HTTPException, OSError)
 
 
+def install_site(app: FastAPI) -> None:
+    router = APIRouter(include_in_schema=False, default_response_class=Response)
+    for path, page in SITE_PAGES.items():
+        router.get(path)(_open_page_route(page))
+    app.include_router(router)
+
+
 def install_pages(app: FastAPI) -> None:
     router = APIRouter(include_in_schema=False, default_response_class=Response)
     for path, page in PAGES.items():
@@ -42,7 +49,7 @@ def install_pages(app: FastAPI) -> None:
             router.get(f"/as/{{team_id}}{path}")(_viewing_route(page))
     for path, (action, page_path) in FORMS.items():
         router.post(path)(_form_route(action, page_path))
-    for path, page in (SITE_PAGES | OPEN_PAGES).items():
+    for path, page in OPEN_PAGES.items():
         router.get(path)(_open_page_route(page))
     for path, (action, page_path) in OPEN_FORMS.items():
         router.post(path)(_open_form_route(action, page_path))

@@ -19,6 +19,9 @@ from blindrun.server.pages.rankings import RANKING_HELPERS
 from blindrun.server.pages.rendering import render
 from blindrun.server.pages.site import IMAGE_HEADERS, attachment
 
+_ROWS_WITH_PLOTS = 50
+"""A larger board's plots take seconds to draw and are many screens high, so they have a page."""
+
 _Text = TypeVar("_Text", bound=str)
 
 
@@ -32,13 +35,16 @@ def overview(context: PageContext) -> Response:
 def results(context: PageContext) -> Response:
     board = _board(context)
     found = _published(context, board)
-    return context.show(
+    boards = board_accounts(context.comp, context.actor)
+    small = found and len(found.section.standing.rows) <= _ROWS_WITH_PLOTS
+    return context.show_shared(
         "site/results.html",
+        (found and found.digest, board, boards),
         board=board,
-        boards=board_accounts(context.comp, context.actor),
+        boards=boards,
         found=found,
         ranking=found and _part(found, "ranking.html", standings=[found.section.standing]),
-        plots=published_plots(found) if found else [],
+        plots=published_plots(found) if found and small else [],
     )
 
 
@@ -54,6 +60,11 @@ def table(context: PageContext) -> Response:
         return attachment(text.encode(), f"{board.board.name}-{name}.{suffix}")
     cells = _part(found, "site/cells.html", name, table=one)
     return context.show("site/table.html", board=board, table=one, cells=cells)
+
+
+def plots(context: PageContext) -> Response:
+    board, found = _released(context)
+    return context.show("site/plots.html", board=board, plots=published_plots(found))
 
 
 def plot(context: PageContext) -> Response:

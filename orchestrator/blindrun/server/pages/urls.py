@@ -135,6 +135,7 @@ SITE_PAGES: dict[str, Handler] = {
     "/site/results": site_results.overview,
     "/site/results/{board}": site_results.results,
     "/site/results/{board}/tables/{table}": site_results.table,
+    "/site/results/{board}/plots": site_results.plots,
     "/site/results/{board}/plots/{plot}.svg": site_results.plot,
 }
 """Open like OPEN_PAGES. A visitor also gets /site/X at /X, if a team has a page there."""

@@ -122,9 +122,11 @@ def _release(chair, reader):
     reader.go("Results")
     reader.follow(TITLE)
     expect(reader.page.get_by_role("row", name=TEAM)).to_contain_text("0.7143")
+    reader.follow("Plots")
     plot = reader.main.get_by_role("img").first
     plot.scroll_into_view_if_needed()
     assert plot.evaluate("image => image.decode().then(() => image.naturalWidth)")
+    reader.follow(TITLE)
     reader.follow("Ranking on blind")
 
 

@@ -52,6 +52,10 @@ def test_released_results_have_the_reports_tables_and_plots_and_no_address(conte
     assert [float(row["score"]) for row in table] == pytest.approx([row.score for row in rows])
     assert not table[0]["team"].startswith("=")
 
+    (contest.folder / "pages" / "venue.md").touch()
+    assert "Venue" in visitor.get(RESULTS).text
+    contest.configure(f"boards.{BOARD}", title="Retitled")
+    assert words(visitor.get(RESULTS)).startswith("Retitled")
     edit_team(contest.comp, ORGANIZER, TeamEdit(team="bo", name="cy"))
     assert " 2 cy " in words(visitor.get(RESULTS))
     disqualify(contest.comp, ORGANIZER, "cy", "a private reason")
