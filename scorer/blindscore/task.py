@@ -192,6 +192,10 @@ class Task(ABC, Generic[Gold, Outline, Predictions]):
     ) -> Counts:
         """Count under one of `metrics`. A cutoff asks for partial match."""
 
+    def higher_is_better(self, metric: str) -> bool:
+        """For a board that has no score yet. A score says so itself."""
+        return metric not in self.open_metrics or self.open_metrics[metric].higher_is_better
+
     def figures(self, counts: Counts) -> dict[str, float]:
         """Scores that do not rank. One that is derived here also serves counts stored earlier."""
         return counts.figures

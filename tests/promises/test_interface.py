@@ -13,6 +13,7 @@ from promises import interface, recipe
 from promises.stored import unpack
 from support.command import blindrun, blindrun_json
 from support.machine import NO_HISTORY, PROJECT
+from support.own_tasks import OwnContest
 from support.server import serving
 
 
@@ -75,8 +76,9 @@ def test_the_releases_plug_in_runs_a_competition(release, tmp_path):
     assert [(row["team"], row["score"]) for row in board["rows"]] == [("alpha", 0.75)]
 
 
-@pytest.mark.needs("bwrap", "git")
-def test_the_releases_client_works_with_todays_server(release, folder, tokens, tmp_path):
+@pytest.fixture
+def old(release, tmp_path):
+    """The release's own `blindrun` command."""
     commit, archive = (release / "commit.txt").read_text().strip(), tmp_path / "source.tar"
     export = ["git", "archive", "-o", archive, commit, "scorer", "orchestrator"]
     if subprocess.run(export, cwd=PROJECT, capture_output=True).returncode:
@@ -89,8 +91,11 @@ def test_the_releases_client_works_with_todays_server(release, folder, tokens, t
     where = "import blindrun, blindscore; print(blindrun.__file__, blindscore.__file__)"
     found = subprocess.check_output([sys.executable, "-c", where], env=env, text=True)
     assert found.count(str(source)) == 2
+    return partial(blindrun_json, env=env, cwd=tmp_path)
 
-    old = partial(blindrun_json, env=env, cwd=tmp_path)
+
+@pytest.mark.needs("bwrap", "git")
+def test_the_releases_client_works_with_todays_server(old, folder, tokens, tmp_path):
     command = 'echo Hello; python3 first.py "$inputDataset" "$outputDir"'
     recipe.ask("example", "always-first", tmp_path / "system")
     with serving(folder) as server:
@@ -102,6 +107,18 @@ def test_the_releases_client_works_with_todays_server(release, folder, tokens, t
         (board,) = old("rank", "--dataset", "copa-dev")
     assert login["name"] == "gamma"
     assert {row["team"]: row["score"] for row in board["rows"]}["gamma"] == run["score"] == 0.5
+
+
+@pytest.mark.needs("bwrap", "git")
+def test_the_releases_client_takes_part_in_a_kind_of_task_that_is_newer(old, tmp_path):
+    stated = "open('/app/output/scores.txt', 'w').write('error: -3')"
+    contest = OwnContest(tmp_path, files={"scoring_program/scoring.py": stated})
+    contest.enter("a")
+    with serving(contest.folder) as server:
+        old("login", server.url, "--token", contest.tokens["a"])
+        (run,) = old("run", "--dataset", "dev")
+        (board,) = old("rank", "--dataset", "dev")
+        assert old("show", run["id"])["score"] == board["rows"][0]["score"] == -3
 
 
 def test_a_removed_or_newly_required_option_is_noticed(release, monkeypatch):

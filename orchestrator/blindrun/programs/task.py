@@ -125,6 +125,9 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
         # A program may round its score, and that is the figure which its author will quote.
         return replace(counts, measurement=replace(counts.measurement, value=score))
 
+    def higher_is_better(self, metric: str) -> bool:
+        return self._declared.higher_is_better
+
     def fingerprint(self, gold: Prepared) -> _Contents:
         parts = (gold.folder / part for part in (INPUT, REFERENCE))
         return _Contents(*(datasets.contents(part, _NO_LIMITS) for part in parts))

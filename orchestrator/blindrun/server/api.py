@@ -6,6 +6,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
+from msgspec.structs import replace
 
 from blindrun.client.protocol import API, FinalChoice, Identity, NewEntry, Withdrawal
 from blindrun.competition.data import datasets
@@ -208,9 +209,14 @@ def list_runs(
 
 
 @router.get("/runs/{run_id}", **described(gives=RunDetail))
-def show_run(comp: Comp, actor: Member, run_id: int) -> Response:
+def show_run(request: Request, comp: Comp, actor: Member, run_id: int) -> Response:
     """A run's verdict, attempts, messages and counts."""
-    return JsonResponse(views.show_run(comp, actor, run_id))
+    run = views.show_run(comp, actor, run_id)
+    is_open = run.scores is not None and run.scores.counts.measurement is not None
+    if is_open and request.headers.get("user-agent") == "blindrun/0.1.0":
+        # That client knows only tallies. It still shows the run's `score`.
+        run = replace(run, scores=None)
+    return JsonResponse(run)
 
 
 @router.get("/runs/{run_id}/log", **described(gives=bytes))

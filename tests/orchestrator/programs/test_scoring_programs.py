@@ -66,6 +66,7 @@ def test_a_program_finds_no_network_no_other_run_and_no_competition(tmp_path):
 
 def test_lower_ranks_higher_with_intervals_and_a_failure_does_not_rank(tmp_path):
     contest = OwnContest(tmp_path)
+    assert contest.standing().higher_is_better is False
     truth = (contest.folder / "data/blind/reference_data/syllables.txt").read_text().split()
     contest.enter("nines", writes={"syllables.txt": "9 " * len(truth)})
     contest.enter("twos", "always-two")
@@ -233,6 +234,7 @@ def test_showing_another_column_makes_the_runs_stale(tmp_path):
     [run] = contest.run("blind")
     contest.edit('show = ["text"]', 'show = ["text", "topic"]')
     assert contest.scores() == {"a": run.score}
+    assert any("dataset update" in note for note in contest.standing().notes)
     with pytest.raises(InputError, match="dataset update"):
         contest.run("blind")
     for role in ("dev", "blind"):

@@ -33,6 +33,8 @@ PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 TRAINING_LIMITS = {"time": 4 * 3600.0, "output": 2 * GB}
 """Where a training job's limits differ from a run's, unless [training.limits] says otherwise."""
 
+_UNNAMED_TASK = " - at `$.tasks[...]`"
+
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -162,7 +164,7 @@ def load_config(folder: Path) -> Config:
     # Before all else: a newer file's keys would only give confusing errors.
     if isinstance(table.get("format"), int):
         refuse_newer(folder, table["format"])
-    convert(table, Config, path)
+    _check_types(table, path)
     config = convert(_with_inherited(table), Config, path)
     _check(config, str(path))
     boards = {
@@ -184,6 +186,19 @@ def refuse_newer(folder: Path, version: int) -> None:
             f"{folder} has format version {version}, from a newer blindrun; this one reads up to "
             f"version {FORMAT_VERSION}. Upgrade blindrun. The folder was not changed"
         )
+
+
+def _check_types(table: dict[str, Any], path: Path) -> None:
+    try:
+        convert(table, Config, path)
+    except InputError as error:
+        # Where a declaration's own check refuses it, msgspec does not say which one that was.
+        for name, declared in table["tasks"].items() if _UNNAMED_TASK in str(error) else ():
+            try:
+                convert({**table, "tasks": {name: declared}}, Config, path)
+            except InputError as own:
+                raise InputError(str(own).replace(_UNNAMED_TASK, f" (tasks.{name})")) from None
+        raise
 
 
 def _with_inherited(table: dict[str, Any]) -> dict[str, Any]:

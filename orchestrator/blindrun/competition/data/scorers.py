@@ -13,7 +13,7 @@ from blindrun.programs import datasets
 from blindrun.programs.declaration import ProgramDeclaration
 from blindscore.problems import InputError
 from blindscore.task import AnyTask
-from blindscore.version import __version__
+from blindscore.version import METRICS_VERSION
 
 if TYPE_CHECKING:
     from blindrun.programs.execution import Program
@@ -68,7 +68,7 @@ def current_revision(comp: Competition, name: str) -> str:
 
 
 def scorer_version(revision: str) -> str:
-    return f"{__version__}+{revision}" if revision else __version__
+    return f"{METRICS_VERSION}+{revision}" if revision else METRICS_VERSION
 
 
 def program_warnings(comp: Competition, dataset: Dataset, log: Log = quietly) -> list[str]:

@@ -19,7 +19,7 @@ from blindrun.competition.runs.scoring import score_again
 from blindrun.competition.teams.terms import terms_faults
 from blindrun.storage.store import Damaged
 from blindscore.problems import InputError
-from blindscore.version import __version__
+from blindscore.version import METRICS_VERSION, __version__
 
 _REDECLARED = (
     "inputs and scores from an earlier declaration of a task, or an earlier scoring program, "
@@ -60,7 +60,8 @@ def verify(comp: Competition, actor: Actor) -> Verified:
         except (InputError, OSError, msgspec.DecodeError) as error:
             faults.append(f"a score or input cannot be recomputed: {error}")
             continue
-        if fault and stored.scorer_version.partition("+")[0] != __version__:
+        current = __version__ if isinstance(stored, Input) else METRICS_VERSION
+        if fault and stored.scorer_version.partition("+")[0] != current:
             notes.append(f"{fault}; it was made by blindrun {stored.scorer_version}")
         elif fault and isinstance(stored, Input):
             faults.append(fault)

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
+from blindrun.competition.access import Refused
 from blindrun.competition.config.datetimes import utc
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import describe_sets
+from blindrun.competition.data.inputs import current_input
 from blindrun.competition.data.programs import declared_program, has_changed
 from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
@@ -202,10 +204,16 @@ def mishap_notes(comp: Competition, results: list[Overall]) -> list[str]:
     ]
 
 
-def program_notes(comp: Competition, board: Board) -> list[str]:
-    """For the organizer alone."""
+def declaration_notes(comp: Competition, board: Board, datasets: list[Dataset]) -> list[str]:
+    """For the organizer alone: edits to a task of their own that have not taken effect."""
     note = "The scoring program has changed since it was frozen; `rescore` adopts the change."
-    return [note] if has_changed(comp, board.task) else []
+    notes = [note] if has_changed(comp, board.task) else []
+    for dataset in datasets if board.task in comp.config.tasks else ():
+        try:
+            current_input(comp, dataset, board.task, board.name)
+        except Refused as refusal:
+            notes.append(f"No run can start: {refusal}.")
+    return notes
 
 
 def mixture_notes(scores: list[Scores]) -> list[str]:

@@ -23,12 +23,12 @@ from blindrun.competition.rankings.late import late_rows
 from blindrun.competition.rankings.notes import (
     correction_notes,
     dataset_notes,
+    declaration_notes,
     gold_behind,
     hidden_notes,
     left_out_notes,
     marks_on,
     mishap_notes,
-    program_notes,
     why_unranked,
 )
 from blindrun.competition.rankings.provenance import provenance
@@ -280,7 +280,9 @@ def _standing(
         for entry in entries
         if entry.id not in placed
     ]
-    rising = all(one.higher_is_better for one in results.values())
+    rising = comp.config.task(board.task).higher_is_better(board.metric)
+    if any(one.scores for one in results.values()):
+        rising = all(one.higher_is_better for one in results.values())
     notes = [] if rising else ["Lower scores are better."]
     if not scope.ranks:
         subject = f"The mean over {empty.dataset}" if scope.mean else empty.dataset
@@ -291,7 +293,7 @@ def _standing(
     if hidden and actor.is_organizer:
         notes += mishap_notes(comp, [results.get(entry.id, absent) for entry in entries])
     if actor.is_organizer:
-        notes += program_notes(comp, board)
+        notes += declaration_notes(comp, board, sets)
     for own in filter(None, (placed, *beside.values())):
         notes += dataset_notes(comp, board, list(own.values()))
     if scope.mean:
