@@ -24,6 +24,13 @@ GRUB = Path("/usr/lib/grub/i386-pc")
 _MASKED = (
     *("cloud-config", "ssh", "e2scrub_reap", "getty-static", "getty@tty1", "serial-getty@ttyS0"),
     *("systemd-logind", "systemd-journal-catalog-update", "ldconfig", "systemd-sysusers"),
+    *("modprobe@", "systemd-modules-load", "kmod-static-nodes", "systemd-tmpfiles-setup-dev"),
+    *("systemd-random-seed", "systemd-sysctl", "systemd-binfmt", "systemd-journal-flush"),
+    *("systemd-update-utmp", "systemd-update-utmp-runlevel", "systemd-machine-id-commit"),
+)
+_MASKED_MOUNTS = (
+    *("dev-hugepages", "dev-mqueue", "sys-fs-fuse-connections"),
+    *("sys-kernel-config", "sys-kernel-debug", "sys-kernel-tracing"),
 )
 _CLOUD_CONFIG = """\
 datasource_list: [NoCloud]
@@ -43,8 +50,11 @@ def _build(target):
     root.mkdir()
     run_program("tar", "-xpf", build_rootfs(PACKAGES), "-C", root, "--exclude=./dev/*")
     (root / "etc/cloud/cloud.cfg.d/90_test.cfg").write_text(_CLOUD_CONFIG)
-    for unit in _MASKED:
-        (root / f"etc/systemd/system/{unit}.service").symlink_to("/dev/null")
+    units = [f"{name}.service" for name in _MASKED] + [f"{name}.mount" for name in _MASKED_MOUNTS]
+    for unit in (*units, "timers.target"):
+        (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
+    for generator in root.glob("lib/systemd/system-generators/systemd-*"):
+        generator.unlink()
     script = recipe("vm/initramfs.sh").read_text()
     script = script.replace("/dev/vda", "/dev/vda1").replace("/bin/busybox init", "/sbin/init")
     (root / "boot/initrd").write_bytes(initramfs(root, script))
@@ -59,7 +69,8 @@ def _build(target):
 def _boot_area(scratch, partition_size):
     """GRUB's first sector, with a table of one partition at 1 MB, and then the rest of GRUB."""
     (scratch / "grub.cfg").write_text(
-        "linux (hd0,msdos1)/boot/kernel console=ttyS0 quiet cryptomgr.notests norandmaps\n"
+        "linux (hd0,msdos1)/boot/kernel console=ttyS0 quiet cryptomgr.notests norandmaps "
+        "init_on_alloc=0 audit=0 initcall_blacklist=tracer_init_tracefs,trace_eval_init\n"
         "initrd (hd0,msdos1)/boot/initrd\nboot\n"
     )
     options = ("-O", "i386-pc", "-p", "/", "-c", scratch / "grub.cfg", "-o", scratch / "core")
