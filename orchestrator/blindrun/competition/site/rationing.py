@@ -10,10 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 from blindrun.competition.config.settings import Config
 from blindrun.competition.folder import Competition
 
-SHARE = 0.1
+SHARE = 0.05
 """Of one processor's time, in the long run."""
-RESERVE = 3.0
+RESERVE = 1.0
 """Seconds that may be spent at once."""
+FREE = 0.15
+"""The seconds of each renewal that do not count, so that a small board is always current."""
 
 _Value = TypeVar("_Value")
 
@@ -59,7 +61,7 @@ def rationed(comp: Competition, key: Hashable, compute: Callable[[], _Value]) ->
                 began, revision = time.thread_time(), comp.db.revision()
                 copy = ration.copies[key] = _Copy(config, revision, compute())
                 # A first copy is free, as no visitor can have one made twice.
-                cost = (time.thread_time() - began) / SHARE if outdated else 0
+                cost = max(0, time.thread_time() - began - FREE) / SHARE if outdated else 0
                 ration.earned_back = max(ration.earned_back, time.monotonic()) + cost
     value: _Value = copy.value
     return value

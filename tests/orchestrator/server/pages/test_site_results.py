@@ -98,11 +98,13 @@ def test_visitors_cannot_have_the_results_computed_beyond_their_ration(contest, 
             assert TEAM in words(visitor.get(f"{RESULTS}/tables/ranking?{number}"))
         return len(computed) - before
 
+    monkeypatch.setattr(rationing, "FREE", 1000)
     visits(write=False)
     assert [visits(write=False), visits(write=True)] == [0, 3]
+    monkeypatch.setattr(rationing, "FREE", 0)
     monkeypatch.setattr(rationing, "RESERVE", 0)
     monkeypatch.setattr(rationing, "SHARE", 1e-9)
-    assert visits(write=True) <= 1
+    assert visits(write=True) == 1
     assert visits(write=True) == 0
     contest.configure("site", leaderboard=True)
     assert visits(write=False) == 1
