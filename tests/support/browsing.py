@@ -19,6 +19,7 @@ _FAULTS = """() => {
   for (const control of all("input:not([type=hidden]), select, textarea, progress")) {
     if (!control.labels.length && !control.ariaLabel) faults.push(`${control.name} has no label`);
   }
+  if (all("table").some((table) => !table.querySelector("thead th"))) faults.push("no headings");
   for (const one of all("script:not([src]), style, [style]")) faults.push(`inline ${one.tagName}`);
 
   // Contrast as WCAG 2 defines it, at level AA.

@@ -15,7 +15,7 @@ from blindrun.cli.rank import show_standings
 from blindrun.cli.try_system import sandbox_if_possible
 from blindrun.competition.access import Actor, local_organizer
 from blindrun.competition.config.presets import OwnPreset, find_preset
-from blindrun.competition.config.settings import CONFIG_FILE
+from blindrun.competition.config.settings import CONFIG_FILE, PAGES_FOLDER
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
@@ -28,7 +28,7 @@ from blindrun.competition.site.announcements import NewAnnouncement, announce
 from blindrun.competition.site.kit import board_examples
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
-from blindrun.competition.teams.teams import add_team, list_teams
+from blindrun.competition.teams.teams import add_team, list_teams, replace_token
 from blindrun.competition.teams.tokens import issue_token
 from blindrun.jobs.log_text import LogText
 from blindscore.cli.options import PATH, format_option
@@ -82,13 +82,15 @@ def _open_site(comp: Competition, actor: Actor) -> dict[str, str]:
     for key, value in _WHEN_SERVED.items():
         text = re.sub(rf"(?m)^(# )?{key} = .*", f"{key} = {value}", text, count=1)
     file.write_text(text, encoding="utf-8")
+    pages = comp.folder / PAGES_FOLDER
+    (pages / "terms.draft.md").rename(pages / "terms.md")
     release(comp, actor)
     news = "Every board now takes **late entries**. Sign in as a team, and submit one."
     announce(comp, actor, NewAnnouncement(title="The results are out", text=news))
     team = list_teams(comp, actor)[-1]
     return {
         "the organizer": issue_token(comp, actor, "organizer", "demo").token,
-        f"the team {team.name}": issue_token(comp, actor, "team", team.name, team.id).token,
+        f"the team {team.name}": replace_token(comp, actor, team.name).token,
     }
 
 
