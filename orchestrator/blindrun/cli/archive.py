@@ -13,6 +13,7 @@ from blindrun.cli.progress import interruptible
 from blindrun.competition.archive.destination import exporting_to
 from blindrun.competition.archive.exporting import export_archive
 from blindrun.competition.archive.importing import ImportRequest, import_archive
+from blindrun.competition.rankings.standing import Detailed
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show, show_done, show_list, show_warnings
 from blindscore.problems import InputError
@@ -61,12 +62,15 @@ def _export_system(out: Path, system: str, as_json: bool) -> None:
 
 
 def _export_archive(out: Path, public: bool, as_json: bool) -> None:
-    from blindrun.report.site import write_report
+    from blindrun.report.contents import report_of
+    from blindrun.report.site import write_gathered
 
     comp, actor = local()
-    exported = export_archive(
-        comp, actor, out, lambda *given: write_report(comp, actor, *given).warnings, public=public
-    )
+
+    def write_report(folder: Path, found: list[Detailed]) -> list[str]:
+        return write_gathered(comp, report_of(comp, actor, found, public=public), folder).warnings
+
+    exported = export_archive(comp, actor, out, write_report, public=public)
     show_warnings(exported.warnings)
     private = "" if public else " It is not for publishing; --public writes one that is."
     systems = counted(len(exported.systems), "system")

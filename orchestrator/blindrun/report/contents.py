@@ -10,7 +10,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.figures import breakdowns
 from blindrun.competition.rankings.standing import Detailed, Standing
 from blindrun.competition.rankings.standings import detailed_standings
-from blindrun.competition.rankings.supplements import Supplement, supplements
+from blindrun.competition.rankings.supplements import ANY_TEAM, Supplement, supplements
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, supplement_tables
 from blindrun.report.gaps import gap_table, measure_gaps
@@ -90,13 +90,24 @@ class Report(Struct, frozen=True, kw_only=True):
 def gather(
     comp: Competition, actor: Actor, boards: tuple[str, ...] = (), layout: Layout = PLAIN
 ) -> Report:
-    found = detailed_standings(comp, actor, boards)
-    contents = {dataset.name: dataset.contents for dataset in all_datasets(comp)}
+    return report_of(comp, actor, detailed_standings(comp, actor, boards), layout)
+
+
+def report_of(
+    comp: Competition,
+    actor: Actor,
+    found: list[Detailed],
+    layout: Layout = PLAIN,
+    *,
+    public: bool = False,
+) -> Report:
+    """With `public`, the standings are released ones, and nothing unreleased is put beside them."""
+    contents = {} if public else {one.name: one.contents for one in all_datasets(comp)}
     languages = {board.standing.language for board in found}
     sections = [
         section_of(
             one,
-            supplements(comp, actor, one.standing, layout.cutoff),
+            supplements(comp, ANY_TEAM if public else actor, one.standing, layout.cutoff),
             layout,
             contents.get(one.standing.dataset or "", ""),
         )

@@ -6,14 +6,11 @@ from hashlib import sha256
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from blindrun.competition.access import Actor
 from blindrun.competition.cache import cached
-from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.folder import Competition
-from blindrun.competition.rankings.standing import Detailed
-from blindrun.competition.rankings.standings import released_standing
+from blindrun.competition.rankings.standings import released_standing, without_dev
 from blindrun.competition.rankings.supplements import ANY_TEAM, supplements
 from blindrun.report.contents import Section, section_of
 from blindrun.report.plots import Plot, draw_plots
@@ -38,7 +35,7 @@ def published(
         if found is None:
             return None
         beside = supplements(comp, ANY_TEAM, found.standing)
-        section = section_of(found if dev else _without_dev(comp, found), beside)
+        section = section_of(found if dev else without_dev(comp, found), beside)
         return Published(section, sha256(msgspec.json.encode(section)).hexdigest())
 
     return cached(comp, (published, board, dev), compute)
@@ -62,12 +59,3 @@ class _Drawing:
 @lru_cache(maxsize=64)
 def _drawing(_digest: str) -> _Drawing:
     return _Drawing()
-
-
-def _without_dev(comp: Competition, board: Detailed) -> Detailed:
-    dev = {"dev mean", *(one.name for one in all_datasets(comp) if not one.hidden)}
-    rows = [
-        replace(row, other_datasets={n: s for n, s in row.other_datasets.items() if n not in dev})
-        for row in board.standing.rows
-    ]
-    return replace(board, standing=replace(board.standing, rows=rows))

@@ -42,7 +42,12 @@ def write_report(
     layout: Layout = PLAIN,
 ) -> Reported:
     check_folder(folder)
-    report = gather(comp, actor, boards, layout)
+    return write_gathered(comp, gather(comp, actor, boards, layout), folder, layout.cutoff)
+
+
+def write_gathered(
+    comp: Competition, report: Report, folder: Path, cutoff: float | None = None
+) -> Reported:
     with fonts_for("".join(map(plotted_text, report.sections))) as (fonts, undrawn):
         files = _files(report, fonts)
     write_folder(folder, files)
@@ -58,7 +63,7 @@ def write_report(
         "there is no partial match on": [
             one.standing.board
             for one in report.sections
-            if layout.cutoff and one.standing.rows and "partial" not in one.choices.choices
+            if cutoff and one.standing.rows and "partial" not in one.choices.choices
         ],
     }
     warnings = [f"{concern} {', '.join(names)}" for concern, names in concerns.items() if names]

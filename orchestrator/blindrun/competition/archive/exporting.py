@@ -30,8 +30,13 @@ from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import results_on
-from blindrun.competition.rankings.standings import standings
-from blindrun.competition.records.runs import find_runs
+from blindrun.competition.rankings.standing import Detailed
+from blindrun.competition.rankings.standings import (
+    detailed_standings,
+    released_standing,
+    without_dev,
+)
+from blindrun.competition.rankings.supplements import ANY_TEAM
 from blindrun.competition.records.systems import Entry, System, find_entries, find_systems, lock_of
 from blindrun.competition.submissions.finals import finals_by_slot, scores_released
 from blindrun.competition.teams.teams import list_teams
@@ -40,8 +45,8 @@ from blindrun.storage.listing import Item, encode_listing, list_folder
 from blindscore.units import counted
 from blindscore.version import __version__
 
-ReportWriter = Callable[[Path, tuple[str, ...]], list[str]]
-"""Writes the report on these boards into a new folder, and gives its warnings."""
+ReportWriter = Callable[[Path, list[Detailed]], list[str]]
+"""Writes the report on these standings into a new folder, and gives its warnings."""
 
 
 class Exported(Struct, frozen=True, kw_only=True):
@@ -63,7 +68,7 @@ def export_archive(
     entries = _entries(comp, names, public=public)
     entered = [one for one in find_systems(comp.db) if one.id in entries]
     systems = [one for one in entered if one.shared or not public]
-    scores, finals = _scores(comp, actor, boards), finals_by_slot(comp).values()
+    scores, finals = _scores(comp, actor, boards, public=public), finals_by_slot(comp).values()
     final_ids = {final.entry.id for final in finals}
     with exporting_to(out) as root:
         screen = Screen(comp, teams, public=public)
@@ -76,8 +81,9 @@ def export_archive(
             )
             for system in systems
         ]
-        warnings = write_report(root / manifest.REPORT, names)
-        _write_json(root / manifest.RESULTS, standings(comp, actor, names))
+        found = list(map(screen.cleaned_board, _standings(comp, actor, names, public=public)))
+        warnings = write_report(root / manifest.REPORT, found)
+        _write_json(root / manifest.RESULTS, [one.standing for one in found])
         listed = {system.team for system in systems}
         contents = Manifest(
             format=manifest.FORMAT,
@@ -122,14 +128,17 @@ def _public_boards(comp: Competition) -> list[Board]:
         raise Refused(
             "a public archive holds only released boards, and there is none; see `release`"
         )
-    for board in boards:
-        for run in find_runs(comp.db, board=board.name, state="finished"):
-            if run.hidden and run.disclosed != "score" and run.verdict != "infrastructure_error":
-                raise Refused(
-                    f"run {run.id} on {board.name} ended after the release, and a public archive "
-                    "would show its result; `release` again first"
-                )
     return boards
+
+
+def _standings(
+    comp: Competition, actor: Actor, boards: tuple[str, ...], *, public: bool
+) -> list[Detailed]:
+    """A public archive has them as a visitor to the site gets them."""
+    if not public:
+        return detailed_standings(comp, actor, boards)
+    released = filter(None, (released_standing(comp, actor, name) for name in boards))
+    return [one if comp.config.site.leaderboard else without_dev(comp, one) for one in released]
 
 
 def _entries(comp: Competition, boards: tuple[str, ...], *, public: bool) -> dict[int, list[Entry]]:
@@ -141,14 +150,20 @@ def _entries(comp: Competition, boards: tuple[str, ...], *, public: bool) -> dic
     return entries
 
 
-def _scores(comp: Competition, actor: Actor, boards: list[Board]) -> dict[int, dict[str, float]]:
+def _scores(
+    comp: Competition, actor: Actor, boards: list[Board], *, public: bool
+) -> dict[int, dict[str, float]]:
     """By entry and dataset, as each board shows them."""
     scores: dict[int, dict[str, float]] = defaultdict(dict)
     datasets = [one for one in all_datasets(comp) if one.role != "train"]
+    if public and not comp.config.site.leaderboard:
+        datasets = [one for one in datasets if one.hidden]
+    reader = ANY_TEAM if public else actor
+    withheld = {entry.id for entry in find_entries(comp.db) if public and entry.disqualified}
     for board, dataset in ((b, one) for b in boards for one in datasets if one.fits(b)):
         for late in (False, True):
-            for entry_id, result in results_on(comp, actor, board, dataset, late=late).items():
-                if result.score is not None:
+            for entry_id, result in results_on(comp, reader, board, dataset, late=late).items():
+                if result.score is not None and entry_id not in withheld:
                     scores[entry_id][dataset.name] = result.score
     return scores
 

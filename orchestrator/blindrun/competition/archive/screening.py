@@ -7,9 +7,14 @@ import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec import json
+from msgspec.structs import replace
 
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import folded
+from blindrun.competition.rankings.standing import Detailed, LateRow, RankingRow
 from blindrun.competition.records.attempts import find_attempts
 from blindrun.competition.records.datasets import Dataset, find_inputs, find_versions
 from blindrun.competition.records.resources import find_resources, resources_digest
@@ -26,6 +31,9 @@ _TOKEN_LENGTH = 46
 _MAIL_ADDRESS = re.compile(r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
 # A shorter file, such as "{}", is the same by chance.
 _TELLING_SIZE = 8
+_TEAMS_WORDS = ("affiliation", "description", "paper", "declaration")
+
+_Row = TypeVar("_Row", RankingRow, LateRow)
 
 
 class Screen:
@@ -58,6 +66,20 @@ class Screen:
         if self._addresses:
             text = re.sub(b"|".join(self._addresses), b"(removed)", text, flags=re.IGNORECASE)
         return text
+
+    def cleaned_board(self, board: Detailed) -> Detailed:
+        """Before a report is written, since LaTeX and Markdown spell an underscore otherwise."""
+        rows = list(map(self._cleaned_row, board.standing.rows))
+        late = list(map(self._cleaned_row, board.standing.late))
+        return replace(board, standing=replace(board.standing, rows=rows, late=late))
+
+    def _cleaned_row(self, row: _Row) -> _Row:
+        said = {name: getattr(row, name) for name in _TEAMS_WORDS}
+        cleaned = {
+            name: json.decode(self.cleaned(json.encode(value)), type=type(value))
+            for name, value in said.items()
+        }
+        return replace(row, **cleaned)
 
     def _holds_token(self, path: Path) -> bool:
         tail = b""

@@ -113,6 +113,15 @@ def released_standing(comp: Competition, actor: Actor, name: str) -> Detailed | 
     return replace(found, standing=replace(found.standing, unranked=unranked))
 
 
+def without_dev(comp: Competition, board: Detailed) -> Detailed:
+    dev = {"dev mean", *(one.name for one in all_datasets(comp) if not one.hidden)}
+    rows = [
+        replace(row, other_datasets={n: s for n, s in row.other_datasets.items() if n not in dev})
+        for row in board.standing.rows
+    ]
+    return replace(board, standing=replace(board.standing, rows=rows))
+
+
 def contenders(
     comp: Competition, board: Board, hidden: bool, results: dict[int, Overall]
 ) -> list[Entry]:

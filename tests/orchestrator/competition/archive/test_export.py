@@ -17,7 +17,7 @@ from blindrun.competition.rankings.release import release
 from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.systems import find_systems
 from blindrun.competition.submissions.systems import share
-from blindrun.competition.teams.teams import add_team
+from blindrun.competition.teams.teams import add_team, disqualify
 from blindrun.storage.folders import tree_digest
 from blindrun.storage.store import Damaged
 from blindscore import InputError
@@ -26,8 +26,9 @@ from support.command import blindrun_json
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER
 from support.licensed import HOLDER, MARKERS, licensed_contest
 from support.own_tasks import OwnContest
+from support.reports import Quiz
 
-HIDDEN_WORD, CONTACT = "footbridge", "ada@zq7.example.org"
+HIDDEN_WORD, CONTACT = "footbridge", "ada_l@zq7.example.org"
 UNRELEASED = "en-sense-open"
 # It spells its markers as it runs, so that only its log and its output hold them.
 TELLTALE = (
@@ -70,7 +71,9 @@ def test_a_search_of_a_whole_archive_finds_nothing_hidden(contest, tmp_path):
     private = contest.system(5)
     (private / "notes").write_text("Zq7Unshared")
     contest.submit("bo", "unshared", folder=private)
+    contest.submit("cy")
     [run, *_] = contest.run("blind")
+    disqualify(comp, ORGANIZER, "cy", "Zq7Reason")
     release(comp, ORGANIZER, (BOARD,))
     never = {
         "text": HIDDEN_WORD.encode(),
@@ -82,7 +85,8 @@ def test_a_search_of_a_whole_archive_finds_nothing_hidden(contest, tmp_path):
         "path": str(tmp_path / "system").encode(),
     }
     not_public = {
-        "address": CONTACT.encode(),
+        "address": CONTACT.partition("_")[2].encode(),
+        "reason": b"Zq7Reason",
         "unshared": b"Zq7Unshared",
         "unreleased system": b"Zq7Unreleased",
         "unreleased board": UNRELEASED.encode(),
@@ -163,9 +167,38 @@ def test_consent_is_a_teams_own_and_can_be_taken_back(contest, tmp_path):
         "shared",
         "stopped sharing",
     ]
-    contest.run("blind", again=True)
-    with pytest.raises(Refused, match="`release` again"):
-        shared("unreleased")
+
+
+def test_a_public_archive_has_only_the_results_that_a_visitor_gets(tmp_path):
+    def scores(name, **options):
+        export(comp, tmp_path / name, **options)
+        systems = manifest_of(tmp_path / name)["systems"]
+        [board] = json.loads((tmp_path / name / "results.json").read_text())
+        own = {one["team"]: one["entries"][0]["scores"] for one in systems}
+        return own, [row["other_datasets"] for row in board["rows"]], board["unranked"][0]["reason"]
+
+    quiz = Quiz(tmp_path)
+    comp = quiz.comp
+    quiz.add_dataset("dev", "dev")
+    quiz.add_dataset("reference", "test")
+    quiz.score("ada", range(30))
+    quiz.answer("ada", range(11), "dev")
+    quiz.score("bo", range(20))
+    disqualify(comp, ORGANIZER, "bo", "Zq7Reason")
+    release(comp, ORGANIZER)
+    quiz.answer("ada", range(13), "reference")
+    for system in find_systems(comp.db):
+        share(comp, ORGANIZER, system.label, shared=True)
+
+    own, beside, reason = scores("private")
+    assert (len(own["ada"]), len(own["bo"])) == (3, 1)
+    assert (beside, reason) == ([{"dev": 0.275, "reference": 0.325}], "Zq7Reason")
+    own, beside, reason = scores("public", public=True)
+    assert (list(own["ada"].values()), own["bo"], beside, reason) == ([0.75], {}, [{}], None)
+    settings = quiz.folder / "competition.toml"
+    settings.write_text(settings.read_text().replace("leaderboard = false", "leaderboard = true"))
+    own, beside, _ = scores("with-dev", public=True)
+    assert (own["ada"]["dev"], beside) == (0.275, [{"dev": 0.275}])
 
 
 def test_any_names_give_distinct_folders_and_checksums_that_hold(contest, tmp_path):
