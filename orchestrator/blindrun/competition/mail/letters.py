@@ -7,11 +7,12 @@ and no mail depends on how or when a hidden run ended.
 import time
 
 from blindrun.competition.folder import Competition
-from blindrun.competition.mail.outbox import Letter, queue_mail, queued_since
+from blindrun.competition.mail.outbox import Letter, drop_unsent, queue_mail, queued_since
 from blindrun.competition.records.builds import Build
 from blindrun.competition.records.runs import find_runs
 
 _HOUR = 3600
+_ANNOUNCEMENT = "announcement:{}"
 _READERS = "teams WHERE id IN (SELECT team_id FROM tokens WHERE revoked IS NULL)"
 """Only a team that can sign in could read the same on the pages."""
 
@@ -73,11 +74,15 @@ def mail_release(comp: Competition, boards: list[str], *, status_only: bool) -> 
             queue_mail(comp, contact, Letter(subject, body, " ".join(new)), team_id)
 
 
-def mail_announcement(comp: Competition, title: str, text: str) -> None:
+def mail_announcement(comp: Competition, number: int, title: str, text: str) -> None:
     if mail := comp.config.mail:
-        letter = Letter(title, f"{text}\n\n{mail.link('/')}")
+        letter = Letter(title, f"{text}\n\n{mail.link('/')}", _ANNOUNCEMENT.format(number))
         for team_id, contact in _contacts(comp):
             queue_mail(comp, contact, letter, team_id)
+
+
+def recall_announcement(comp: Competition, number: int) -> None:
+    drop_unsent(comp, _ANNOUNCEMENT.format(number))
 
 
 def _mail_failure(comp: Competition, team_id: int, subject: str, body: str, topic: str) -> None:

@@ -73,6 +73,10 @@ def queued_since(comp: Competition, topic: str, team_id: int, since: float = 0) 
     return int(comp.db.value(query, topic, team_id, since) or 0)
 
 
+def drop_unsent(comp: Competition, topic: str) -> None:
+    comp.db.change("DELETE FROM outbox WHERE topic = ? AND sent IS NULL", topic)
+
+
 def readdress(comp: Competition, team_id: int, old: str, new: str) -> None:
     """What waits for an address that the team has lost goes to those that it has gained."""
     kept, letters = addresses_in(new), []

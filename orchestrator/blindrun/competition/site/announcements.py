@@ -8,7 +8,7 @@ from msgspec import Struct
 from blindrun.competition import audit
 from blindrun.competition.access import Actor, NotFound, require_organizer
 from blindrun.competition.folder import Competition
-from blindrun.competition.mail.letters import mail_announcement
+from blindrun.competition.mail.letters import mail_announcement, recall_announcement
 from blindrun.competition.names import required_text, shown_text
 from blindrun.competition.pages import require_site
 
@@ -32,7 +32,7 @@ def announce(comp: Competition, actor: Actor, new: NewAnnouncement) -> Announcem
     with comp.db.transaction():
         number = comp.db.insert("announcements", title=title, text=text, posted=time.time())
         audit.record(comp, actor, "announced", f"{number}: {title}")
-        mail_announcement(comp, title, text)
+        mail_announcement(comp, number, title, text)
         return _find(comp, number)
 
 
@@ -48,11 +48,12 @@ def latest_announcements(comp: Competition, actor: Actor) -> list[Announcement]:
 
 
 def remove_announcement(comp: Competition, actor: Actor, number: int) -> Announcement:
-    """Its mail is not called back."""
+    """Its mail that still waits is not sent."""
     require_organizer(actor, "remove announcements")
     with comp.db.transaction():
         found = _find(comp, number)
         comp.db.change("DELETE FROM announcements WHERE id = ?", number)
+        recall_announcement(comp, number)
         audit.record(comp, actor, "removed announcement", f"{number}: {found.title}")
     return found
 

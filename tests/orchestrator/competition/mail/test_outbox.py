@@ -9,6 +9,7 @@ from blindrun.competition.access import Forbidden
 from blindrun.competition.mail import letters, outbox
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.rankings.release import release
+from blindrun.competition.site.announcements import NewAnnouncement, announce, remove_announcement
 from blindrun.competition.submissions.building import carry_out_build, claim_build
 from blindrun.competition.submissions.team_changes import edit_team
 from blindrun.competition.teams import sign_in_links, teams
@@ -98,12 +99,12 @@ def test_no_mail_tells_how_or_when_a_hidden_run_ended(contest, delivered):
 
 def test_mail_shares_the_fate_of_its_event_and_needs_the_settings(contest):
     teams.add_team(contest.comp, ORGANIZER, "bo", BO)
-    letters.mail_announcement(contest.comp, "Before", "There is no mail server.")
+    letters.mail_announcement(contest.comp, 1, "Before", "There is no mail server.")
     contest.configure("mail", host="127.0.0.1", sender="task@example.org", url=SITE)
 
     def undone():
         with contest.comp.db.transaction():
-            letters.mail_announcement(contest.comp, "Undone", "Never mind.")
+            letters.mail_announcement(contest.comp, 2, "Undone", "Never mind.")
             assert waiting(contest.comp) == [(BO, 0)]
             raise OSError
 
@@ -112,13 +113,20 @@ def test_mail_shares_the_fate_of_its_event_and_needs_the_settings(contest):
     assert waiting(contest.comp) == []
 
 
+def test_an_announcement_that_is_removed_in_time_is_not_mailed(contest, delivered):
+    wrong = announce(contest.comp, ORGANIZER, NewAnnouncement(title="Wrong"))
+    announce(contest.comp, ORGANIZER, NewAnnouncement(title="Right"))
+    remove_announcement(contest.comp, ORGANIZER, wrong.id)
+    assert [mail["subject"].split()[-1] for mail in delivered()] == ["Right"] * 3
+
+
 def test_mail_that_fails_is_kept_explained_and_tried_again(contest, tmp_path, monkeypatch):
     with mail_server() as inbox:
         contest.configure("mail", **inbox.settings())
     comp = contest.comp
     for name, address in (("ada", ADA), ("bo", "typo@example.org"), ("cy", AL)):
         teams.add_team(comp, ORGANIZER, name, address)
-    letters.mail_announcement(comp, "News", "Grüße\n.\nthe chairs")
+    letters.mail_announcement(comp, 1, "News", "Grüße\n.\nthe chairs")
     assert send_due(comp) == 0
     assert all("refused" in mail.error for mail in outbox.unsent_mail(comp, ORGANIZER))
     with pytest.raises(Forbidden):
