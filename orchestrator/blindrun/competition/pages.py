@@ -164,7 +164,7 @@ def _file_within(folder: Path, name: str) -> Path | None:
     """A plain file of this folder, unless `name` or a link leads out of it or to a hidden file."""
     if "\0" in name:
         return None
-    path = Path(os.path.realpath(folder / name))
+    folder, path = (Path(os.path.realpath(one)) for one in (folder, folder / name))
     inside = path.is_relative_to(folder) and not any(map(is_litter, path.relative_to(folder).parts))
     return path if inside and os.path.isfile(path) else None
 
@@ -188,6 +188,8 @@ def _page(folder: Path, match: re.Match[str], competition: str) -> Page:
         if path is None:
             raise InputError(f"it is not a file within {PAGES_FOLDER}/")
         title, text, body = _read(path)
+        if _name(match) == TERMS and not text.strip():
+            raise InputError("it is empty, so there would be nothing to accept")
     except (InputError, OSError) as error:
         fault = str(error)
     return Page(

@@ -52,7 +52,16 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
+        if _checks_a_link(scope):
+            scope = {**scope, "method": "GET"}  # The HTTP server leaves the body out.
         await self._app(scope, _capped(scope, receive), send_with_headers)
+
+
+def _checks_a_link(scope: Scope) -> bool:
+    """As link checkers and monitors do. Not for a file, which would be read to its end."""
+    if scope["method"] != "HEAD" or "/files/" in scope["path"]:
+        return False
+    return not any(name in Headers(scope=scope) for name in ("authorization", "cookie"))
 
 
 def _capped(scope: Scope, receive: Receive) -> Receive:

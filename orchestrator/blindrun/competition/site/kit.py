@@ -4,6 +4,7 @@ Nothing in it comes from the store, so it holds no dataset unless the organizer 
 """
 
 import io
+import os
 import stat
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -18,9 +19,10 @@ from blindrun.competition.access import Actor, NotFound
 from blindrun.competition.cache import cached
 from blindrun.competition.config.examples import copy_example
 from blindrun.competition.config.settings import KIT_FOLDER
-from blindrun.competition.data.datasets import all_datasets, why_withheld
+from blindrun.competition.data.datasets import why_withheld
 from blindrun.competition.folder import Competition
 from blindrun.competition.pages import files_within, require_site
+from blindrun.competition.records.datasets import find_inputs, find_versions
 from blindrun.competition.records.resources import find_resources, resources_digest
 from blindrun.storage.folders import file_digest
 from blindscore.task import Example
@@ -54,16 +56,17 @@ class Kit(Struct, frozen=True, kw_only=True):
 
 def starter_kit(comp: Competition, actor: Actor) -> Kit:
     require_site(comp, actor)
-    guarded = cached(comp, _guarded_files, lambda: _guarded_files(comp))
+    found = files_within(comp.folder / KIT_FOLDER)
+    guarded = cached(comp, _guarded_files, lambda: _guarded_files(comp)) if found else {}
     offered, withheld = [], {}
-    for name, path in files_within(comp.folder / KIT_FOLDER).items():
+    for name, path in found.items():
         if path is None:
             withheld[name] = f"it is not a file within {KIT_FOLDER}/"
             continue
         status = path.stat()
-        stamp = status.st_ino, status.st_ctime_ns
+        stamp = _stamp(status)
         twins = guarded.get(status.st_size, {}).items()
-        if whose := [of for twin, of in twins if _digest(twin, ()) == _digest(path, stamp)]:
+        if whose := [of for twin, of in twins if _has_digest(twin, _digest(path, stamp))]:
             withheld[name] = f"it is a copy of a file of {whose[0]}, which is not for everyone"
         else:
             offered.append(KitFile(name=name, path=path, size=status.st_size, stamp=stamp))
@@ -108,26 +111,43 @@ def kit_file(comp: Competition, actor: Actor, name: str) -> Path:
 
 
 def _guarded_files(comp: Competition) -> dict[int, dict[Path, str]]:
-    """By size, the stored files that not every team may have, and what each belongs to."""
-    places = {
-        comp.store.path(one.digest): f"the dataset {one.name}"
-        for one in all_datasets(comp)
-        if why_withheld(comp, _NO_TEAM, one)
-    }
+    """By size, the files that not every team may have, and what each belongs to.
+
+    A dataset's are the gold, the inputs and the imported files of each version that it has had.
+    """
+    places = {}
+    for version in (one for one in find_versions(comp.db) if why_withheld(comp, _NO_TEAM, one)):
+        inputs = find_inputs(comp.db, version_id=version.version_id)
+        stored = map(comp.store.path, (version.digest, *(one.digest for one in inputs)))
+        for place in (*stored, version.source):
+            places[place] = f"the dataset {version.name}", version.version_id
     for one in find_resources(comp.db):
         if one.licence and (digest := resources_digest(comp.db, one.language)):
-            places[comp.store.path(digest) / one.name] = f"the resource {one.name}"
+            places[comp.store.path(digest) / one.name] = f"the resource {one.name}", 0
     guarded: dict[int, dict[Path, str]] = {}
-    for place, whose in places.items():
-        for path, size in _stored_sizes(place):
+    for place, (whose, version_id) in places.items():
+        for path, size in _sizes(place, version_id):
             guarded.setdefault(size, {})[path] = whose
     return guarded
 
 
 @lru_cache(maxsize=1024)
-def _stored_sizes(place: Path) -> list[tuple[Path, int]]:
-    files = filter(Path.is_file, [place, *place.rglob("*")])
+def _sizes(place: Path, _version_id: int) -> list[tuple[Path, int]]:
+    below = (Path(parent, name) for parent, _, names in os.walk(place) for name in names)
+    files = filter(os.path.isfile, [place, *below])
     return [(path, size) for path in files if (size := path.stat().st_size)]
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_ino, status.st_ctime_ns
+
+
+def _has_digest(path: Path, digest: str) -> bool:
+    """An imported file may have been moved since."""
+    try:
+        return _digest(path, _stamp(path.stat())) == digest
+    except OSError:
+        return False
 
 
 @lru_cache(maxsize=4096)

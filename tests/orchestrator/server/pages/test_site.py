@@ -10,10 +10,12 @@ import pytest
 from blindrun.competition.access import VISITOR, Forbidden
 from blindrun.competition.audit import list_events
 from blindrun.competition.data.datasets import find_dataset, list_datasets
+from blindrun.competition.data.importing import update_dataset
 from blindrun.competition.folder import create_competition
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.pages import all_pages, read_terms
 from blindrun.competition.rankings.standings import dev_standings, standings
+from blindrun.competition.records.datasets import find_inputs
 from blindrun.competition.runs.views import list_runs
 from blindrun.competition.site import kit
 from blindrun.competition.site.announcements import NewAnnouncement, announce
@@ -198,6 +200,41 @@ def test_the_kit_has_the_examples_and_the_organizers_files_but_no_guarded_data(
 
     example = visitor.get("/site/kit/examples/always-first.zip").content
     assert "Submitted guess@1" in words(submit(ada, content=example, command=""))
+
+
+def test_the_kit_withholds_a_hidden_sets_imported_file_input_and_earlier_gold(served, tmp_path):
+    comp, folder = served.comp, served.comp.folder / "kit"
+    folder.mkdir()
+    blind = find_dataset(comp, "blind")
+    [given] = find_inputs(comp.db, version_id=blind.version_id)
+    for name, digest in (("earlier", blind.digest), ("input", given.digest)):
+        shutil.copyfile(next(comp.store.path(digest).glob("*.jsonl")), folder / name)
+    corrected = tmp_path / "corrected.jsonl"
+    corrected.write_text("".join(f"{one}  \n" for one in blind.source.read_text().splitlines()[1:]))
+    update_dataset(comp, ORGANIZER, "blind", corrected)
+    shutil.copyfile(corrected, folder / "imported")
+    (folder / "notes").write_bytes(bytes(corrected.stat().st_size))
+    assert kit.starter_kit(comp, ORGANIZER).withheld.keys() == {"earlier", "input", "imported"}
+    corrected.unlink()
+    assert "notes" in [file.name for file in kit.starter_kit(comp, ORGANIZER).files]
+
+
+def test_the_folder_of_pages_may_itself_be_a_link(served, visitor, pages, tmp_path):
+    pages.symlink_to(pages.rename(tmp_path / "checkout"))
+    (pages / "out.md").symlink_to(tmp_path / "blind.jsonl")
+    assert "Each item has a premise" in words(visitor.get("/site/pages/task"))
+    assert [page.name for page in all_pages(served.comp) if page.fault] == ["out"]
+
+
+def test_nobody_is_asked_to_accept_terms_that_were_saved_empty(served, pages):
+    (pages / "terms.md").write_text("\ufeff\n")
+    with pytest.raises(InputError, match=r"must mend terms\.md"):
+        read_terms(served.comp)
+
+
+def test_a_link_checker_is_answered_as_a_visitor_is(visitor):
+    paths = ("/", "/site/boards", "/register", "/site/pages/none")
+    assert [visitor.head(path).status_code for path in paths] == [200, 200, 200, 404]
 
 
 def test_a_backup_holds_the_pages_and_the_kit_but_follows_no_link_out(served, pages, tmp_path):
