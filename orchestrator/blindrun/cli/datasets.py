@@ -1,6 +1,7 @@
 """`dataset`."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,9 +16,9 @@ from blindrun.competition.data.inputs import export_input
 from blindrun.competition.records.datasets import DatasetRole
 from blindrun.storage.import_dataset import import_dataset
 from blindscore.cli.options import PATH, format_option, language_option
-from blindscore.cli.output import show_done, show_json, show_list, show_warnings, tell
+from blindscore.cli.output import show_done, show_json, show_list, show_warnings, tell, warn
 from blindscore.cli.task_hint import hinting_at_task
-from blindscore.problems import Reading
+from blindscore.problems import InputError, Reading
 from blindscore.task import TaskOrName
 
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
@@ -46,10 +47,17 @@ def dataset() -> None:
 def add(name: str, path: Path, as_json: bool, **options: Any) -> None:
     """Import a file, folder, tar.gz or zip, as it was released."""
     comp, actor = local()
-    tasks = {board.task for board in comp.config.boards.values()}
+    tasks = sorted({board.task for board in comp.config.boards.values()} or comp.config.tasks)
     source = click.get_current_context().get_parameter_source("tasks")
-    if source is ParameterSource.DEFAULT and len(tasks) == 1 and tasks <= comp.config.tasks.keys():
-        options["tasks"] = tuple(tasks)
+    choices = " or ".join(f"--task {task}" for task in tasks)
+    hint = None
+    if source is ParameterSource.DEFAULT and comp.config.tasks.keys() & tasks:
+        if len(tasks) == 1:
+            options["tasks"] = tuple(tasks)
+        elif options["tasks"][0] in tasks:
+            hint = f"{path} was read for the task {options['tasks'][0]}; give {choices}"
+        else:
+            raise InputError(f"this competition has several tasks, so give {choices}")
 
     def read(task: TaskOrName) -> None:
         with comp.store.staging.temporary() as scratch:
@@ -57,9 +65,20 @@ def add(name: str, path: Path, as_json: bool, **options: Any) -> None:
             import_dataset(path, scratch, (task,), options["language"], reading)
 
     first = options["tasks"][0]
-    with nullcontext() if comp.config.tasks else hinting_at_task(path, first, read):
+    with _hinting(hint) if comp.config.tasks else hinting_at_task(path, first, read):
         imported = importing.add_dataset(comp, actor, name, path, log=show_build_line, **options)
     _show_imported(imported, as_json)
+
+
+@contextmanager
+def _hinting(hint: str | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        # Its subclasses are about other things than a file's contents.
+        if hint and type(error) is InputError:
+            warn(hint)
+        raise
 
 
 @dataset.command("import")

@@ -94,3 +94,10 @@ def test_teams_learn_nothing_of_where_the_program_lies(served):
         boards = client.get("/api/v1/boards")
     assert {board["declaration"]["kind"] for board in boards.json()} == {"labels", "program"}
     assert "scoring_program" not in boards.text
+
+
+def test_a_dataset_for_one_of_several_tasks_needs_its_task_named(served):
+    contest, _ = served
+    add = ("dataset", "add", "more", contest.folder / "data/dev", "--role", "dev")
+    refused = blindrun("-C", contest.folder, *add, status=1)
+    assert "give --task stance or --task syllables" in refused.stderr
