@@ -37,11 +37,15 @@ _START = f"cd $program; PATH=$PATH:{_APP}/bin\n"
 
 _LOG_LINES, _LOG_WIDTH = 20, 500
 _NOT_STARTED = re.compile(
-    r"^(ModuleNotFound|Import|Syntax|Indentation|Tab)Error\b|can't open file|: No module named"
+    r"^(ModuleNotFound|Import|Syntax|Indentation|Tab|Name)Error\b|can't open file|: No module named"
     rf"|No such file or directory: u?'{_APP}/(program|input/ref)/"
     r"|Could not find or load main class|Unable to access jarfile|there is no package called"
     r"|cannot open file '[^']*\.R'|Can't (open perl script|locate \S+ in @INC)|: 0: cannot open "
+    # Codabench lets a program download models and install packages.
+    r"|^[\w.]+[Ee]rror: .*(in name resolution|Name or service not known|Network is unreachable"
+    r"|We couldn't connect to|Couldn't reach |'pip3?', 'install'|cannot open shared object file)"
 )
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
 class Program(Struct, frozen=True, kw_only=True):
@@ -63,7 +67,7 @@ class Program(Struct, frozen=True, kw_only=True):
         if _did_not_start(outcome, result):
             # An output could make a program print those words. With no output, none can.
             again, control = self._run(reference, None)
-            if (again.exit_code, _cause(control)) == (outcome.exit_code, _cause(result)):
+            if _ending(again, control) == _ending(outcome, result):
                 raise self._fault(f"{outcome.detail}: {_cause(result)}")
         return result
 
@@ -75,7 +79,8 @@ class Program(Struct, frozen=True, kw_only=True):
     def _fault(self, cause: str) -> TaskError:
         return TaskError(
             f"the scoring program of {self.task} cannot start: {cause}. Check its command, and "
-            f"give [tasks.{self.task}] the `environment` and the `python` that it needs"
+            f"give [tasks.{self.task}] the `environment` and the `python` that it needs; it can "
+            "download nothing"
         )
 
     def _run(self, reference: Path, output: Path | None) -> tuple[Outcome, ProgramResult]:
@@ -143,6 +148,12 @@ def _cause(result: ProgramResult) -> str:
     """The last line that says that something is missing, or else the last of all."""
     lines = result.log.splitlines()[-3:] or [""]
     return next(filter(_NOT_STARTED.search, reversed(lines)), lines[-1])
+
+
+def _ending(outcome: Outcome, result: ProgramResult) -> tuple[int | None, str]:
+    """With the last line, since the cause may be only a warning that the program got past."""
+    last = result.log.rpartition("\n")[2]
+    return outcome.exit_code, _ADDRESS.sub("", f"{_cause(result)}\n{last}")
 
 
 def _end_of(log: Path) -> str:

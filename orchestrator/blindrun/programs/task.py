@@ -16,6 +16,7 @@ from blindrun.programs.declaration import ProgramDeclaration
 from blindrun.programs.disclosure import PROGRAM_MESSAGE
 from blindrun.programs.result import UNITS_FILE, ProgramResult, shown_figures
 from blindrun.storage.folders import copy_tree
+from blindscore.checked_counts import TaskError
 from blindscore.counts import Counts
 from blindscore.limits import ReadLimits
 from blindscore.metrics import mean_counts, stated_counts
@@ -40,7 +41,10 @@ class _Contents(NamedTuple):
 
 
 class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
-    """Without `run`, it does all but read outputs. `revision` names the program that runs."""
+    """Without `run`, it does all but read outputs. `revision` names the program that runs.
+
+    With `new_key`, the program has so far been ranked by another key, and may not know this one.
+    """
 
     output_names = ()
     about_input = "The files that the organizers prepared, laid out as in a dev set's `input_data`."
@@ -52,9 +56,11 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
         declared: ProgramDeclaration,
         run: RunProgram | None = None,
         revision: str = "",
+        *,
+        new_key: bool = False,
     ) -> None:
         self.name, self.metrics, self.revision = name, (declared.score,), revision
-        self._declared, self._run = declared, run
+        self._declared, self._run, self._new_key = declared, run, new_key
         better = "Higher" if declared.higher_is_better else "Lower"
         about = f"A figure of the organizers' scoring program. {better} is better."
         self.about_metrics = {declared.score: about}
@@ -93,13 +99,18 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
         result, key = self._run(outline.folder / REFERENCE, _path(source)), self._declared.score
         score, failure = result.figures.get(key), result.failure
         if failure is None and key not in result.figures:
+            if self._new_key:
+                raise TaskError(
+                    f"the frozen scoring program of {self.name} gives no {key!r}, which is now "
+                    "the task's `score`; correct that, or adopt an edited program with `rescore`"
+                )
             others = f", only {', '.join(list(result.figures)[:10])}" if result.figures else ""
             failure = f"it gave no score {key!r}{did_you_mean(key, result.figures) or others}"
         elif failure is None and score is None:
             failure = f"its score {key!r} is not one finite number"
         if failure is not None or score is None:
-            said = "".join(f"\n  | {line}" for line in result.log.splitlines())
-            reading.error(PROGRAM_MESSAGE, Place(f"the scoring program failed: {failure}{said}"))
+            said = "\n  ".join(f"| {line}" for line in result.log.splitlines())
+            reading.error(PROGRAM_MESSAGE, Place(f"the scoring program failed: {failure}"), said)
         elif result.units is not None and not _is_mean(score, result.units):
             message = f"the scoring program's {key!r} is not the mean of its {UNITS_FILE}"
             reading.warn("units", Place(f"{message}, so this score has no interval"))
@@ -139,11 +150,13 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
 
 
 def _is_mean(score: float, units: dict[str, float | None]) -> bool:
-    """But for rounding, to four decimals or to two of a percentage."""
+    """But for single precision, or for rounding to four decimals or to two of a percentage."""
     scores = [value for value in units.values() if value is not None]
     if not scores or len(scores) < len(units):
         return False
-    return isclose(fmean(scores), score, rel_tol=1e-4, abs_tol=5e-5)
+    rounded_to = (2, 4) if max(scores) == 100 else (4,)
+    slack = max((0.5001 / 10**n for n in rounded_to if round(score, n) == score), default=1e-12)
+    return isclose(fmean(scores), score, rel_tol=1e-4, abs_tol=slack)
 
 
 def _path(source: Source) -> Path:

@@ -66,6 +66,15 @@ def test_units_that_do_not_make_the_score_give_no_interval(tmp_path, units):
     assert problem.severity == "warning"
 
 
+@pytest.mark.parametrize(
+    ("score", "units", "kept"),
+    [("14.29", [100, 0, 0, 0, 0, 0, 0], 7), ("3e-05", [9e-10, 9e-10], 0), ("0", [1e-6], 1)],
+)
+def test_units_may_miss_the_score_only_by_its_rounding(tmp_path, score, units, kept):
+    scores, _ = scored(tmp_path, {"scores.txt": f"f1: {score}", "units.json": str(units)})
+    assert len(scores.counts.measurement.units) == kept
+
+
 def test_only_the_listed_columns_are_kept(tmp_path):
     scores, _ = scored(tmp_path, {"scores.txt": "f1: 1\nsecret text: 2\np: 3"}, columns=("p",))
     assert scores.counts.figures == {"p": 3}

@@ -13,6 +13,7 @@ from blindrun.competition.rankings.rescoring import rescore
 from blindrun.competition.runs.views import output_file, show_run
 from blindrun.storage.store import Damaged
 from blindscore import InputError
+from support.command import blindrun
 from support.own_tasks import ORGANIZER, OwnContest
 
 pytestmark = pytest.mark.needs("bwrap")
@@ -114,6 +115,8 @@ def test_a_team_reads_the_programs_words_only_on_dev_data_that_it_may_have(tmp_p
         {SCRIPT: "import no_such_module"},
         {SCRIPT: "print 'Python 2'"},
         {SCRIPT: "open('/app/input/ref/other')"},
+        {SCRIPT: "given = sys.argv[1]"},
+        {SCRIPT: "raise OSError(101, 'Network is unreachable')"},
         {"scoring_program/metadata.yaml": "command: python3 other.py"},
         {"scoring_program/metadata.yaml": "command: no-such-program"},
     ],
@@ -139,6 +142,38 @@ def test_an_output_cannot_pass_its_failure_off_as_ours(tmp_path):
     contest = OwnContest(tmp_path, files={SCRIPT: script})
     contest.enter("a", writes={"said": "ModuleNotFoundError: No module named numpy"})
     assert [run.verdict for run in contest.run("dev")] == ["invalid_output"]
+
+
+def test_a_warning_of_a_missing_module_does_not_excuse_an_output(tmp_path):
+    script = (
+        "import os; print('plots are off: No module named x'); exit(os.listdir('../input/res'))"
+    )
+    contest = OwnContest(tmp_path, files={SCRIPT: script})
+    contest.enter("a", writes={"wrong": "x"})
+    [run] = contest.run("dev")
+    assert run.verdict == "invalid_output"
+    shown = blindrun("-C", contest.folder, "show", run.id).stderr
+    assert "status 1\n  | plots are off: No module named x\n  | ['wrong']\n" in shown
+
+
+def test_a_new_key_to_rank_by_is_never_a_teams_fault(tmp_path, monkeypatch):
+    monkeypatch.setattr("blindrun.competition.runs.queue._RETRY_AFTER", 0)
+    contest = OwnContest(tmp_path, files={SCRIPT: CONSTANT.format(1)})
+    contest.enter("a")
+    contest.run("blind")
+    contest.edit('score = "error"', 'score = "loss"')
+    assert verify(contest.comp, ORGANIZER).faults == []
+    assert [run.verdict for run in contest.run("dev")] == ["infrastructure_error"]
+    with pytest.raises(InputError, match=r"(?s)accepts no output.*no score 'loss'"):
+        rescore(contest.comp, ORGANIZER)
+    assert contest.scores() == {"a": 1}
+
+    contest.write({SCRIPT: CONSTANT.format(2).replace("error", "loss")})
+    contest.write({"data/blind/reference_data/more": "x"})
+    updated = update_dataset(contest.comp, ORGANIZER, "blind", contest.folder / "data/blind")
+    assert "`rescore` adopts" in updated.warnings[0]
+    rescore(contest.comp, ORGANIZER)
+    assert contest.scores() == {"a": 2}
 
 
 def test_a_program_that_runs_out_of_time_gives_no_score(tmp_path):

@@ -232,7 +232,7 @@ def _add_version(comp: Competition, actor: Actor, dataset: Dataset, source: Path
             _record(comp, dataset.id, number, version)
             detail = f"{dataset.name}, version {number}: {version.gold.digest}"
             audit.record(comp, actor, "updated dataset", detail)
-    return warnings
+    return [*warnings, *program_warnings(comp, find_dataset(comp, dataset.name))]
 
 
 def _declared_language(comp: Competition, tasks: tuple[str, ...]) -> str | None:

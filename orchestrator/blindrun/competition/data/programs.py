@@ -18,10 +18,10 @@ from blindrun.competition.records.programs import (
     FrozenProgram,
     change_program,
     find_programs,
-    has_valid_score,
     insert_program,
     mark_adopted,
     program_in_force,
+    scored_keys,
 )
 from blindrun.environments.lock import Lock
 from blindrun.programs.datasets import is_litter
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from blindrun.environments.recipe import Recipe
 
 Log = Callable[[str], None]
+
+CHANGED = "the scoring program has changed since it was frozen; `rescore` adopts the change"
 
 _CACHES = ("__pycache__/", ".venv/", ".mypy_cache/", ".ruff_cache/", ".pytest_cache/")
 
@@ -50,7 +52,7 @@ def declared_program(comp: Competition, task: str) -> ProgramDeclaration | None:
 def current_program(comp: Competition, task: str, log: Log = quietly) -> FrozenProgram:
     """The one in force. Until it has given a valid score, that follows the folder."""
     program = program_in_force(comp.db, task)
-    if program is None or not has_valid_score(comp.db, task):
+    if program is None or not scored_keys(comp.db, task):
         program = freeze_program(comp, task, log)
         adopt_program(comp, "competition.toml", program)
     return program

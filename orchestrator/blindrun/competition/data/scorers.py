@@ -4,10 +4,17 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from blindrun.competition.data.datasets import gold_folder
-from blindrun.competition.data.programs import Log, current_program, declared_program, quietly
+from blindrun.competition.data.programs import (
+    CHANGED,
+    Log,
+    current_program,
+    declared_program,
+    has_changed,
+    quietly,
+)
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.datasets import Dataset
-from blindrun.competition.records.programs import FrozenProgram, program_in_force
+from blindrun.competition.records.programs import FrozenProgram, program_in_force, scored_keys
 from blindrun.environments.lock import digest_of
 from blindrun.programs import datasets
 from blindrun.programs.declaration import ProgramDeclaration
@@ -28,9 +35,11 @@ def scoring_task(
         return comp.config.task(name)
     from blindrun.programs.task import ProgramTask
 
+    keys = set() if frozen else scored_keys(comp.db, name)
     frozen = frozen or current_program(comp, name)
-    program = runnable(comp, declared, frozen, stop)
-    return ProgramTask(name, declared, program.run, program_revision(declared, frozen))
+    run, revision = runnable(comp, declared, frozen, stop).run, program_revision(declared, frozen)
+    new_key = bool(keys) and declared.score not in keys
+    return ProgramTask(name, declared, run, revision, new_key=new_key)
 
 
 def runnable(
@@ -55,7 +64,8 @@ def runnable(
 def program_revision(declared: ProgramDeclaration, frozen: FrozenProgram) -> str:
     """The start of its folder's digest, and of one of all else that decides its scores."""
     layers = frozen.lock and frozen.lock.layers
-    rest = digest_of(frozen.command, layers, declared.higher_is_better, declared.columns)
+    ranking = (declared.score, declared.higher_is_better, declared.columns)
+    rest = digest_of(frozen.command, layers, *ranking)
     return f"{frozen.digest[:12]}-{rest[:8]}"
 
 
@@ -82,4 +92,6 @@ def program_warnings(comp: Competition, dataset: Dataset, log: Log = quietly) ->
                 program.check_start(reference)
             except InputError as error:
                 warnings.append(f"no run can be scored yet: {error}")
+            if has_changed(comp, name):
+                warnings.append(CHANGED)
     return warnings

@@ -8,7 +8,7 @@ from blindrun.competition.config.datetimes import utc
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import describe_sets
 from blindrun.competition.data.inputs import current_input
-from blindrun.competition.data.programs import declared_program, has_changed
+from blindrun.competition.data.programs import CHANGED, declared_program, has_changed
 from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import UNSETTLED, Overall
@@ -206,8 +206,7 @@ def mishap_notes(comp: Competition, results: list[Overall]) -> list[str]:
 
 def declaration_notes(comp: Competition, board: Board, datasets: list[Dataset]) -> list[str]:
     """For the organizer alone: edits to a task of their own that have not taken effect."""
-    note = "The scoring program has changed since it was frozen; `rescore` adopts the change."
-    notes = [note] if has_changed(comp, board.task) else []
+    notes = [f"{CHANGED.capitalize()}."] if has_changed(comp, board.task) else []
     for dataset in datasets if board.task in comp.config.tasks else ():
         try:
             current_input(comp, dataset, board.task, board.name)

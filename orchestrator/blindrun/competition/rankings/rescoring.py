@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.competition import audit
-from blindrun.competition.access import Actor, require_organizer
+from blindrun.competition.access import Actor, Refused, require_organizer
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.data.inputs import current_input
@@ -89,6 +89,8 @@ def rescore(
             for board, dataset in tables
             for run_id in _score_table(comp, tasks[board.task], board, dataset, scores, scratch)
         ]
+        for name in programs:
+            _refuse_losing_all(comp, tasks[name], scores)
         # Answers that were damaged are stored again, even where the score stays.
         with comp.storing(*(score.answers for score in scores.values())):
             before = [_positions(comp, actor, board, datasets) for board in chosen]
@@ -140,6 +142,22 @@ def _score_table(
                 ) from None
     rerun = {run.entry_id for run in fresh}
     return [run.id for run in runs if run.entry_id not in rerun]
+
+
+def _refuse_losing_all(comp: Competition, task: AnyTask, scores: dict[Run, NewScore]) -> None:
+    """A changed program that accepts no output at all has a bug, or lacks the key that ranks."""
+    own = {run: new for run, new in scores.items() if run.task == task.name and not run.superseded}
+    lost = [
+        run
+        for run, new in own.items()
+        if run.value is not None and run.basis.scorer_version != new.scorer_version
+    ]
+    if lost and all(new.value is None for new in own.values()):
+        raise Refused(
+            f"with its changes, the scoring program of {task.name} accepts no output, so nothing "
+            "was changed. If that is intended, `supersede` the runs first.\n"
+            f"On run {lost[0].id}, {own[lost[0]].output.problems[0]}"
+        )
 
 
 def _record(comp: Competition, actor: Actor, run: Run, score: NewScore) -> bool:

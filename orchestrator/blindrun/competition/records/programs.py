@@ -44,5 +44,7 @@ def mark_adopted(db: Database, program_id: int) -> None:
     change_program(db, program_id, adopted=max(time.time(), last + 1e-3))
 
 
-def has_valid_score(db: Database, task: str) -> bool:
-    return bool(db.all("SELECT 1 FROM run_details WHERE task = ? AND value NOT NULL LIMIT 1", task))
+def scored_keys(db: Database, task: str) -> set[str]:
+    """Those under which a run of the task now has a valid score."""
+    keys = "SELECT DISTINCT metric FROM run_details WHERE task = ? AND value NOT NULL"
+    return {key for (key,) in db.all(keys, task)}
