@@ -21,7 +21,10 @@ def local() -> tuple[Competition, Actor]:
             "BLINDRUN_SERVER: give -C DIR on the server's machine, or use its pages"
         )
     if folder is None:
-        raise click.UsageError("say which competition: blindrun -C DIR ...")
+        raise click.UsageError(
+            "say which competition: blindrun -C DIR ... This command needs its folder, "
+            "and does not work against a server"
+        )
     return Competition(folder), local_organizer()
 
 

@@ -21,6 +21,7 @@ from blindscore.cli.task_hint import hinting_at_task
 from blindscore.problems import InputError, Reading
 from blindscore.task import TaskOrName
 
+_TASK_HELP = "Repeatable. By default conll16, or the declared task that all boards have."
 _PUBLIC_HELP = "Whether its labels are public; rankings and reports then say so."
 
 
@@ -32,7 +33,7 @@ def dataset() -> None:
 @dataset.command()
 @click.argument("name")
 @click.argument("path", type=PATH)
-@click.option("--task", "tasks", multiple=True, default=["conll16"], help="Repeatable.")
+@click.option("--task", "tasks", multiple=True, default=["conll16"], help=_TASK_HELP)
 @language_option
 @click.option(
     "--role",

@@ -31,7 +31,7 @@ class Brought(Struct, frozen=True, kw_only=True):
 @click.option("--model", "run_id", type=int, metavar="RUN", help="Get this run's trained model.")
 @format_option
 def download(out: Path, run_id: int | None, as_json: bool) -> None:
-    """Get the training and dev sets and the resources, or a trained model.
+    """Get the open datasets and resources, or a trained model.
 
     They go to DIR/DATASET and DIR/resources/LANGUAGE/NAME, and their checksums to DIR/SHA256SUMS.
     Give the command again to resume, or to get new versions. Hidden sets are never handed out.

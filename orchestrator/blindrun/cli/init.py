@@ -13,7 +13,12 @@ from blindscore.units import counted
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
-@click.option("--preset", default="conll16", show_default=True, help="The task to set up.")
+@click.option(
+    "--preset",
+    default="conll16",
+    show_default=True,
+    help="A task such as copa or disrpt, or else labels or program for a task of your own.",
+)
 @click.option("--name", default="", help="The title on pages and reports.")
 @format_option
 def init(folder: Path, preset: str, name: str, as_json: bool) -> None:

@@ -21,7 +21,7 @@ def notation_options(handler: _Command) -> _Command:
         "--decimals",
         type=click.IntRange(0, 10),
         metavar="N",
-        help="Of each score.  [default: 4, or 2 for a percentage]",
+        help="Decimal places of each score.  [default: 4, or 2 for a percentage]",
     )
     @wraps(handler)
     def gathered(*, percent: bool, decimals: int | None, **options: Any) -> None:
@@ -42,7 +42,11 @@ def layout_options(handler: _Command) -> _Command:
         help="The ranking's columns, such as rank,team,precision,recall,score.",
     )
     @click.option("--partial", is_flag=True, help="Add the scores by partial match.")
-    @click.option("--cutoff", type=float, help="Of partial match; implies it.  [default: 0.7]")
+    @click.option(
+        "--cutoff",
+        type=float,
+        help="The cutoff of partial match; implies --partial.  [default: 0.7]",
+    )
     @wraps(handler)
     def gathered(
         *,

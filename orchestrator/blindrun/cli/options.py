@@ -26,7 +26,7 @@ port_option = click.option(
     type=click.IntRange(0, 65535),
     default=8000,
     show_default=True,
-    help="0: any free one.",
+    help="The port to listen on. With 0, any free one.",
 )
 reason_option = click.option("--reason", required=True, help="It goes on record.")
 

@@ -35,7 +35,7 @@ _PACKAGES_SHOWN = 12
 
 @click.command()
 @boards_option
-@click.option("--dataset", help="Show one dataset's table. Only a board's own ranks.")
+@click.option("--dataset", help="Show this dataset's table. Only the blind set's is official.")
 @click.option("--details", is_flag=True, help="Add the scores by component, scope and label.")
 @layout_options
 @format_option
@@ -82,12 +82,14 @@ def rank(
 
 
 @click.command()
-@click.option("--out", metavar="DIR", type=PATH, required=True, help="New, or an earlier report.")
+@click.option(
+    "--out", metavar="DIR", type=PATH, required=True, help="A new folder, or an earlier report."
+)
 @boards_option
 @layout_options
 @format_option
 def report(out: Path, boards: tuple[str, ...], layout: Layout, as_json: bool) -> None:
-    """Write the results as a static site, with plots and tables."""
+    """Write the results as a static web page, with plots and tables."""
     from blindrun.report.site import write_report
 
     reported = write_report(*local(), out, boards, layout)

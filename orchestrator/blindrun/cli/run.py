@@ -24,7 +24,7 @@ _CANCEL_WAIT = 20.0
 
 
 @click.command()
-@click.option("--dataset", "datasets", multiple=True, help="Repeatable.")
+@click.option("--dataset", "datasets", multiple=True, help="A dataset to run on. Repeatable.")
 @click.option("--role", type=ROLE, help="Every dataset of this role, in place of --dataset.")
 @boards_option
 @click.option("--team", help="Only this team's entries.")

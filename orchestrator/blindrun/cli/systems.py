@@ -22,7 +22,9 @@ from blindscore.units import format_size
 _DESCRIPTION = "What the system does, shown with its scores."
 _PAPER = "A link to its paper."
 _ENTRY_OPTIONS = (
-    click.option("--board", "boards", multiple=True, required=True, help="Repeatable."),
+    click.option(
+        "--board", "boards", multiple=True, required=True, help="A board to enter. Repeatable."
+    ),
     click.option("--data", multiple=True, metavar="NAME[=URL]", help="Data that it used."),
     click.option("--tool", "tools", multiple=True, metavar="NAME=URL", help="A third-party tool."),
     click.option("--description", default="", help=_DESCRIPTION),

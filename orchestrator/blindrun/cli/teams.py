@@ -19,7 +19,7 @@ from blindscore.units import counted, format_size
 
 @click.group()
 def team() -> None:
-    """Add, approve and edit teams; record licences; grant, extend or disqualify."""
+    """Add, approve and edit teams, and make exceptions for them."""
 
 
 @team.command()

@@ -32,7 +32,7 @@ from blindscore.version import __version__
 _lenient_option = click.option(
     "--lenient",
     is_flag=True,
-    help="Use the first of several senses; count an unknown one as wrong.",
+    help="Count an unknown label as wrong, not as an error. For CoNLL, use a line's first sense.",
 )
 
 
@@ -90,10 +90,11 @@ def validate(
 @task_option
 @language_option
 @click.option(
-    "--metric", help="rules (the default), or scorer2016 for CoNLL and scorer2025 for DISRPT."
+    "--metric",
+    help="By default the task's first. CoNLL also has scorer2016, and DISRPT scorer2025.",
 )
 @_lenient_option
-@click.option("--partial", is_flag=True, help="Accept arguments that overlap enough.")
+@click.option("--partial", is_flag=True, help="For CoNLL, accept arguments that overlap enough.")
 @click.option(
     "--cutoff", type=float, help="The token F1 that is enough; implies --partial.  [default: 0.7]"
 )
