@@ -268,12 +268,19 @@ def _ends_without_spread(value: float, units: int, ends: _Range) -> tuple[float,
 
 def _difference_to_reach(a: Sequence[Counts], b: Sequence[Counts]) -> float:
     """The observed one, less what rounding explains. Sums over datasets order as means do."""
-    left, right = (fsum(one.value for one in own) for own in (a, b))
+    left, right = (fsum(map(_unshuffled, own)) for own in (a, b))
     difference = abs(left - right)
     if not a[0].measurement:
         return difference - _ROUNDING * max(len(a), left, right)
     size = fsum(abs(one.value) for one in (*a, *b))
     return difference * (1 - _ROUNDING_OF_DIFFERENCES) - _ROUNDING_OF_SCORES * size
+
+
+def _unshuffled(counts: Counts) -> float:
+    """The score as a shuffle computes it. A scoring program may have rounded the stated one."""
+    if counts.measurement and counts.measurement.formula == "mean":
+        return fmean(score for (score,) in counts.measurement.units.values())
+    return counts.value
 
 
 def _p_values(

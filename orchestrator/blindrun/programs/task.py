@@ -134,7 +134,10 @@ class ProgramTask(Task[Prepared, Prepared, ProgramResult]):
         counts = mean_counts(metric, units, higher_is_better=higher, figures=figures)
         assert counts.measurement
         # A program may round its score, and that is the figure which its author will quote.
-        return replace(counts, measurement=replace(counts.measurement, value=score))
+        measurement = replace(counts.measurement, value=score)
+        if not 0 <= score <= 1:
+            measurement = replace(measurement, lowest=None, highest=None)
+        return replace(counts, measurement=measurement)
 
     def higher_is_better(self, metric: str) -> bool:
         return self._declared.higher_is_better

@@ -4,6 +4,7 @@ from blindrun.programs.declaration import ProgramDeclaration, command_in
 from blindrun.programs.result import ProgramResult, read_result
 from blindrun.programs.task import Prepared, ProgramTask
 from blindscore import InputError, Reading, ReadLimits
+from blindscore.significance import compare_counts
 
 
 def scored(folder, files, **declared):
@@ -73,6 +74,19 @@ def test_units_that_do_not_make_the_score_give_no_interval(tmp_path, units):
 def test_units_may_miss_the_score_only_by_its_rounding(tmp_path, score, units, kept):
     scores, _ = scored(tmp_path, {"scores.txt": f"f1: {score}", "units.json": str(units)})
     assert len(scores.counts.measurement.units) == kept
+
+
+def test_rounding_a_score_does_not_make_one_item_significant(tmp_path):
+    systems = {}
+    for score, right in (("0.6667", 20), ("0.6333", 19)):
+        files = {"scores.txt": f"f1: {score}", "units.json": str([1] * right + [0] * (30 - right))}
+        systems[score] = scored(tmp_path, files)[0].counts
+    assert [pair.p for pair in compare_counts(systems).pairs] == [1]
+
+
+def test_a_perfect_score_in_single_precision_may_pass_one(tmp_path):
+    scores, _ = scored(tmp_path, {"scores.txt": "f1: 1.0000001", "units.json": "[1, 1]"})
+    assert scores.value == 1.0000001
 
 
 def test_only_the_listed_columns_are_kept(tmp_path):
