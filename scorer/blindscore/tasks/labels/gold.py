@@ -79,6 +79,8 @@ def read_gold(
     reading.check()
     items = _with_one_spelling_of_truths(items)
     _doubt_labels(items, Place("", records.file, field=label_column), reading)
+    if whole:
+        _doubt_quotes(records, label_column, list(show.values()), reading)
     return Gold(language, items, records.columns)
 
 
@@ -151,3 +153,19 @@ def _doubt_labels(items: list[Item], place: Place, reading: Reading) -> None:
     if len(items) >= _FEWEST_TO_DOUBT and len(labels) > 0.9 * len(items):
         message = f"{len(items):,} items have {len(labels):,} labels; is this the right column?"
         reading.warn("all labels differ", replace(place, message=message))
+
+
+def _doubt_quotes(records: Records, label: str, show: list[str], reading: Reading) -> None:
+    """Between two stray quotation marks, whole rows become one text, which shows their labels."""
+    labels, at = {as_text(row.get(label)) for _, row in records.rows}, records.columns.index(label)
+    for line, row in records.rows if records.separator else ():
+        for column in show:
+            inside = [one.split(records.separator) for one in row.get(column, "").split("\n")]
+            if at > records.columns.index(column):
+                found = [one[at - len(records.columns) :][0] for one in inside[:-1] if one[1:]]
+            else:
+                found = [one[at] for one in inside[1:] if one[at + 1 :]]
+            if labels.intersection(found):
+                message = "seems to hold further rows, whose labels systems would see"
+                place = Place(message, records.file, line, column)
+                reading.warn("rows in a cell", place, "Check its quotation marks.")

@@ -31,11 +31,12 @@ _QUOTED_CELL = re.compile(r'"(?>[^"]++|"")*+"')
 
 
 class Records(Struct, frozen=True):
-    """`columns` are a table's headings, or the keys that any JSON record has."""
+    """`columns` are a table's headings, or the keys of any JSON record. JSON has no `separator`."""
 
     file: str
     columns: list[str]
     rows: list[Numbered]
+    separator: str | None = None
 
     def column(self, *names: str, but: Iterable[str | None] = ()) -> str | None:
         """The first of these names as it is written here, whatever its case and punctuation."""
@@ -60,22 +61,27 @@ class Records(Struct, frozen=True):
 
 def read_records(source: Source, expected: Sequence[str], reading: Reading) -> Records:
     """A table's header is the early line that has the most of the `expected` columns."""
-    path, file = path_of(source), source_name(source)
+    path, file, separator = path_of(source), source_name(source), None
     if path is None:
         rows = list(read_objects(source, reading))
     elif _JSON.match(utf8 := read_utf8(path, reading)):
         rows = list(decode_objects(records_in(utf8, file, reading.limits), file, reading))
     else:
-        rows = _table(checked_lines(utf8, file, reading.limits), file, expected, reading)
+        text = checked_lines(utf8, file, reading.limits)
+        rows, separator = _table(text, file, expected, reading)
     if not rows:
         reading.check()
         raise InputError(f"{file}: holds no items")
-    return Records(file, list(dict.fromkeys(key for _, row in rows for key in row)), rows)
+    columns = list(dict.fromkeys(key for _, row in rows for key in row))
+    return Records(file, columns, rows, separator)
 
 
-def _table(text: str, file: str, expected: Sequence[str], reading: Reading) -> list[Numbered]:
+def _table(
+    text: str, file: str, expected: Sequence[str], reading: Reading
+) -> tuple[list[Numbered], str | None]:
+    """Its rows and its separator."""
     if not text.strip():
-        return []
+        return [], None
     header = csv_tables.find_header(text, dict.fromkeys(expected, ()))
     if header is None:
         raise InputError(
@@ -91,10 +97,11 @@ def _table(text: str, file: str, expected: Sequence[str], reading: Reading) -> l
     csv.field_size_limit(2**31 - 1)
     every = {heading: at for at, heading in enumerate(headings) if heading}
     header = replace(header, positions=every, quoted=not _has_bare_quotes(header, text))
-    return [
+    rows = [
         (row.line, {name: cell.strip() for name, cell in row.cells.items()})
         for row in csv_tables.rows_under(header, text, file, reading)
     ]
+    return rows, header.separator
 
 
 def _has_bare_quotes(header: Header, text: str) -> bool:

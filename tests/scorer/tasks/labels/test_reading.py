@@ -1,6 +1,15 @@
 import pytest
 
-from blindscore import InputError, InputWarning, Reading, load_gold, score, validate
+from blindscore import (
+    InputError,
+    InputWarning,
+    LabelsDeclaration,
+    Reading,
+    labels_task,
+    load_gold,
+    score,
+    validate,
+)
 from support.labels import STANCES, answers_of, rows_of, stance_task, write_rows
 
 pytestmark = pytest.mark.filterwarnings("error::blindscore.InputWarning")
@@ -132,3 +141,19 @@ def test_the_gold_table_with_a_models_column_never_scores_silently():
 def test_a_shown_column_named_label_is_not_taken_for_the_answer():
     rows = [{"id": label, "label": "shown", "stance": label} for label in "ab"]
     assert score(rows, rows, task=stance_task(show=("label",))).value == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "warns"),
+    [
+        ('id,label,text\n1,x,"a\n2,y,b"\n3,y,c\n', True),
+        ('id,text,label\n1,"a,x\n2,b",y\n3,c,x\n', True),
+        ('id\tlabel\ttext\tnote\n1\tx\t"a\n2\ty\tb"\tn\n3\ty\tc\tn\n', True),
+        ('id,text,label\n1,"a, x\nor, y, too",y\n3,c,x\n', False),
+    ],
+)
+def test_rows_that_stray_quotation_marks_turn_into_a_text_are_noticed(tmp_path, table, warns):
+    (gold := tmp_path / "gold.csv").write_text(table)
+    task, reading = labels_task("t", LabelsDeclaration(show=("text",))), Reading()
+    task.import_dataset(gold, tmp_path, None, reading)
+    assert [one.kind for one in reading.problems] == ["rows in a cell"] * warns
