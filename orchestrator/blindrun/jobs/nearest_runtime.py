@@ -72,7 +72,7 @@ def _differences(runtime: Runtime, backend: str, settings: BackendSettings) -> l
     ours = base if on_base else f"this machine's {operating_system()}"
     if theirs != ours:
         found.append(
-            f"programs that blindrun.toml does not bring come from {theirs} on the board, "
+            f"programs outside your environment come from {theirs} on the board, "
             f"and from {ours} in this run"
         )
     if runtime.architecture != architecture():
