@@ -70,6 +70,10 @@ class Contest:
         self.sources = {
             role: root / path.relative_to(new.root) for role, path in new.sources.items()
         }
+        # The leak checks go by where each dataset came from.
+        for role, path in self.sources.items():
+            moved = "UPDATE dataset_versions SET source = ? WHERE source = ?"
+            assert self.comp.db.change(moved, path.resolve(), new.sources[role].resolve()) == 1
         self._made = 0
         return self
 
