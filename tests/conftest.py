@@ -14,8 +14,7 @@ from support.machine import NO_DOCKER, NO_HISTORY, NO_SHARED, PROJECT, SHARED  #
 NOT_INSTALLABLE = (NO_DOCKER, NO_SHARED, NO_HISTORY)
 
 # These start first, so that no process is still in one when the others have finished. The first
-# four do not wait for each other's base images. The workers' tests, whose leases can lapse on a
-# crowded machine, come late, when the VMs are done.
+# four do not wait for each other's base images.
 LONGEST_FILES = (
     "orchestrator/backends/vm/test_vm_suite.py",
     "orchestrator/backends/vm/test_cloud_image.py",
@@ -24,6 +23,9 @@ LONGEST_FILES = (
     "test_installation.py",
     "orchestrator/cli/test_vms_and_hosts.py",
     "orchestrator/backends/vm/test_team_vms.py",
+    "test_docs.py",
+    "orchestrator/report/test_full_competition.py",
+    "orchestrator/workers/test_survival.py",
 )
 
 settings.register_profile(
