@@ -113,7 +113,7 @@ def test_rescore_mends_a_wrong_verdict_that_verify_finds(ranked):
     """As the first release recorded it when an output was missing."""
     [score] = find_scores(ranked.comp.db, run_id=1)
     wrong = {"run_id": 1, "gold_digest": score.gold_digest, "problems": [], "scores": {}}
-    insert_score(ranked.comp.db, score.terms, **wrong)
+    insert_score(ranked.comp.db, score.terms, scorer_version=score.scorer_version, **wrong)
     change_run(ranked.comp.db, 1, verdict="invalid_output")
     [fault] = verify(ranked.comp, ORGANIZER).faults
     assert "`rescore` mends" in fault
