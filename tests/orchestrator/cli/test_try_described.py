@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from blindrun.competition.data.resources import add_resource
-from blindrun.competition.folder import preset_named
+from blindscore.registry import preset_named
 from support.command import blindrun, blindrun_json
 from support.package_index import PackageIndex
 from support.served import ANSWER, BOARD, ORGANIZER, set_up

@@ -44,6 +44,7 @@ def imported(source):
         gzip.compress(TRUTH.encode()),
         zipped({"kit/answers": TRUTH}),
     ],
+    ids=["same", "utf-16", "reordered", "gzip", "zip"],
 )
 def test_a_reference_file_in_the_input_is_named(tmp_path, copy):
     _, [problem] = imported(dataset(tmp_path / "set", {"deep/other.bin": copy}))
