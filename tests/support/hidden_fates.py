@@ -10,6 +10,7 @@ from blindrun.backends.common.ssh_keys import new_private_key, public_half
 from blindrun.competition.data.datasets import all_datasets, gold_folder
 from blindrun.competition.data.importing import add_dataset
 from blindrun.competition.folder import Competition, create_competition
+from blindrun.competition.maintenance.team_changes import edit_team
 from blindrun.competition.rankings.release import release
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import views
@@ -21,7 +22,6 @@ from blindrun.competition.submissions.machines import create_vm
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import enter
-from blindrun.competition.submissions.team_changes import edit_team
 from blindrun.competition.teams.registration import Application, register
 from blindrun.competition.teams.sessions import open_session
 from blindrun.competition.teams.teams import TeamEdit

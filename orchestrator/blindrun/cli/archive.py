@@ -63,7 +63,7 @@ def _export_system(out: Path, system: str, as_json: bool) -> None:
 
 def _export_archive(out: Path, public: bool, as_json: bool) -> None:
     from blindrun.report.contents import report_of
-    from blindrun.report.site import write_gathered
+    from blindrun.report.writing import write_gathered
 
     comp, actor = local()
 

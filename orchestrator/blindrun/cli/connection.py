@@ -252,12 +252,12 @@ class LocalConnection:
         return list_teams(self.comp, self.actor)
 
     def edit_team(self, edit: TeamEdit) -> Team:
-        from blindrun.competition.submissions.team_changes import edit_team
+        from blindrun.competition.maintenance.team_changes import edit_team
 
         return edit_team(self.comp, self.actor, edit)
 
     def remove_team(self, name: str) -> Team:
-        from blindrun.competition.submissions.team_changes import remove_team
+        from blindrun.competition.maintenance.team_changes import remove_team
 
         return remove_team(self.comp, self.actor, name)
 

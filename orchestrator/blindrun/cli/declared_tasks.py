@@ -13,7 +13,7 @@ from blindrun.cli.progress import show_build_line
 from blindrun.competition.data.programs import current_program, declared_program, has_changed
 from blindrun.competition.data.scorers import program_revision, runnable
 from blindrun.competition.folder import Competition
-from blindrun.jobs.terms import BoardTerms
+from blindrun.jobs.board_terms import BoardTerms
 from blindrun.programs.datasets import copy_output, reference_digest
 from blindrun.programs.declaration import ProgramDeclaration
 from blindrun.programs.declared import declared_task

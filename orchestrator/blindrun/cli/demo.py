@@ -95,7 +95,7 @@ def _open_site(comp: Competition, actor: Actor) -> dict[str, str]:
 
 
 def _run_demo(folder: Path | None, preset: str, as_json: bool) -> Competition:
-    from blindrun.report.site import write_report
+    from blindrun.report.writing import write_report
 
     backend, actor = sandbox_if_possible(), local_organizer()
     folder = folder or Path(tempfile.mkdtemp(prefix="blindrun-demo-"))

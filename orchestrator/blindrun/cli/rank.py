@@ -90,7 +90,7 @@ def rank(
 @format_option
 def report(out: Path, boards: tuple[str, ...], layout: Layout, as_json: bool) -> None:
     """Write the results as a static web page, with plots and tables."""
-    from blindrun.report.site import write_report
+    from blindrun.report.writing import write_report
 
     reported = write_report(*local(), out, boards, layout)
     show_warnings(reported.warnings)

@@ -16,10 +16,10 @@ from blindrun.cli.progress import interruptible, show_build_line
 from blindrun.cli.runs import describe_outcome
 from blindrun.competition.config.settings import TRAINING_LIMITS
 from blindrun.competition.config.system_file import describe_system
+from blindrun.jobs.board_terms import TrainingTerms
 from blindrun.jobs.hints import hints_for
 from blindrun.jobs.log_text import LogText
 from blindrun.jobs.system_file import SystemFile
-from blindrun.jobs.terms import TrainingTerms
 from blindrun.jobs.try_system import Rehearsal, check_dataset, rehearse
 from blindscore.cli.options import (
     PATH,

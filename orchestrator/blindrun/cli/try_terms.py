@@ -19,9 +19,9 @@ from blindrun.cli.declared_tasks import (
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.resources import find_resources, resources_digest
-from blindrun.competition.runs.terms import training_terms
-from blindrun.competition.submissions.closed_track import check_trainable
-from blindrun.jobs.terms import BoardTerms
+from blindrun.competition.runs.board_terms import training_terms
+from blindrun.competition.submissions.required_training import check_trainable
+from blindrun.jobs.board_terms import BoardTerms
 from blindscore.cli.output import warn
 from blindscore.problems import InputError, did_you_mean
 

@@ -13,8 +13,8 @@ from blindrun.backends.sandbox.settings import SandboxSettings
 from blindrun.backends.settings import BackendSettings
 from blindrun.backends.vm.settings import VmSettings
 from blindrun.environments.platforms import architecture
+from blindrun.jobs.board_terms import Runtime, operating_system
 from blindrun.jobs.gpus import gpu_pool
-from blindrun.jobs.terms import Runtime, operating_system
 from blindscore.units import counted
 
 _A_FOLDER = Payload(kind="folder", digest="", path=Path())

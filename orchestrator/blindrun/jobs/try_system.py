@@ -29,10 +29,10 @@ from blindrun.backends.settings import BackendSettings
 from blindrun.environments.settings import BuildSettings
 from blindrun.jobs.assignment import output_of
 from blindrun.jobs.blinding_report import blinding_report
+from blindrun.jobs.board_terms import TrainingTerms
 from blindrun.jobs.gpus import reserved
 from blindrun.jobs.score_output import output_limits, score_output
 from blindrun.jobs.system_file import SYSTEM_FILE, SystemFile
-from blindrun.jobs.terms import TrainingTerms
 from blindrun.jobs.training import MODEL_VARIABLE, model_mount
 from blindrun.jobs.try_training import LocalSet, mounted, name_of
 from blindrun.storage.folders import (

@@ -9,13 +9,13 @@ from blindrun.client.protocol import API
 from blindrun.competition.folder import Competition
 from blindrun.competition.teams.registration import RATE_WINDOW
 from blindrun.server import (
+    announcements_api,
     api,
     archive_api,
     boards_api,
-    files_api,
     results_api,
-    site_api,
     teams_api,
+    uploads_api,
     vm_api,
     worker_api,
 )
@@ -52,9 +52,9 @@ def create_app(comp: Competition) -> FastAPI:
     app.include_router(archive_api.router)
     app.include_router(boards_api.router)
     app.include_router(results_api.router)
-    app.include_router(files_api.router)
+    app.include_router(uploads_api.router)
     app.include_router(teams_api.router)
-    app.include_router(site_api.router)
+    app.include_router(announcements_api.router)
     app.include_router(worker_api.router)
     app.include_router(vm_api.router)
     app.router.add_websocket_route(TUNNEL, Tunnels().serve)

@@ -4,10 +4,10 @@ from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from blindrun.client.protocol import API
+from blindrun.competition.runs.board_terms import board_terms
 from blindrun.competition.runs.leases import tar_allowance
-from blindrun.competition.runs.terms import board_terms
 from blindrun.competition.runs.trial_scores import admit_trial, score_trial
-from blindrun.jobs.terms import BoardTerms
+from blindrun.jobs.board_terms import BoardTerms
 from blindrun.programs.result import ProgramResult
 from blindrun.server.auth import Comp, Member
 from blindrun.server.json_bodies import JsonResponse

@@ -20,7 +20,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.submissions import systems
 from blindrun.competition.submissions.builds import BuildView, build_result, show_build
-from blindrun.competition.submissions.closed_track import check_kind
+from blindrun.competition.submissions.required_training import check_kind
 from blindrun.competition.submissions.rules import check_storage, out_of_storage
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
 from blindrun.client.protocol import API, NamedTeam, Rejection
-from blindrun.competition.submissions import team_changes
+from blindrun.competition.maintenance import team_changes
 from blindrun.competition.teams import registration, teams
 from blindrun.competition.teams.registration import Application, OwnRegistration, Registration
 from blindrun.competition.teams.teams import Team, TeamEdit

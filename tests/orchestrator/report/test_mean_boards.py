@@ -10,7 +10,7 @@ from blindrun.competition.runs.views import list_runs
 from blindrun.competition.teams.teams import add_team
 from blindrun.competition.teams.tokens import issue_token
 from blindrun.report.rankings import declarations_table, packages_table
-from blindrun.report.site import write_report
+from blindrun.report.writing import write_report
 from blindrun.server.app import create_app
 from support.contest import ORGANIZER
 from support.means import BOARD, Corpora

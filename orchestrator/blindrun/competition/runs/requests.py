@@ -29,7 +29,6 @@ from blindrun.competition.runs.backend_checks import admit, backend_for
 from blindrun.competition.runs.late import late_entries_due, late_refusal
 from blindrun.competition.runs.training import has_stale_model, training_for, why_untrainable
 from blindrun.competition.submissions.builds import building_for
-from blindrun.competition.submissions.closed_track import check_stored
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
     finals_by_slot,
@@ -46,6 +45,7 @@ from blindrun.competition.submissions.late import (
     was_released_on,
 )
 from blindrun.competition.submissions.parameters import check_size
+from blindrun.competition.submissions.required_training import check_stored
 from blindrun.competition.submissions.rules import (
     charge,
     check_may_start_hidden,

@@ -17,8 +17,12 @@ from blindrun.competition.records.builds import (
 )
 from blindrun.competition.records.systems import EntryRequest, System
 from blindrun.competition.submissions.builds import BuildView, built_before, show_build
-from blindrun.competition.submissions.closed_track import check_kind, check_trainable, source_size
 from blindrun.competition.submissions.declarations import parse_declaration
+from blindrun.competition.submissions.required_training import (
+    check_kind,
+    check_trainable,
+    source_size,
+)
 from blindrun.competition.submissions.rules import check_storage
 from blindrun.competition.submissions.snapshot import Origin, freeze
 from blindrun.competition.submissions.systems import (

@@ -29,7 +29,6 @@ from blindrun.competition.records.systems import (
     insert_system,
     lock_of,
 )
-from blindrun.competition.submissions.closed_track import check_stored, with_tools_of
 from blindrun.competition.submissions.declarations import parse_declaration
 from blindrun.competition.submissions.descriptions import (
     Describing,
@@ -46,6 +45,7 @@ from blindrun.competition.submissions.finals import (
 )
 from blindrun.competition.submissions.late import is_late
 from blindrun.competition.submissions.parameters import check_size, system_parameters
+from blindrun.competition.submissions.required_training import check_stored, with_tools_of
 from blindrun.competition.submissions.rules import (
     check_declaration,
     check_not_disqualified,

@@ -3,7 +3,7 @@
 from fastapi import Response
 from fastapi.responses import RedirectResponse
 
-from blindrun.competition.submissions.team_changes import edit_team
+from blindrun.competition.maintenance.team_changes import edit_team
 from blindrun.competition.teams import teams
 from blindrun.competition.teams.teams import TeamEdit
 from blindrun.server import auth

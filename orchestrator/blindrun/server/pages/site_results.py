@@ -13,7 +13,7 @@ from blindrun.competition.rankings.standings import require_leaderboard, shared_
 from blindrun.competition.site.boards import BoardAccount, board_accounts
 from blindrun.competition.site.rationing import rationed
 from blindrun.report.public import Published, published, published_plots
-from blindrun.report.site import FORMATS
+from blindrun.report.writing import FORMATS
 from blindrun.server.pages.context import PageContext
 from blindrun.server.pages.rankings import RANKING_HELPERS
 from blindrun.server.pages.rendering import render

@@ -5,8 +5,8 @@ from fastapi import Response
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.dashboard.overview import team_overview
 from blindrun.competition.dashboard.readiness import readiness_grid
+from blindrun.competition.maintenance.team_changes import edit_team, remove_team
 from blindrun.competition.submissions import finals, rules
-from blindrun.competition.submissions.team_changes import edit_team, remove_team
 from blindrun.competition.teams import licences, teams
 from blindrun.competition.teams.teams import TeamEdit
 from blindrun.competition.teams.tokens import list_tokens

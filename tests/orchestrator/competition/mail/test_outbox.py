@@ -8,10 +8,10 @@ import pytest
 from blindrun.competition.access import Forbidden
 from blindrun.competition.mail import letters, outbox
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
+from blindrun.competition.maintenance.team_changes import edit_team
 from blindrun.competition.rankings.release import release
 from blindrun.competition.site.announcements import NewAnnouncement, announce, remove_announcement
 from blindrun.competition.submissions.building import carry_out_build, claim_build
-from blindrun.competition.submissions.team_changes import edit_team
 from blindrun.competition.teams import sign_in_links, teams
 from blindrun.competition.teams.teams import TeamEdit
 from blindrun.workers.mailer import send_due

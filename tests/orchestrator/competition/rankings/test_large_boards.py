@@ -7,7 +7,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.standings import standings
 from blindrun.competition.records import comparisons
 from blindrun.competition.teams import teams
-from blindrun.report.site import write_report
+from blindrun.report.writing import write_report
 from blindscore import significance
 from support.contest import ORGANIZER
 from support.reports import Quiz, compile_latex, read_csv

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from blindrun.competition import audit
+from blindrun.competition.maintenance.team_changes import TeamEdit, edit_team
 from blindrun.competition.rankings.release import release
 from blindrun.competition.site import rationing
-from blindrun.competition.submissions.team_changes import TeamEdit, edit_team
 from blindrun.competition.teams.teams import add_team, disqualify
 from blindrun.competition.teams.tokens import issue_token
 from blindrun.server.app import create_app

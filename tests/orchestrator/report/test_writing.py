@@ -13,7 +13,7 @@ from blindrun.competition.data.resources import add_resource
 from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.rescoring import rescore
 from blindrun.competition.teams import teams
-from blindrun.report.site import write_report
+from blindrun.report.writing import write_report
 from support.browser import chromium
 from support.command import blindrun
 from support.contest import ORGANIZER

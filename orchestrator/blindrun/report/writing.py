@@ -1,4 +1,4 @@
-"""The report as a static site: one page, with its plots and tables as files beside it."""
+"""Writing the report: one HTML page, with its plots and tables as files beside it."""
 
 from pathlib import Path
 

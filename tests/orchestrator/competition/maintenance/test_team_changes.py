@@ -6,13 +6,13 @@ import pytest
 
 from blindrun.backends.common.ssh_keys import new_private_key, public_half
 from blindrun.competition.access import Forbidden, NotFound, Refused
+from blindrun.competition.maintenance.team_changes import edit_team, remove_team
 from blindrun.competition.maintenance.verify import verify
 from blindrun.competition.rankings.release import release
 from blindrun.competition.submissions import machines
 from blindrun.competition.submissions.building import carry_out_build, claim_build
 from blindrun.competition.submissions.builds import build_result, show_build
 from blindrun.competition.submissions.systems import choose_final, list_systems
-from blindrun.competition.submissions.team_changes import edit_team, remove_team
 from blindrun.competition.teams import teams
 from blindrun.competition.teams.sessions import actor_of_session, open_session
 from blindrun.competition.teams.teams import TeamEdit

@@ -8,7 +8,7 @@ from blindrun.competition.data.resources import resource_names
 from blindrun.competition.data.scorers import current_revision
 from blindrun.competition.folder import Competition
 from blindrun.environments.settings import BuildSettings
-from blindrun.jobs.terms import BoardTerms, Runtime, TrainingTerms, operating_system
+from blindrun.jobs.board_terms import BoardTerms, Runtime, TrainingTerms, operating_system
 from blindrun.programs.declared import public_declaration
 
 
