@@ -6,7 +6,8 @@ import click
 
 from blindrun.cli.context import connect
 from blindrun.competition.config.datetimes import format_datetime
-from blindrun.competition.site.announcements import NewAnnouncement
+from blindrun.competition.names import required_text
+from blindrun.competition.site.announcements import LONGEST_TEXT, NewAnnouncement
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show, show_done, show_json, show_problems, tell
 from blindscore.problems import Reading
@@ -34,7 +35,7 @@ def announce(
         return
     if file:
         reading = Reading()
-        text = read_text(file, reading)
+        text = required_text(read_text(file, reading), str(file), LONGEST_TEXT)
         show_problems(reading.problems)
     posted = connect().announce(NewAnnouncement(title=title or "", text=text))
     show_done(as_json, posted, f"Posted announcement {posted.id}: {posted.title}")

@@ -12,6 +12,8 @@ from blindrun.competition.mail.letters import mail_announcement, recall_announce
 from blindrun.competition.names import required_text, shown_text
 from blindrun.competition.pages import require_site
 
+LONGEST_TEXT = 20_000
+
 
 class NewAnnouncement(Struct, frozen=True, kw_only=True):
     """`text` is Markdown."""
@@ -28,7 +30,7 @@ class Announcement(NewAnnouncement, frozen=True, kw_only=True):
 def announce(comp: Competition, actor: Actor, new: NewAnnouncement) -> Announcement:
     require_organizer(actor, "make announcements")
     title = required_text(shown_text(new.title, "the title", 200), "the title")
-    text = new.text.strip() and required_text(new.text, "the text", 20_000)
+    text = new.text.strip() and required_text(new.text, "the text", LONGEST_TEXT)
     with comp.db.transaction():
         number = comp.db.insert("announcements", title=title, text=text, posted=time.time())
         audit.record(comp, actor, "announced", f"{number}: {title}")

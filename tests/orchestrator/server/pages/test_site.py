@@ -23,6 +23,7 @@ from blindrun.competition.site.boards import board_accounts
 from blindrun.competition.submissions.systems import list_systems
 from blindrun.competition.teams.teams import list_teams
 from blindscore.problems import InputError
+from support.command import blindrun
 from support.page_reader import client_of, submit, words
 from support.served import BOARD, ORGANIZER
 
@@ -230,6 +231,12 @@ def test_nobody_is_asked_to_accept_terms_that_were_saved_empty(served, pages):
     (pages / "terms.md").write_text("\ufeff\n")
     with pytest.raises(InputError, match=r"must mend terms\.md"):
         read_terms(served.comp)
+
+
+def test_an_empty_file_is_not_announced(served, tmp_path):
+    (file := tmp_path / "news.md").touch()
+    done = blindrun("-C", served.comp.folder, "announce", "News", "--file", file, status=1)
+    assert "news.md is empty" in done.stderr
 
 
 def test_a_link_checker_is_answered_as_a_visitor_is(visitor):
