@@ -233,7 +233,7 @@ def test_the_log_and_the_queue_move_without_a_reload(browser, tmp_path):
 def _fill_submission(person, file):
     person.page.get_by_label("System name").fill("guess")
     person.page.get_by_label("Command").fill(COMMAND)
-    person.page.get_by_label("File").set_input_files(file)
+    person.page.get_by_label("File", exact=True).set_input_files(file)
     person.page.get_by_role("button", name="Submit system").click()
 
 
@@ -274,7 +274,7 @@ def test_without_scripts_a_refused_submission_keeps_what_was_typed(browser, tmp_
         ada.sees("notes.txt is not a folder, a zip or a tar archive")
         expect(page.get_by_label("System name")).to_have_value("guess")
         expect(page.get_by_label("Command")).to_have_value(COMMAND)
-        page.get_by_label("File").set_input_files(tmp_path / "system.zip")
+        page.get_by_label("File", exact=True).set_input_files(tmp_path / "system.zip")
         page.get_by_role("button", name="Submit system").click()
         page.get_by_role("button", name="Run on dev").click()
         ada.sees("nothing is taking runs from the queue")
