@@ -80,11 +80,12 @@ def test_the_demo_runs_when_installed_outside_the_checkout(repository, tmp_path,
         (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'No permissions' >&2; exit 1\n")
         (tmp_path / "bwrap").chmod(0o755)
         path = f"{tmp_path}:{path}"
-    demo = [tmp_path / "env/bin/blindrun", "demo", "demo", "--format", "json"]
+    preset, boards = ("conll16", 8) if source == "wheel" else ("labels", 1)
+    demo = [tmp_path / "env/bin/blindrun", "demo", "demo", "--preset", preset, "--format", "json"]
     done = run(*demo, cwd=tmp_path, env={**os.environ, "PATH": path})
     assert backend in done.stderr
     assert ("isolates nothing" in done.stderr) == (backend == "process")
-    assert [board["rows"][0]["rank"] for board in json.loads(done.stdout)] == [1] * 8
+    assert [board["rows"][0]["rank"] for board in json.loads(done.stdout)] == [1] * boards
     assert (tmp_path / "demo/report/index.html").is_file()
 
 

@@ -16,10 +16,13 @@ _FORKABLE = {"cwd", "input", "timeout"}
 fork_server = cache(ForkServer)
 
 
-def blindrun(*arguments, status=0, env=None, **options):
-    """Run it, and check its exit status (unless None) and that it shows no traceback."""
+def blindrun(*arguments, status=0, env=None, fork=True, **options):
+    """Run it, and check its exit status (unless None) and that it shows no traceback.
+
+    A forked command has `env` in os.environ, but not in its /proc/PID/environ.
+    """
     env = {**os.environ, **(env or {})}
-    forkable = options.keys() <= _FORKABLE and can_fork_with(env)
+    forkable = fork and options.keys() <= _FORKABLE and can_fork_with(env)
     command = [*(fork_server().command if forkable else BLINDRUN), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
     assert "Traceback" not in done.stderr, done.stderr

@@ -83,7 +83,7 @@ def test_a_snooping_system_finds_something_only_without_isolation(
         folders = f"{tmp_path}" if backend == "process" else f"{tmp_path} /"
         command = f"exec python3 snoops.py {contest.secret[::-1]} {listener.getsockname()[1]}"
         contest.submit("snoop", f"{command} {folders}", "--folder", MISBEHAVING)
-        contest(*run, env={"ORGANIZERS_TOKEN": f"{contest.secret}-environment"})
+        contest(*run, env={"ORGANIZERS_TOKEN": f"{contest.secret}-environment"}, fork=False)
     (snooping,) = (run for run in contest.json("runs") if run["team"] == "snoop")
     found = json.loads(contest("logs", snooping["id"]).stdout)
     assert found == (["environment", "label", "listener", "run"] if backend == "process" else [])
