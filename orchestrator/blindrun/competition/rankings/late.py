@@ -29,7 +29,7 @@ def late_rows(
             status=result.status,
             baseline=entry.baseline,
             by_dataset={one.name: score for one, score in result.scores.items() if mean},
-            marks=marks_on(comp, board, entry, {entry.id: result}),
+            marks=marks_on(comp, board, [entry], {entry.id: result})[entry.id],
             declaration=entry.declaration,
             affiliation=entry.affiliation,
             description=entry.description,

@@ -12,9 +12,10 @@ from blindrun.competition.data.programs import CHANGED, declared_program, has_ch
 from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import UNSETTLED, Overall
-from blindrun.competition.records.attempts import find_attempts
+from blindrun.competition.records.attempts import Attempt, attempts_by_id, find_attempts
 from blindrun.competition.records.boards import closed_boards
 from blindrun.competition.records.datasets import Dataset, find_versions, latest_versions
+from blindrun.competition.records.resources import find_resources
 from blindrun.competition.records.runs import Run, find_runs
 from blindrun.competition.records.scores import find_scores
 from blindrun.competition.records.systems import Entry
@@ -52,28 +53,38 @@ def why_unranked(result: Overall, datasets: list[Dataset]) -> str | None:
 
 
 def marks_on(
-    comp: Competition, board: Board, entry: Entry, results: dict[int, Overall]
-) -> tuple[str, ...]:
-    """Those of each of its runs."""
-    runs = results[entry.id].runs.items()
-    marks = (_run_marks(comp, board, dataset, entry, run, results) for dataset, run in runs)
-    return tuple(dict.fromkeys(mark for own in marks for mark in own))
+    comp: Competition, board: Board, entries: list[Entry], results: dict[int, Overall]
+) -> dict[int, tuple[str, ...]]:
+    """By entry, those of each of its runs.
+
+    In a busy server each query waits its turn behind other threads, so none is made for each row.
+    """
+    runs = [(entry, *part) for entry in entries for part in results[entry.id].runs.items()]
+    attempts = attempts_by_id(comp.db, [run.attempt_id for _, _, run in runs])
+    afterwards = comp.config.rules.afterwards
+    licensed = any(one.licence for one in find_resources(comp.db))
+    resources: dict[tuple[int | None, str], str | None] = {}
+    marks: dict[int, dict[str, None]] = {entry.id: {} for entry in entries}
+    for entry, dataset, run in runs:
+        attempt, given_to = (
+            attempts[run.attempt_id],
+            (run.team_id if licensed else None, run.language),
+        )
+        if given_to not in resources:
+            resources[given_to] = resources_for(comp, run.team_id, run.language).digest
+        # What the organizer changes for late entries says nothing about a released result.
+        changes = run.changes_at_release if afterwards else None
+        if changes is None:
+            changes = _changes(comp, board, run, attempt.resources_digest == resources[given_to])
+        marks[entry.id] |= dict.fromkeys([*changes, *_run_marks(dataset, entry, attempt, results)])
+    return {entry_id: tuple(own) for entry_id, own in marks.items()}
 
 
 def _run_marks(
-    comp: Competition,
-    board: Board,
-    dataset: Dataset,
-    entry: Entry,
-    run: Run,
-    results: dict[int, Overall],
+    dataset: Dataset, entry: Entry, attempt: Attempt, results: dict[int, Overall]
 ) -> tuple[str, ...]:
     superseded = results[entry.id].parts[dataset].superseded
-    [attempt] = find_attempts(comp.db, id=run.attempt_id)
-    # What the organizer changes for late entries says nothing about a released result.
-    changes = run.changes_at_release if comp.config.rules.afterwards else None
     marks = {
-        **dict.fromkeys(changes_since(comp, board, run) if changes is None else changes, True),
         "ran without isolation": not attempt.isolated,
         "not frozen: it ran from a host that its team could change": not entry.frozen,
         "replaces an earlier final that had run on this data": (
@@ -88,9 +99,13 @@ def changes_since(comp: Competition, board: Board, run: Run) -> tuple[str, ...]:
     """The marks for what a run that started now would be given otherwise."""
     given = {one.resources_digest for one in find_attempts(comp.db, run_id=run.id)[-1:]}
     resources = resources_for(comp, run.team_id, run.language).digest
+    return _changes(comp, board, run, given == {resources})
+
+
+def _changes(comp: Competition, board: Board, run: Run, same_resources: bool) -> tuple[str, ...]:
     marks = {
         "ran with other limits than the board's": run.limits != board.limits,
-        "ran before the resources last changed": given != {resources},
+        "ran before the resources last changed": not same_resources,
         "was trained before the training set or the resources last changed": has_stale_model(
             comp, run
         ),

@@ -8,9 +8,11 @@ from blindrun.competition.records.runs import Run, training_behind
 from blindrun.competition.records.systems import Entry, lock_of, system_of_entry
 
 
-def provenance(comp: Competition, board: Board, entry: Entry, run: Run) -> dict[str, Any]:
-    """As fields of its row."""
-    lock = lock_of(comp.db, entry.system_id)
+def provenance(
+    comp: Competition, board: Board, entry: Entry, run: Run, locked: set[int]
+) -> dict[str, Any]:
+    """As fields of its row. `locked` are the systems that have a lock."""
+    lock = lock_of(comp.db, entry.system_id) if entry.system_id in locked else None
     fields: dict[str, Any] = {
         "trained": run.training_id is not None,
         "packages": tuple(f"{one.name} {one.version}" for one in lock.packages) if lock else (),

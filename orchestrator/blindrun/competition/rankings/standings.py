@@ -43,7 +43,7 @@ from blindrun.competition.rankings.standing import (
 from blindrun.competition.rankings.uncertainty import with_statistics
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run
-from blindrun.competition.records.systems import Entry
+from blindrun.competition.records.systems import Entry, locked_systems
 from blindrun.competition.submissions.entries import entries_by_slot
 from blindrun.competition.submissions.finals import finals_by_slot, scores_released
 from blindscore.problems import InputError
@@ -256,6 +256,8 @@ def _standing(
     golds = {one: gold_behind(comp, one, [own[one] for own in runs]) for one in sets}
     parts = [_part(gold) for gold in golds.values()] if scope.mean else []
     competing = {entry.label for entry in entries if not entry.baseline}
+    marks = marks_on(comp, board, [one.entry for one in scored], results)
+    locked = locked_systems(comp.db)
     rows = [
         RankingRow(
             rank=rank,
@@ -273,12 +275,12 @@ def _standing(
                 for name, own in beside.items()
                 if entry.id in own and (value := own[entry.id].score) is not None
             },
-            marks=marks_on(comp, board, entry, results),
+            marks=marks[entry.id],
             declaration=entry.declaration,
             affiliation=entry.affiliation,
             description=entry.description,
             paper=entry.paper,
-            **provenance(comp, board, entry, result.runs[sets[0]]),
+            **provenance(comp, board, entry, result.runs[sets[0]], locked),
             run=result.runs[sets[0]].id if actor.is_organizer and not scope.mean else None,
         )
         for entry, result, score, rank in scored

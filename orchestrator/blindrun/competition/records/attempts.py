@@ -1,5 +1,6 @@
 """The table of attempts: each try at a run. One that has ended never changes."""
 
+import json
 import time
 
 from msgspec import Struct, field
@@ -42,6 +43,11 @@ class Attempt(Struct, frozen=True, kw_only=True):
 
 def find_attempts(db: Database, **equal: object) -> list[Attempt]:
     return db.select(Attempt, _ATTEMPTS, "id", **equal)
+
+
+def attempts_by_id(db: Database, ids: list[int | None]) -> dict[int | None, Attempt]:
+    query = f"SELECT * FROM {_ATTEMPTS} WHERE id IN (SELECT value FROM json_each(?))"
+    return {attempt.id: attempt for attempt in db.records(Attempt, query, json.dumps(ids))}
 
 
 def open_attempt(db: Database, job_id: str) -> Attempt | None:

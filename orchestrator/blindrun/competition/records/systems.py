@@ -155,6 +155,10 @@ def lock_of(db: Database, system_id: int) -> Lock | None:
     return json.decode(stored, type=Lock) if stored else None
 
 
+def locked_systems(db: Database) -> set[int]:
+    return {system_id for [system_id] in db.all("SELECT id FROM systems WHERE lock NOT NULL")}
+
+
 def system_of_entry(db: Database, entry_id: int) -> System:
     system_id = db.value("SELECT system_id FROM entries WHERE id = ?", entry_id)
     return db.select(System, _SYSTEMS, "id", id=system_id)[0]

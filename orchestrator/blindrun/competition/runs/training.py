@@ -108,11 +108,8 @@ def trainings_left(comp: Competition, team_id: int) -> int:
 
 def has_stale_model(comp: Competition, run: Run) -> bool:
     """Whether the training sets or resources have changed since its model was trained."""
-    job, board = (
-        run if run.training else training_behind(comp.db, run),
-        comp.config.boards.get(run.board),
-    )
-    if job is None or job.training is None or board is None:
+    job = run if run.training else training_behind(comp.db, run)
+    if job is None or job.training is None or not (board := comp.config.boards.get(run.board)):
         return False
     return job.training.key != training_key(comp, run.team_id, board)
 

@@ -6,6 +6,7 @@ a team's view of one is built from its entry and from what `release` disclosed, 
 
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,7 @@ from msgspec import Struct
 
 from blindrun.backends.interface import Limits, Outcome, Verdict
 from blindrun.competition.access import Actor, Forbidden, NotFound, require_member
+from blindrun.competition.cache import cached
 from blindrun.competition.config.datetimes import utc
 from blindrun.competition.data.datasets import (
     dataset_by_id,
@@ -289,7 +291,8 @@ def _why_withheld(comp: Competition, actor: Actor, run: Run) -> str | None:
 def _views(comp: Competition, actor: Actor, runs: list[Run]) -> list[RunView]:
     unsealed = [run for run in runs if not is_sealed(actor, run)]
     any_queued = any(run.state == "queued" for run in unsealed)
-    queue = fair_order(comp, dev_only=not actor.is_organizer) if any_queued else []
+    order = partial(fair_order, comp, dev_only=not actor.is_organizer)
+    queue = cached(comp, (fair_order, actor.is_organizer), order) if any_queued else []
     positions = {run.id: position for position, run in enumerate(queue, 1)}
     served = any_queued and _is_served(comp, actor)
     inputs = {
