@@ -10,6 +10,7 @@ from threading import Thread
 from blindrun.backends.common.processes import processes_where
 from blindrun.backends.vm.settings import VmSettings
 from blindscore.units import GB, MB
+from support.processes import named
 from support.ssh_host import PORT, USER
 
 PROGRAMS = ("qemu-system-x86_64", "qemu-img", "mmdebstrap", "mke2fs", "genisoimage", "ssh")
@@ -32,7 +33,7 @@ def processes_in(folder):
 
 
 def qemus_in(folder):
-    return [process for process in processes_in(folder) if process.name().startswith("qemu-sys")]
+    return named("qemu-sys", processes_in(folder))
 
 
 def vm_leftovers(job):

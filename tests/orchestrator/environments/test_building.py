@@ -13,6 +13,7 @@ from blindrun.environments.build import BuildFailed
 from blindrun.environments.prefix import MODIFIED
 from blindrun.environments.settings import BuildSettings
 from blindscore.units import MB
+from support import processes
 from support.package_index import Builder, host_python_version, save_wheel, tar
 from support.waiting import until
 
@@ -196,7 +197,7 @@ def test_stopping_ends_a_packages_processes(builder, hooked):
     with pytest.raises(Stopped):
         hooked("import time; open('/blindrun/env/running', 'w'); time.sleep(99)")
     assert alive
-    assert not [p for p in alive if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    assert not processes.alive(alive)
 
 
 @pytest.mark.parametrize("python", ["2.7", "3.12"])

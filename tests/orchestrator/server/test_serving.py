@@ -10,6 +10,7 @@ import pytest
 from blindrun.competition.runs.queue import set_obstacle
 from blindrun.competition.runs.views import list_runs, show_run
 from support.command import BLINDRUN, blindrun
+from support.processes import alive
 from support.served import COMMAND, ORGANIZER, set_up, upload
 from support.server import serving
 from support.waiting import until
@@ -58,7 +59,7 @@ def test_sigterm_stops_the_running_system_and_queues_its_run_again(tmp_path):
         assert server.stop() == 0
     run = show_run(served.comp, ORGANIZER, 1)
     assert (run.state, [attempt.ending for attempt in run.attempts]) == ("queued", ["interrupted"])
-    assert not any(child.is_running() and child.status() != "zombie" for child in children)
+    assert not alive(children)
     assert set(served.comp.workspaces.root.rglob("*")) <= {served.comp.runners.root}
 
 

@@ -15,6 +15,7 @@ from support.cluster import PASSWORD, running_cluster, running_redis
 from support.command import blindrun, blindrun_json
 from support.contest import COPY_ANSWERS, ORGANIZER
 from support.images import built_base
+from support.processes import named
 from support.ssh_host import new_key
 from support.vms import PROGRAMS, SETTINGS
 from support.waiting import until
@@ -46,7 +47,7 @@ def start_sleeper(contest):
 
 
 def sleeping(worker):
-    return [child for child in worker.process.children(recursive=True) if child.name() == "sleep"]
+    return named("sleep", worker.process.children(recursive=True))
 
 
 def holding(worker, text):

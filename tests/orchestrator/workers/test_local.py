@@ -13,6 +13,7 @@ from blindrun.competition.runs.queue import fair_order
 from blindrun.competition.runs.views import list_runs, read_log, show_run
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER
+from support.processes import alive
 from support.waiting import until
 
 
@@ -49,10 +50,6 @@ def started(contest, run_id):
 
 def left_in_work(contest):
     return set(contest.comp.workspaces.root.rglob("*")) - {contest.comp.runners.root}
-
-
-def alive(processes):
-    return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
