@@ -8,6 +8,7 @@ import click
 from blindrun.competition.config.examples import copy_example
 from blindrun.competition.config.parsing import read_toml
 from blindrun.jobs.system_file import SYSTEM_FILE
+from blindrun.storage.folders import is_occupied
 from blindscore.cli.options import PATH, format_option
 from blindscore.cli.output import show_done, show_list, tell
 from blindscore.problems import InputError, did_you_mean
@@ -42,7 +43,7 @@ def example(name: str | None, folder: Path | None, as_json: bool) -> None:
         )
     system, tasks = examples[name]
     folder = folder or Path(name)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if is_occupied(folder):
         raise InputError(f"{folder} already exists; name a new or empty folder")
     copy_example(system, folder)
     options = ["--task", tasks[0], "--folder", str(folder)]

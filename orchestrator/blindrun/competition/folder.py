@@ -20,7 +20,7 @@ from blindrun.competition.records.events import note_settings
 from blindrun.competition.records.files import note_files
 from blindrun.storage.database import Database
 from blindrun.storage.file_systems import warn_if_networked
-from blindrun.storage.folders import remove
+from blindrun.storage.folders import is_occupied, remove
 from blindrun.storage.scratch import ScratchSpace
 from blindrun.storage.store import Staged, Store
 from blindscore.problems import InputError
@@ -151,7 +151,7 @@ def pooled_digests(db: Database) -> set[str]:
 def filling(folder: Path) -> Iterator[None]:
     """Make a private folder for a block to fill. If the block fails, undo it all."""
     existed = folder.exists()
-    if existed and (not folder.is_dir() or any(folder.iterdir())):
+    if is_occupied(folder):
         raise InputError(f"{folder} exists and is not empty; choose a new folder")
     warn_if_networked(folder)
     folder.mkdir(parents=True, exist_ok=True)

@@ -37,6 +37,7 @@ from blindrun.jobs.training import MODEL_VARIABLE, model_mount
 from blindrun.jobs.try_training import LocalSet, mounted, name_of
 from blindrun.storage.folders import (
     copy_tree,
+    is_occupied,
     normalize_modes,
     remove,
     save_copy,
@@ -309,7 +310,7 @@ def _usable_cache() -> Path | None:
 
 
 def _check_empty(target: Path | None, option: str) -> None:
-    if target and target.exists() and (not target.is_dir() or any(target.iterdir())):
+    if target and is_occupied(target):
         raise InputError(f"{target} already exists; give {option} a new or empty folder")
 
 

@@ -111,11 +111,16 @@ def copy_tree(source: Path, target: Path, limits: ReadLimits) -> None:
             _copy_regular_file(source / name, target / name)
 
 
+def is_occupied(path: Path) -> bool:
+    """Whether something other than an empty folder is there."""
+    return path.exists() and (not path.is_dir() or any(path.iterdir()))
+
+
 def save_copy(source: Path, target: Path) -> None:
     """Of an output, for its user. A file replaces `target`; a folder needs a new or empty one."""
     if not source.is_dir():
         target.write_bytes(source.read_bytes())
-    elif target.exists() and (not target.is_dir() or any(target.iterdir())):
+    elif is_occupied(target):
         raise InputError(f"{target} already exists; this output needs a new or empty folder")
     else:
         shutil.copytree(source, target, dirs_exist_ok=True)
