@@ -13,7 +13,8 @@ from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.rankings.standings import standings
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import queue
-from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.requests import request_runs
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.runs.views import list_runs, show_run
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit

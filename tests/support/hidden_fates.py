@@ -14,7 +14,8 @@ from blindrun.competition.maintenance.team_changes import edit_team
 from blindrun.competition.rankings.release import release
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import views
-from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.requests import request_runs
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.site.announcements import NewAnnouncement, announce
 from blindrun.competition.submissions.building import carry_out_build, claim_build
 from blindrun.competition.submissions.builds import build_result, cancel_build

@@ -10,7 +10,8 @@ from blindrun.competition.folder import create_competition
 from blindrun.competition.rankings.standings import standings
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import queue
-from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.requests import request_runs
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.submit import submit
 from blindrun.competition.teams.teams import add_team, lookup_team

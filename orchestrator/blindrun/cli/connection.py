@@ -15,7 +15,9 @@ from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs import actions, downloads, requests, views
 from blindrun.competition.runs.downloads import Download
-from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.files import read_log
+from blindrun.competition.runs.requests import Planned
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.site import announcements
 from blindrun.competition.site.announcements import Announcement, NewAnnouncement
@@ -227,7 +229,7 @@ class LocalConnection:
         return views.show_run(self.comp, self.actor, run_id)
 
     def log(self, run_id: int, offset: int) -> bytes:
-        return views.read_log(self.comp, self.actor, run_id, offset)
+        return read_log(self.comp, self.actor, run_id, offset)
 
     def cancel(self, run_id: int) -> None:
         actions.cancel_run(self.comp, self.actor, run_id)

@@ -22,7 +22,7 @@ from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.standing import Standing
 from blindrun.competition.records.systems import EntryRequest
-from blindrun.competition.runs.requests import RunRequest, RunRole
+from blindrun.competition.runs.selection import RunRequest, RunRole
 from blindrun.competition.runs.views import RunFilter
 from blindrun.competition.site.announcements import NewAnnouncement, announce
 from blindrun.competition.site.kit import board_examples

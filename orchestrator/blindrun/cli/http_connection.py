@@ -31,7 +31,8 @@ from blindrun.competition.rankings.own_results import OwnResult
 from blindrun.competition.rankings.standings import Standing
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.downloads import Download
-from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.requests import Planned
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.site.announcements import Announcement, NewAnnouncement
 from blindrun.competition.submissions.builds import BuildView

@@ -13,7 +13,8 @@ from blindrun.cli.progress import UNFINISHED, interruptible, show_grids, views_o
 from blindrun.cli.run_requests import checked_requests, request_all
 from blindrun.cli.runs import hints_on, show_runs
 from blindrun.competition.records.systems import system_label
-from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.requests import Planned
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.runs.views import RunView
 from blindscore.cli.options import format_option
 from blindscore.cli.output import show_done, show_list, tell, warn

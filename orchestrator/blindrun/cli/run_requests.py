@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from blindrun.cli.connection import Connection
 from blindrun.competition.access import Refused
-from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.requests import Planned
+from blindrun.competition.runs.selection import RunRequest
 from blindscore.problems import InputError
 
 

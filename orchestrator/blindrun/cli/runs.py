@@ -14,7 +14,8 @@ from blindrun.competition.access import Forbidden
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.records.systems import system_label
 from blindrun.competition.runs.actions import send_note, supersede_run
-from blindrun.competition.runs.views import RunDetail, RunFilter, RunView, output_file
+from blindrun.competition.runs.files import output_file
+from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.jobs.hints import HINTED, hints_for
 from blindrun.jobs.log_text import LogText
 from blindrun.storage.folders import save_copy

@@ -12,9 +12,10 @@ from blindrun.client.protocol import API, FinalChoice, Identity, NewEntry, Withd
 from blindrun.competition.data import datasets
 from blindrun.competition.data.datasets import DatasetView
 from blindrun.competition.rankings.standings import Standing, standings
-from blindrun.competition.runs import actions, downloads, requests, views
+from blindrun.competition.runs import actions, downloads, files, requests, views
 from blindrun.competition.runs.downloads import Download
-from blindrun.competition.runs.requests import Planned, RunRequest
+from blindrun.competition.runs.requests import Planned
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.runs.views import RunDetail, RunFilter, RunView
 from blindrun.competition.submissions import builds, systems
 from blindrun.competition.submissions.builds import BuildView
@@ -222,7 +223,7 @@ def show_run(request: Request, comp: Comp, actor: Member, run_id: int) -> Respon
 @router.get("/runs/{run_id}/log", **described(gives=bytes))
 def read_log(comp: Comp, actor: Member, run_id: int, offset: int = 0) -> Response:
     """What a run has written to stdout and stderr, from the byte `offset` on."""
-    return Response(views.read_log(comp, actor, run_id, offset), media_type=BYTES)
+    return Response(files.read_log(comp, actor, run_id, offset), media_type=BYTES)
 
 
 @router.post("/runs/{run_id}/cancel", **described())

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from blindrun.competition.data.importing import add_dataset
-from blindrun.competition.runs.views import read_log
+from blindrun.competition.runs.files import read_log
 from blindscore.registry import preset_named
 from support.command import blindrun, blindrun_json
 from support.contest import BOARD, ORGANIZER

@@ -10,7 +10,8 @@ from blindrun.competition.data.importing import update_dataset
 from blindrun.competition.maintenance.backups import restore_backup, write_backup
 from blindrun.competition.maintenance.verify import verify
 from blindrun.competition.rankings.rescoring import rescore
-from blindrun.competition.runs.views import output_file, show_run
+from blindrun.competition.runs.files import output_file
+from blindrun.competition.runs.views import show_run
 from blindrun.storage.store import Damaged
 from blindscore import InputError
 from support.command import blindrun

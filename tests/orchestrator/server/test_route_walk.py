@@ -16,6 +16,7 @@ from fastapi import Response
 from blindrun.competition.rankings.release import release
 from blindrun.competition.runs import views as runs
 from blindrun.competition.runs.downloads import find_download, manifest_of
+from blindrun.competition.runs.files import error_analysis, read_log
 from blindrun.server.app import create_app
 from blindrun.server.auth import APPLICANT_COOKIE, COOKIE, Comp, Member, Throttle
 from blindrun.server.pages.urls import OPEN_PAGES, SITE_PAGES
@@ -164,10 +165,10 @@ def hidden_results(comp):
 def test_the_hidden_runs_plant_the_marker_and_go_differently_in_each_copy(fates):
     comp = fates.copy("usual")
     ok, invalid, _ = (runs.show_run(comp, ORGANIZER, one) for one in HIDDEN_RUNS)
-    assert f"{MARKER} ['{MARKER}.json']".encode() in runs.read_log(comp, ORGANIZER, ok.id)
+    assert f"{MARKER} ['{MARKER}.json']".encode() in read_log(comp, ORGANIZER, ok.id)
     assert MARKER in comp.store.path(ok.attempts[0].digests["output"]).read_text()
     assert MARKER in str(invalid.problems[0])
-    assert MARKER in runs.error_analysis(comp, ORGANIZER, ok.id)
+    assert MARKER in error_analysis(comp, ORGANIZER, ok.id)
     usual, same, other = (
         hidden_results(fates.copy(fate)) for fate in ("usual", "same score", "other score")
     )
@@ -206,7 +207,7 @@ def test_no_response_tells_more_of_a_late_run_than_its_status_and_score(fates, w
     assert disclosures(fates, these + those) == set()
     assert differences(these, those) == set()
     assert [f"{actor}: {call}" for actor, call, got in these if got.status_code >= 500] == []
-    assert MARKER.encode() in runs.read_log(copies[0], ORGANIZER, run_ids[0])
+    assert MARKER.encode() in read_log(copies[0], ORGANIZER, run_ids[0])
     seen = next(r.json() for a, call, r in these if (a, str(call)) == ("ada", "GET /api/v1/runs"))
     assert [(run["verdict"], run["score"]) for run in seen if run["late"]] == [
         hidden_results(copies[0])[0],
@@ -220,7 +221,7 @@ def test_the_walk_catches_new_routes_that_leak(fates, walk):
 
     @leaky.get("/new/{number}/log", include_in_schema=False)
     def log(comp: Comp, actor: Member, number: int):
-        return Response(runs.read_log(comp, ORGANIZER, number))
+        return Response(read_log(comp, ORGANIZER, number))
 
     @leaky.get("/new/minutes")
     def duration(comp: Comp, actor: Member, which: int = DEV_RUN):
@@ -229,7 +230,7 @@ def test_the_walk_catches_new_routes_that_leak(fates, walk):
 
     @leaky.post("/new/{run_id}/size")
     def size(comp: Comp, actor: Member, run_id: int):
-        return Response(headers={"x-size": hex(len(runs.read_log(comp, ORGANIZER, run_id)))})
+        return Response(headers={"x-size": hex(len(read_log(comp, ORGANIZER, run_id)))})
 
     these, those = (walk(comp, ["bo"], lambda call: "/new/" in call.url, leaky) for comp in copies)
     assert disclosures(fates, these) >= {

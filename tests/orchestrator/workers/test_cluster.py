@@ -7,7 +7,8 @@ import pytest
 import redis as redis_client
 
 from blindrun.competition.data.resources import add_resource
-from blindrun.competition.runs.views import read_log, show_run
+from blindrun.competition.runs.files import read_log
+from blindrun.competition.runs.views import show_run
 from blindrun.competition.runs.workers import add_worker, remove_worker
 from blindrun.workers.broker import Broker, BrokerDown
 from blindscore import __version__

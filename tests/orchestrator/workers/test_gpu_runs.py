@@ -5,7 +5,8 @@ import pytest
 
 from blindrun.backends.common.gpus import reserve
 from blindrun.competition.records.runs import find_runs
-from blindrun.competition.runs.views import read_log, show_run
+from blindrun.competition.runs.files import read_log
+from blindrun.competition.runs.views import show_run
 from blindrun.workers.local import Runner, working
 from support.cluster import running_cluster
 from support.command import BLINDRUN

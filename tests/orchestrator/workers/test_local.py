@@ -9,8 +9,9 @@ import pytest
 
 from blindrun.competition.folder import Competition
 from blindrun.competition.maintenance.verify import verify
+from blindrun.competition.runs.files import read_log
 from blindrun.competition.runs.queue import fair_order
-from blindrun.competition.runs.views import list_runs, read_log, show_run
+from blindrun.competition.runs.views import list_runs, show_run
 from support.command import BLINDRUN, blindrun, blindrun_json
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER
 from support.processes import alive

@@ -4,7 +4,8 @@ import msgspec
 import pytest
 
 from blindrun.backends.interface import Mount
-from blindrun.competition.runs.views import read_log, show_run
+from blindrun.competition.runs.files import read_log
+from blindrun.competition.runs.views import show_run
 from blindrun.storage.store import stage
 from support.cluster import running_cluster
 from support.contest import ORGANIZER

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from blindrun.competition.data.importing import add_dataset
-from blindrun.competition.runs.views import model_folder, read_log, show_run
+from blindrun.competition.runs.files import model_folder, read_log
+from blindrun.competition.runs.views import show_run
 from support.cluster import running_cluster
 from support.contest import ORGANIZER
 from support.own_tasks import OwnContest

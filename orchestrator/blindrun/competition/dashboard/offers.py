@@ -6,7 +6,7 @@ from blindrun.competition.access import Actor
 from blindrun.competition.dashboard.overview import team_overview
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.systems import Slot
-from blindrun.competition.runs.requests import is_reopened_for
+from blindrun.competition.runs.selection import is_reopened_for
 from blindrun.competition.submissions.entries import entries_by_slot
 from blindrun.competition.submissions.finals import is_closed
 from blindrun.competition.submissions.late import is_late, is_paid, late_quota, why_not_scored

@@ -16,7 +16,7 @@ from blindrun.competition.data.datasets import (
 )
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.resources import Resource, find_resources, resources_digest
-from blindrun.competition.runs.views import model_digest
+from blindrun.competition.runs.files import model_digest
 from blindrun.storage.listing import Item, Listing, list_folder
 
 _MODEL = re.compile(r"model:([0-9]{1,15})")

@@ -2,7 +2,6 @@
 
 import time
 from datetime import datetime
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,30 +16,26 @@ from blindrun.competition.data.datasets import all_datasets, find_dataset, why_u
 from blindrun.competition.data.inputs import current_input
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.datasets import Dataset
-from blindrun.competition.records.runs import Run, change_if_queued, find_runs, insert_run
+from blindrun.competition.records.runs import Run, change_if_queued, insert_run
 from blindrun.competition.records.systems import (
     Entry,
-    Slot,
     find_entries,
     mounts_of_entry,
     system_of_entry,
 )
 from blindrun.competition.runs.backend_checks import admit, backend_for
-from blindrun.competition.runs.late import late_entries_due, late_refusal
-from blindrun.competition.runs.training import has_stale_model, training_for, why_untrainable
+from blindrun.competition.runs.late import late_refusal
+from blindrun.competition.runs.selection import RunRequest, due_entries, requested_entries
+from blindrun.competition.runs.training import training_for, why_untrainable
 from blindrun.competition.submissions.builds import building_for
-from blindrun.competition.submissions.entries import entries_by_slot, find_system
+from blindrun.competition.submissions.entries import find_system
 from blindrun.competition.submissions.finals import (
-    finals_by_slot,
     fix_final,
     is_closed,
     is_fixed,
-    is_reopened,
 )
 from blindrun.competition.submissions.late import (
-    is_late,
     late_payer,
-    reaches_data,
     takes_late_entries,
     was_released_on,
 )
@@ -48,32 +43,11 @@ from blindrun.competition.submissions.parameters import check_size
 from blindrun.competition.submissions.required_training import check_stored
 from blindrun.competition.submissions.rules import (
     charge,
-    check_may_start_hidden,
-    check_not_disqualified,
-    check_open,
     deadline_of,
     open_batch,
 )
-from blindrun.competition.teams.teams import Team, find_team
+from blindrun.competition.teams.teams import find_team
 from blindscore.problems import InputError
-
-RunRole = Literal["dev", "test", "blind"]
-
-
-class RunRequest(Struct, frozen=True, kw_only=True):
-    """It names a `dataset` or a `role`. The last four fields are the organizer's alone."""
-
-    dataset: str = ""
-    role: RunRole | None = None
-    boards: tuple[str, ...] = ()
-    team: str | None = None
-    system: str | None = None
-    again: bool = False
-    dry_run: bool = False
-    backend: str | None = None
-    time_limit: float | None = None
-    memory_limit: int | None = None
-    allow_unisolated: bool = False
 
 
 class Planned(Struct, frozen=True, kw_only=True):
@@ -126,7 +100,7 @@ def request_runs(
     obstacles = _obstacles(comp, actor, request, dataset, inputs) if here else {}
     plan = []
     with comp.db.transaction():
-        for entry, earlier in _due(comp, actor, request, dataset, inputs):
+        for entry, earlier in due_entries(comp, actor, request, dataset, inputs):
             refused = (
                 obstacles.get(entry.id) or why_untrainable(comp, entry) or _why_barred(comp, entry)
             )
@@ -167,7 +141,7 @@ def _request_role(
         one = replace(request, dataset=dataset.name, role=None, boards=names)
         if not dataset.hidden and (why := why_unlicensed(comp, actor.team_id, [dataset.licence])):
             unlicensed.append(why)
-            entries = _entries(comp, actor, one, dataset)
+            entries = requested_entries(comp, actor, one, dataset)
             plan += [_planned(entry, dataset, None, why) for entry in entries]
             continue
         requests.append(one)
@@ -207,120 +181,6 @@ def _planned(
     )
 
 
-def _due(
-    comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset, inputs: dict[str, str]
-) -> list[tuple[Entry, Run | None]]:
-    """Each entry to run, with its unfinished run if it has one."""
-    due: list[tuple[Entry, Run | None]] = []
-    for entry in _entries(comp, actor, request, dataset):
-        runs = find_runs(comp.db, entry_id=entry.id, dataset_id=dataset.id)
-        runs = [run for run in runs if not run.never_started]
-        sealed = dataset.hidden and not actor.is_organizer
-        # The answer to a team must not depend on how its final's hidden runs are going.
-        if sealed and not entry.late:
-            if request.again or not runs:
-                due.append((entry, None))
-        elif unfinished := [run for run in runs if run.unfinished]:
-            due.append((entry, unfinished[0]))
-        elif sealed:
-            if not any(map(reaches_data, runs)):
-                due.append((entry, None))
-            elif request.again:
-                raise Refused(
-                    f"{entry.label} has run on {dataset.name}, and a late entry runs only once; "
-                    "enter it again for another run"
-                )
-        elif _lacks_result(comp, request, entry, runs, inputs[entry.board]):
-            due.append((entry, None))
-    return due
-
-
-def _lacks_result(
-    comp: Competition, request: RunRequest, entry: Entry, runs: list[Run], input_digest: str
-) -> bool:
-    results = [run for run in runs if _is_result(run, input_digest)]
-    if not (entry.late or request.system) and is_late(comp, entry.slot):
-        # A request that is meant for late entries must not train or repeat a released final.
-        return not results
-    return request.again or all(has_stale_model(comp, run) for run in results)
-
-
-def _is_result(run: Run, input_digest: str) -> bool:
-    return (
-        run.state == "finished"
-        and run.verdict != "infrastructure_error"
-        and not run.superseded
-        and run.made_from(input_digest)
-    )
-
-
-def _entries(comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset) -> list[Entry]:
-    boards = comp.config.boards_named(request.boards)
-    for board in boards if request.boards else ():
-        if not dataset.fits(board):
-            raise InputError(
-                f"the dataset {dataset.name!r} does not fit {board.name}, which needs the task "
-                f"{board.task} in {' '.join(filter(None, (board.variant, board.language)))}"
-            )
-    order = [board.name for board in boards if dataset.fits(board)]
-    team_id, in_time = None, order
-    if request.team or not actor.is_organizer:
-        team = find_team(comp, actor, request.team)
-        team_id = team.id
-        if not actor.is_organizer:
-            in_time = _open_to(comp, team, request, dataset, order)
-    if dataset.hidden:
-        slots = [[final.entry] for final in finals_by_slot(comp, team_id).values()]
-    else:
-        slots = list(entries_by_slot(comp, team_id).values())
-        if not request.system:
-            # A dev score stands beside a released ranking, which must stay as it is.
-            slots = [slot for slot in slots if not is_late(comp, slot[0].slot)]
-    slots = [slot for slot in slots if slot[0].board in in_time and not slot[0].disqualified]
-    system_id = None
-    if request.system:
-        system_id = find_system(comp, actor, request.system, request.team).id
-        slots = [own for slot in slots if (own := [e for e in slot if e.system_id == system_id])]
-    entries = [slot[-1] for slot in slots]
-    entries += late_entries_due(comp, actor, dataset, order, team_id, system_id)
-    if request.system and not entries:
-        role = "the final" if dataset.hidden else "entered"
-        if any(takes_late_entries(comp, board) for board in order):
-            role = "a late entry"
-        released = " and was released on it" * (role == "a late entry" and dataset.hidden)
-        raise Refused(
-            f"{request.system} is not {role} on a board that fits {dataset.name!r}{released}"
-        )
-    return sorted(entries, key=lambda entry: order.index(entry.board))
-
-
-def _open_to(
-    comp: Competition, team: Team, request: RunRequest, dataset: Dataset, boards: list[str]
-) -> list[str]:
-    """The boards on which a team may run entries that came in time. It may have late ones too."""
-    late = [board for board in boards if is_late(comp, Slot(team.id, board))]
-    rest = [board for board in boards if board not in late]
-    if late:
-        check_not_disqualified(team)
-        if dataset.hidden and not request.boards:
-            rest = [board for board in rest if not is_closed(comp, board)]
-        if not rest:
-            return []
-    try:
-        (check_may_start_hidden if dataset.hidden else check_open)(comp, team)
-    except (Forbidden, Refused):
-        # A team that may change its final after the deadline may also try it first.
-        reopened = [one for one in rest if is_reopened_for(comp, team, one) and not dataset.hidden]
-        if not (reopened or late) or (request.boards and reopened != rest):
-            raise
-        return reopened
-    return rest
-
-
-def is_reopened_for(comp: Competition, team: Team, board: str) -> bool:
-    return not team.disqualified and is_reopened(comp, Slot(team.id, board))
-
-
 def _changeable_until(comp: Competition, actor: Actor, entry: Entry) -> datetime | None:
     """The team's deadline, if that is still to come and the final is not yet fixed."""
     until = deadline_of(comp, find_team(comp, actor, entry.team))
@@ -353,7 +213,7 @@ def _obstacles(
     comp: Competition, actor: Actor, request: RunRequest, dataset: Dataset, inputs: dict[str, str]
 ) -> dict[int, str]:
     obstacles = {}
-    for entry, earlier in _due(comp, actor, request, dataset, inputs):
+    for entry, earlier in due_entries(comp, actor, request, dataset, inputs):
         allowed = request.allow_unisolated or bool(earlier and earlier.allow_unisolated)
         chosen = request.backend or (earlier.backend if earlier else None)
         try:

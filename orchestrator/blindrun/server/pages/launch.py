@@ -11,7 +11,8 @@ from blindrun.competition.dashboard.readiness import readiness_grid
 from blindrun.competition.data.datasets import find_dataset
 from blindrun.competition.rankings.release import open_until
 from blindrun.competition.records.systems import system_label
-from blindrun.competition.runs.requests import Planned, RunRequest, RunRole, request_runs
+from blindrun.competition.runs.requests import Planned, request_runs
+from blindrun.competition.runs.selection import RunRequest, RunRole
 from blindrun.competition.runs.views import show_run
 from blindrun.server.pages.context import PageContext
 from blindscore.problems import InputError

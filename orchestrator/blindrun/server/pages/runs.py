@@ -20,6 +20,7 @@ from blindrun.competition.records.runs import Run
 from blindrun.competition.records.systems import find_entries, system_of_entry
 from blindrun.competition.runs import actions, views
 from blindrun.competition.runs.downloads import model_download
+from blindrun.competition.runs.files import error_analysis, output_file, read_log
 from blindrun.competition.runs.training import has_stale_model, why_untrainable
 from blindrun.competition.runs.views import RunDetail, RunFilter
 from blindrun.competition.teams.teams import list_teams
@@ -64,7 +65,7 @@ def run_page(context: PageContext) -> Response:
     run = views.show_run(context.comp, context.actor, context.id("run_id"))
     record = views.find_run(context.comp, context.actor, run.id)
     sealed = views.is_sealed(context.actor, record) or bool(run.withheld)
-    data = b"" if sealed else views.read_log(context.comp, context.actor, run.id)
+    data = b"" if sealed else read_log(context.comp, context.actor, run.id)
     has_model = run.training and run.verdict == "ok"
     withdrawn = system_of_entry(context.comp.db, record.entry_id).withdrawn
     return context.show(
@@ -85,7 +86,7 @@ def log(context: PageContext) -> Response:
     comp, actor, run_id = context.comp, context.actor, context.id("run_id")
     offset, shown = context.count("offset"), bool(context.text("shown"))
     back = min(offset, _LOOK_BACK) if shown else 0
-    data = views.read_log(comp, actor, run_id, offset - back)
+    data = read_log(comp, actor, run_id, offset - back)
     headers = {
         "x-attempt": str(len(views.show_run(comp, actor, run_id).attempts)),
         "x-offset": str(offset + len(data[back:])),
@@ -99,7 +100,7 @@ def log(context: PageContext) -> Response:
 
 def output(context: PageContext) -> Response:
     run_id = context.id("run_id")
-    path = views.output_file(context.comp, context.actor, run_id)
+    path = output_file(context.comp, context.actor, run_id)
     if path.is_dir():
         headers = {"content-disposition": f'attachment; filename="run-{run_id}.tar"'}
         pieces = stream_tree(path, f"run-{run_id}")
@@ -112,7 +113,7 @@ def errors(context: PageContext) -> Response:
 
     The sandbox gives it an origin of its own, with no reach to the session.
     """
-    page = views.error_analysis(context.comp, context.actor, context.id("run_id"))
+    page = error_analysis(context.comp, context.actor, context.id("run_id"))
     found = _OWN_POLICY.search(page.partition("</head>")[0])
     policy = html.unescape(found[1]) if found else "default-src 'none'; style-src 'unsafe-inline'"
     header = f"{policy}; frame-ancestors 'none'; sandbox allow-scripts"

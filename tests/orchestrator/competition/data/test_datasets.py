@@ -11,7 +11,7 @@ from blindrun.competition.data.inputs import export_input
 from blindrun.competition.data.resources import add_resource, remove_resource
 from blindrun.competition.maintenance.verify import verify
 from blindrun.competition.runs.downloads import checked_path, find_download
-from blindrun.competition.runs.views import read_log
+from blindrun.competition.runs.files import read_log
 from blindrun.storage.folders import file_digest
 from blindscore import InputError
 from support.command import blindrun

@@ -14,7 +14,8 @@ from blindrun.competition.maintenance.verify import verify
 from blindrun.competition.rankings.rescoring import rescore
 from blindrun.competition.records.runs import change_run
 from blindrun.competition.records.scores import find_scores, insert_score
-from blindrun.competition.runs.views import output_file, show_run
+from blindrun.competition.runs.files import output_file
+from blindrun.competition.runs.views import show_run
 from blindrun.storage import store
 from blindrun.storage.store import Damaged, Store, stage
 from support.command import BLINDRUN, blindrun, blindrun_json

@@ -19,7 +19,9 @@ from blindrun.competition.rankings.standings import detailed_standings
 from blindrun.competition.records.runs import find_runs
 from blindrun.competition.runs import queue, views
 from blindrun.competition.runs.actions import cancel_run
-from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.files import error_analysis, output_file, read_log
+from blindrun.competition.runs.requests import request_runs
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.submissions import building, submit
 from blindrun.competition.submissions.finals import name_final, reopen_final
 from blindrun.competition.submissions.late import late_quota
@@ -99,7 +101,7 @@ def test_a_late_run_shows_its_team_only_what_a_released_run_does(released):
         released, "a", command='cat "$inputDataset"/parses.json; echo 1 > $outputDir/output.json'
     )
     assert (run.verdict, run.attempts, run.problems, run.scores) == ("failed", [], [], None)
-    for read in (views.read_log, views.output_file, views.error_analysis, cancel_run):
+    for read in (read_log, output_file, error_analysis, cancel_run):
         with pytest.raises(Forbidden):
             read(released.comp, released.team("a"), run.id)
 

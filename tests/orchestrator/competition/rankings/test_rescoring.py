@@ -12,8 +12,9 @@ from blindrun.competition.rankings import rescoring
 from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.rescoring import rescore
 from blindrun.competition.runs.actions import supersede_run
+from blindrun.competition.runs.files import output_file
 from blindrun.competition.runs.scoring import record_score
-from blindrun.competition.runs.views import list_runs, output_file, show_run
+from blindrun.competition.runs.views import list_runs, show_run
 from blindrun.storage.folders import MAX_DEPTH
 from blindrun.workers.local import recover
 from blindscore import InputError

@@ -5,13 +5,8 @@ from blindrun.competition.access import Forbidden, NotFound, Refused
 from blindrun.competition.rankings.release import release
 from blindrun.competition.rankings.standings import standings
 from blindrun.competition.runs.actions import cancel_run, send_note
-from blindrun.competition.runs.views import (
-    error_analysis,
-    list_runs,
-    output_file,
-    read_log,
-    show_run,
-)
+from blindrun.competition.runs.files import error_analysis, output_file, read_log
+from blindrun.competition.runs.views import list_runs, show_run
 from blindrun.competition.submissions.systems import choose_final, list_systems
 from support.contest import BOARD, ORGANIZER
 

@@ -11,13 +11,8 @@ from blindrun.competition.maintenance.verify import verify
 from blindrun.competition.records.licences import set_licence
 from blindrun.competition.records.systems import EntryRequest
 from blindrun.competition.runs.actions import cancel_run
-from blindrun.competition.runs.views import (
-    RunFilter,
-    list_runs,
-    model_folder,
-    read_log,
-    show_run,
-)
+from blindrun.competition.runs.files import model_folder, read_log
+from blindrun.competition.runs.views import RunFilter, list_runs, show_run
 from blindrun.competition.submissions.dataset_files import dataset_warnings
 from blindrun.competition.submissions.rules import quota_of
 from blindrun.competition.submissions.snapshot import Origin

@@ -5,7 +5,8 @@ import pytest
 
 from blindrun.competition.audit import list_events
 from blindrun.competition.runs import leases
-from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.requests import request_runs
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.runs.views import list_runs
 from blindrun.competition.submissions.finals import scores_released
 from blindrun.competition.teams.tokens import authenticate

@@ -5,7 +5,8 @@ import tarfile
 import pytest
 
 from blindrun.competition.runs.actions import cancel_run
-from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.requests import request_runs
+from blindrun.competition.runs.selection import RunRequest
 from blindrun.competition.runs.views import list_runs
 from blindrun.competition.submissions.rules import grant
 from blindrun.competition.submissions.systems import list_systems

@@ -1,6 +1,7 @@
 import pytest
 
-from blindrun.competition.runs.requests import RunRequest, request_runs
+from blindrun.competition.runs.requests import request_runs
+from blindrun.competition.runs.selection import RunRequest
 from support.command import blindrun, blindrun_json
 from support.page_reader import finish, submit
 from support.served import ORGANIZER
