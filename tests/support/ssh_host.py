@@ -118,20 +118,20 @@ class Machine:
                 **quiet,
                 **ids,
             )
-        (self.folder / "pid").write_text(str(process.pid))
+        (self.folder / "pid").write_text(f"{process.pid} {_start_time(process.pid)}")
 
     def stop(self):
         """When the first process of its namespace ends, so do all the others."""
         note = self.folder / "pid"
         if not note.exists():
             return
-        pid = int(note.read_text())
-        if str(self.folder).encode() in _command_line(pid):
+        pid, started = map(int, note.read_text().split())
+        if _start_time(pid) == started:
             os.killpg(pid, signal.SIGKILL)
         note.unlink()
         deadline = time.monotonic() + 60
         while not _is_free(self.address):
-            assert time.monotonic() < deadline
+            assert time.monotonic() < deadline, f"{self.address}:{PORT} is still taken"
             time.sleep(0.01)
 
 
@@ -163,11 +163,12 @@ def _copy(source, target):
     subprocess.run(["cp", "-aT", source, target], check=True)
 
 
-def _command_line(pid):
+def _start_time(pid):
+    """It tells a process from a later one of its id. Its command line is empty for a moment."""
     try:
-        return Path(f"/proc/{pid}/cmdline").read_bytes()
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
     except OSError:
-        return b""
+        return None
 
 
 def _is_free(address):
