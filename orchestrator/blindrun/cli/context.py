@@ -2,13 +2,17 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from blindrun.cli.connection import Connection, LocalConnection
+from blindrun.cli.connection import LocalConnection
 from blindrun.competition.access import Actor, local_organizer
 from blindrun.competition.config.settings import CONFIG_FILE
 from blindrun.competition.folder import Competition
+
+if TYPE_CHECKING:
+    from blindrun.cli.http_connection import HttpConnection
 
 
 def local() -> tuple[Competition, Actor]:
@@ -28,7 +32,7 @@ def local() -> tuple[Competition, Actor]:
     return Competition(folder), local_organizer()
 
 
-def connect() -> Connection:
+def connect() -> "LocalConnection | HttpConnection":
     """In order: -C, BLINDRUN_SERVER, the current folder, the server of `blindrun login`."""
     given = click.get_current_context().obj
     if given is None and (os.environ.get("BLINDRUN_SERVER") or _folder() is None):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from blindrun.cli.connection import Connection, LocalConnection
+from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect
 from blindrun.cli.progress import show_build_line
 from blindrun.competition.data.programs import current_program, declared_program, has_changed
@@ -28,6 +28,7 @@ from blindscore.registry import get_task, task_names
 from blindscore.task import AnyTask
 
 if TYPE_CHECKING:
+    from blindrun.cli.http_connection import HttpConnection
     from blindrun.client.http import Client
 
 _WHILE_SCORING = 2 * 3600
@@ -38,11 +39,11 @@ def find_task(name: str) -> AnyTask:
     connection = connect_for_task(name)
     if isinstance(connection, LocalConnection):
         return local_task(connection.comp, name)
-    client = server_client()
+    client = connection.client
     return served_task(client, board_of_task(client, name))
 
 
-def connect_for_task(name: str) -> Connection:
+def connect_for_task(name: str) -> "LocalConnection | HttpConnection":
     try:
         return connect()
     except click.UsageError:
@@ -62,15 +63,6 @@ def local_task(comp: Competition, name: str) -> AnyTask:
         warn("this is the scoring program as it was frozen; `rescore` adopts your changes to it")
     run = partial(_on_copy, runnable(comp, declared, frozen, None).run, comp.config.reading)
     return ProgramTask(name, declared, run, program_revision(declared, frozen))
-
-
-def server_client() -> "Client":
-    from blindrun.client.credentials import current_login
-    from blindrun.client.http import Client
-
-    login = current_login()
-    assert login, "`connect` chose the server"
-    return Client(login.server, login.token)
 
 
 def board_of_task(client: "Client", name: str) -> BoardTerms:

@@ -61,7 +61,7 @@ class HttpConnection:
     """Once the server has answered, reading outlasts its restart. No change is ever sent twice."""
 
     def __init__(self, login: Login) -> None:
-        self._client, self._reached = Client(login.server, login.token), False
+        self.client, self._reached = Client(login.server, login.token), False
 
     def submit(
         self,
@@ -86,14 +86,14 @@ class HttpConnection:
             return self._send(data={**fields, "machine": [origin.where]})
 
         def check(**more: object) -> None:
-            self._client.request("POST", "/systems/check", data={**fields, **more})
+            self.client.request("POST", "/systems/check", data={**fields, **more})
 
         if folder and folder.is_dir():
             # An upload that began in time may go on after the deadline, so it is checked by its id.
             with suppress(Refused):
                 check()
             if sent := send_folder(
-                self._client, team, folder, left_out(described), lambda id: check(upload=id)
+                self.client, team, folder, left_out(described), lambda id: check(upload=id)
             ):
                 return self._send(data={**fields, "upload": [sent]})
             if described.needs_build or described.train:
@@ -127,10 +127,10 @@ class HttpConnection:
         return self._get(f"/builds/{build_id}/result", Submitted)
 
     def cancel_build(self, build_id: int) -> None:
-        self._client.request("POST", f"/builds/{build_id}/cancel")
+        self.client.request("POST", f"/builds/{build_id}/cancel")
 
     def retry_build(self, build_id: int) -> None:
-        self._client.request("POST", f"/builds/{build_id}/retry")
+        self.client.request("POST", f"/builds/{build_id}/retry")
 
     def building(self, team: str) -> AbstractContextManager[object]:
         return nullcontext()
@@ -147,7 +147,7 @@ class HttpConnection:
     def export(self, system: str, target: Path) -> SystemView:
         view, tar = self._get("/system", SystemView, system=system), target.with_name("tar")
         options = {"params": {"system": view.label}, "timeout": _WHILE_FREEZING}
-        with self._client.stream("GET", "/system/files", **options) as sent, tar.open("xb") as file:
+        with self.client.stream("GET", "/system/files", **options) as sent, tar.open("xb") as file:
             file.writelines(sent.iter_bytes())
         (unpacked := target.with_name("stored")).mkdir()
         unpack_exactly(tar, unpacked)
@@ -171,13 +171,13 @@ class HttpConnection:
         return self._get("/downloads", list[Download])
 
     def manifest(self, download: str) -> bytes:
-        return self._client.request("GET", f"/downloads/{quote(download, safe='')}").content
+        return self.client.request("GET", f"/downloads/{quote(download, safe='')}").content
 
     def fetch(self, download: str, checksum: str, offset: int) -> Generator[bytes, None, None]:
         path = f"/downloads/{quote(download, safe='')}/{checksum}"
         headers = {"range": f"bytes={offset}-"} if offset else {}
         try:
-            with self._client.stream("GET", path, headers=headers) as response:
+            with self.client.stream("GET", path, headers=headers) as response:
                 # A proxy may drop the range, and the whole file then comes.
                 skip = 0 if response.status_code == httpx.codes.PARTIAL_CONTENT else offset
                 for piece in response.iter_bytes():
@@ -202,7 +202,7 @@ class HttpConnection:
         return self._log(f"/runs/{run_id}/log", offset)
 
     def cancel(self, run_id: int) -> None:
-        self._client.request("POST", f"/runs/{run_id}/cancel")
+        self.client.request("POST", f"/runs/{run_id}/cancel")
 
     def rank(self, boards: tuple[str, ...], dataset: str | None) -> list[Standing]:
         query = {"board": boards, "dataset": dataset, "statistics": True}
@@ -238,25 +238,25 @@ class HttpConnection:
 
     def _send(self, **options: Any) -> Submitted | BuildView:
         try:
-            response = self._client.request("POST", "/systems", timeout=_WHILE_FREEZING, **options)
+            response = self.client.request("POST", "/systems", timeout=_WHILE_FREEZING, **options)
         except Unreachable as error:
             raise Unreachable(f"{error}. `blindrun systems` shows whether it arrived") from error
         self._reached = True
         if response.status_code == httpx.codes.ACCEPTED:
-            return self._client.decode(response, BuildView)
-        return self._client.decode(response, Submitted)
+            return self.client.decode(response, BuildView)
+        return self.client.decode(response, Submitted)
 
     def _log(self, path: str, offset: int) -> bytes:
         query = {"offset": offset}
-        return self._patiently(lambda: self._client.request("GET", path, params=query).content)
+        return self._patiently(lambda: self.client.request("GET", path, params=query).content)
 
     def _post(self, path: str, body: object, kind: type[_Record]) -> _Record:
-        answer = self._client.post(path, body, kind)
+        answer = self.client.post(path, body, kind)
         self._reached = True
         return answer
 
     def _get(self, path: str, kind: type[_Record], **query: Any) -> _Record:
-        return self._patiently(lambda: self._client.get(path, kind, **query))
+        return self._patiently(lambda: self.client.get(path, kind, **query))
 
     def _patiently(self, read: Callable[[], _Record]) -> _Record:
         give_up = None

@@ -14,7 +14,6 @@ from blindrun.cli.declared_tasks import (
     connect_for_task,
     local_task,
     served_task,
-    server_client,
 )
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
@@ -35,7 +34,7 @@ def terms_of(board: str | None, options: dict[str, Any]) -> dict[str, Any]:
     if isinstance(connection, LocalConnection):
         terms = _from_folder(connection.comp, board, options)
         return terms | {"task": local_task(connection.comp, terms["task"])}
-    client = server_client()
+    client = connection.client
     served = _served_board(client, board) if board else board_of_task(client, options["task"])
     return _from_server(served, options) | {"task": served_task(client, served)}
 

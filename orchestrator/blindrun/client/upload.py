@@ -21,7 +21,7 @@ from blindrun.competition.access import NotFound
 from blindrun.competition.submissions import uploads
 from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.uploads import BATCH_SIZE, Piece
-from blindrun.storage.archives import is_archive, is_litter, stream_tree
+from blindrun.storage.archives import is_archive, is_macos_metadata, stream_tree
 from blindrun.storage.digest_cache import scan_folder
 from blindrun.storage.folders import Ignores, open_regular, walk
 from blindrun.storage.listing import Item, encode_listing
@@ -64,7 +64,7 @@ def send_folder(
     except NotFound:
         return None
     listing = scan_folder(
-        folder, lambda path: is_litter(path) or ignores(path), cache_folder(), limits
+        folder, lambda path: is_macos_metadata(path) or ignores(path), cache_folder(), limits
     )
     manifest, files = encode_listing(listing), {item.content: item for item in listing if item.size}
 

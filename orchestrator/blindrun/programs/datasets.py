@@ -25,7 +25,7 @@ from blindscore.units import MB
 
 INPUT, REFERENCE = "input_data", "reference_data"
 
-_LITTER = (".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".git", ".ipynb_checkpoints")
+_TOOL_METADATA = (".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".git", ".ipynb_checkpoints")
 _LARGEST_TEXT = 64 * MB
 _REMEDY = "Every system can read it. Unless it holds no label, take it out, and `dataset update`."
 
@@ -55,7 +55,7 @@ def copy_folder(source: Path, target: Path, limits: ReadLimits) -> None:
     """Into the new folder `target`, without what file managers leave behind."""
     target.mkdir()
     copy_tree(source, target, limits)
-    leave_out(target, is_litter)
+    leave_out(target, is_tool_metadata)
     normalize_modes(target)
     if links := links_leaving(target):
         raise InputError(f"{source / links[0]} is a link out of {source}; put the file there")
@@ -83,13 +83,16 @@ def copy_output(output: Path, scratch: Path, limits: ReadLimits) -> Path:
 
 def reference_digest(folder: Path) -> str:
     """Of names and contents alone, so that it survives a copy to any file system."""
-    names = [name for name, status in walk(folder, is_litter) if stat.S_ISREG(status.st_mode)]
+    names = [
+        name for name, status in walk(folder, is_tool_metadata) if stat.S_ISREG(status.st_mode)
+    ]
     return entries_digest(("reference", name, file_digest(folder / name)) for name in names)
 
 
-def is_litter(path: str) -> bool:
+def is_tool_metadata(path: str) -> bool:
+    """Other hidden files stay, since a scoring program may read them."""
     name = path.rstrip("/").rpartition("/")[2]
-    return name in _LITTER or name.startswith("._")
+    return name in _TOOL_METADATA or name.startswith("._")
 
 
 def files_in(folder: Path) -> list[str]:

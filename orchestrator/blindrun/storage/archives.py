@@ -116,7 +116,7 @@ def unpack(
                     kind="file", size=original.stat().st_size, open=partial(io.FileIO, original)
                 )
             allowance.spend(member.size)
-            if not exact and is_litter(member.name):
+            if not exact and is_macos_metadata(member.name):
                 continue
             if member.kind == "special":
                 raise InputError(f"{label}: {member.name} is a pipe or device, not a file")
@@ -313,7 +313,7 @@ def refuse_long_name(name: str, label: str) -> None:
         raise InputError(f"{label}: the name {name[:60]!r}… is too long")
 
 
-def is_litter(name: str) -> bool:
+def is_macos_metadata(name: str) -> bool:
     return any(p in ("__MACOSX", ".DS_Store") or p.startswith("._") for p in name.split("/"))
 
 

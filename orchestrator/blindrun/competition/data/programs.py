@@ -24,7 +24,7 @@ from blindrun.competition.records.programs import (
     scored_keys,
 )
 from blindrun.environments.lock import Lock
-from blindrun.programs.datasets import is_litter
+from blindrun.programs.datasets import is_tool_metadata
 from blindrun.programs.declaration import ProgramDeclaration, command_in
 from blindrun.storage.folders import copy_tree, leave_out, links_leaving, tree_digest, walk
 from blindrun.storage.store import Staged
@@ -148,7 +148,7 @@ def _refuse_gold(comp: Competition, folder: Path) -> None:
 
 
 def _is_left_out(path: str) -> bool:
-    return is_litter(path) or f"/{path}".endswith(tuple(f"/{name}" for name in _CACHES))
+    return is_tool_metadata(path) or f"/{path}".endswith(tuple(f"/{name}" for name in _CACHES))
 
 
 def _copied(comp: Competition, folder: Path, scratch: Path) -> Path:
