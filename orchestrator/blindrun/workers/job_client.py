@@ -54,6 +54,8 @@ class JobClient:
         if self.log_file is None or not self._log_lock.acquire(blocking=everything):
             return
         try:
+            if everything:
+                self._log_sent = 0
             with self.log_file.open("rb") as log:
                 log.seek(self._log_sent)
                 while piece := log.read(_LOG_PIECE):
@@ -70,7 +72,6 @@ class JobClient:
     def hand_in(self, result: HandIn, output: Path | None) -> None:
         def send() -> None:
             # All of it again: a server that died while scoring may have lost either file.
-            self._log_sent = 0
             self.send_log(everything=True)
             if output and output.is_dir():
                 content = stream_tree(output, "output")

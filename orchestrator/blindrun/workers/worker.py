@@ -13,7 +13,7 @@ from blindrun.backends.common.gpus import count_free
 from blindrun.backends.interface import Backend, Gpu, Outcome, Stopped
 from blindrun.backends.registry import open_backend
 from blindrun.backends.settings import BackendSettings
-from blindrun.client.http import Client
+from blindrun.client.http import Client, Unreachable
 from blindrun.client.protocol import Unauthenticated
 from blindrun.competition.access import NotFound
 from blindrun.jobs.assignment import (
@@ -102,7 +102,7 @@ class WorkerProcess:
         try:
             self._check_in(self._offer)
             for link in list(self._jobs):
-                with suppress(NotFound):
+                with suppress(NotFound, Unreachable):
                     link.send_log()
         except Unauthenticated:
             raise
@@ -153,7 +153,7 @@ class WorkerProcess:
                 link.hand_in(HandIn(ending, outcome), output)
             _log.info("run %d: %s", run_id, ending if ending == "finished" else outcome.detail)
         except (NotFound, Stopped):
-            _log.warning("run %d: its lease was lost, so its result is dropped", run_id)
+            _log.warning("run %d: its lease was lost, or its result had already arrived", run_id)
         except (InputError, OSError) as error:
             _log.warning("run %d: its result could not be handed in: %s", run_id, error)
         finally:

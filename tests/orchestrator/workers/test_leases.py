@@ -1,3 +1,4 @@
+import errno
 import json
 import time
 
@@ -6,7 +7,7 @@ from msgspec import to_builtins
 
 from blindrun.backends.interface import Mount, Outcome
 from blindrun.competition.access import Forbidden, NotFound
-from blindrun.competition.runs import leases
+from blindrun.competition.runs import leases, queue
 from blindrun.competition.runs.backend_checks import admit
 from blindrun.competition.runs.views import show_run
 from blindrun.competition.runs.workers import add_worker
@@ -133,6 +134,40 @@ def test_a_worker_cannot_declare_a_run_ok_without_an_output(contest, comp):
     claimed = HandIn("finished", Outcome(verdict="ok", output_name="output.json"))
     with pytest.raises(InputError, match="output must be sent"):
         leases.hand_in(comp, actor, job.job_id, claimed)
+
+
+def test_a_repeated_hand_in_leaves_alone_the_output_that_is_being_scored(
+    contest, comp, tmp_path, monkeypatch
+):
+    actor, upload = worker(comp, "w"), tmp_path / "upload"
+    job = leases.claim_run(comp, actor, contest.queue("dev")[0])
+    result = HandIn("finished", Outcome(verdict="ok", output_name="output.json"))
+    score_run, refusals = queue.score_run, []
+
+    def send_output():
+        upload.write_text("not JSON")
+        leases.receive_output(comp, actor, job.job_id, upload)
+
+    def score_while_the_worker_repeats(*arguments):
+        monkeypatch.undo()
+        for repeat in (
+            lambda: leases.receive_log(comp, actor, job.job_id, 0, b"log"),
+            send_output,
+            lambda: leases.hand_in(comp, actor, job.job_id, result),
+        ):
+            try:
+                repeat()
+            except OSError as error:
+                refusals.append(error.errno)
+        return score_run(*arguments)
+
+    monkeypatch.setattr(queue, "score_run", score_while_the_worker_repeats)
+    send_output()
+    leases.hand_in(comp, actor, job.job_id, result)
+    assert refusals == [errno.EBUSY] * 3
+    run = show_run(comp, ORGANIZER, job.run_id)
+    assert (run.verdict, len(run.judgements)) == ("invalid_output", 1)
+    assert list(comp.inboxes.iterdir()) == []
 
 
 def test_the_cache_drops_the_least_recently_used_but_nothing_in_use(tmp_path):

@@ -3,10 +3,12 @@
 A worker reaches a system or an input only through an attempt that it holds, and never the gold.
 """
 
+import errno
 import secrets
 import stat
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -27,7 +29,7 @@ from blindrun.jobs.assignment import Assignment, fault
 from blindrun.jobs.messages import PROTOCOL, CheckIn, HandIn, Orders
 from blindrun.storage.archives import unpack
 from blindrun.storage.folders import remove, walk
-from blindrun.storage.scratch import is_held
+from blindrun.storage.scratch import holding, is_held
 from blindscore.limits import ReadLimits
 from blindscore.problems import InputError
 from blindscore.units import KB
@@ -39,6 +41,7 @@ SERVER_BACKENDS = ("ssh",)
 """The server runs these itself: their keys, seal commands and quarantines are in its folder."""
 
 _LOG_NOTICES = 64 * KB  # A capped log also holds the backend's own remarks.
+_INBOX_LOCK = "lock"
 
 
 def check_in(comp: Competition, actor: Actor, message: CheckIn, protocol: int = PROTOCOL) -> Orders:
@@ -93,20 +96,22 @@ def part_of_job(comp: Competition, actor: Actor, job_id: str, part: Part, digest
 
 def output_allowance(comp: Competition, actor: Actor, job_id: str) -> int:
     run = _held(comp, actor, job_id).run
+    if is_held(comp.inboxes / job_id / _INBOX_LOCK):
+        raise _busy()
     return run.limits.output if output_names_of(comp, run) else tar_allowance(run.limits.output)
 
 
 def receive_output(comp: Competition, actor: Actor, job_id: str, upload: Path) -> None:
     """The output file, or a tar of the folder `output` if the job has no output names."""
     run = _held(comp, actor, job_id).run
-    target = _inbox(comp, job_id) / "output"
-    if output_names_of(comp, run):
-        upload.rename(target)
-        return
-    with comp.store.staging.temporary() as scratch:
-        output = unpack_output(upload, scratch, run.limits.output)
-        remove(target)
-        output.rename(target)
+    with _inbox(comp, job_id) as inbox:
+        if output_names_of(comp, run):
+            upload.rename(inbox / "output")
+            return
+        with comp.store.staging.temporary() as scratch:
+            output = unpack_output(upload, scratch, run.limits.output)
+            remove(inbox / "output")
+            output.rename(inbox / "output")
 
 
 def tar_allowance(output_size: int) -> int:
@@ -127,28 +132,34 @@ def receive_log(comp: Competition, actor: Actor, job_id: str, offset: int, data:
     room = _held(comp, actor, job_id).run.limits.log + _LOG_NOTICES - offset
     if offset < 0 or room < 0:
         raise InputError("the offset lies outside the log")
-    path = _inbox(comp, job_id) / "log"
-    path.touch()
-    with path.open("r+b") as log:
-        log.seek(offset)
-        log.write(data[:room])
+    with _inbox(comp, job_id) as inbox:
+        (inbox / "log").touch()
+        with (inbox / "log").open("r+b") as log:
+            log.seek(offset)
+            log.write(data[:room])
 
 
 def hand_in(comp: Competition, actor: Actor, job_id: str, result: HandIn) -> None:
     """NotFound if the attempt has been superseded: a late result changes nothing."""
     run = _held(comp, actor, job_id).run
-    outcome, inbox = result.outcome, _inbox(comp, job_id)
+    with _inbox(comp, job_id) as inbox:
+        output, log = inbox / "output", inbox / "log"
+        _check_result(comp, run, result, output)
+        end_attempt(comp, job_id, result.ending, result.outcome, output=output, log=log)
+        remove(inbox)
+
+
+def _check_result(comp: Competition, run: Run, result: HandIn, output: Path) -> None:
+    outcome = result.outcome
     if result.ending == "finished":
         if outcome.verdict in ("invalid_output", "infrastructure_error"):
             raise InputError(f"a finished job cannot have the verdict {outcome.verdict}")
         names = output_names_of(comp, run) or (None,)
-        has_output = outcome.output_name in names and (inbox / "output").exists()
+        has_output = outcome.output_name in names and output.exists()
         if outcome.verdict == "ok" and not has_output:
             raise InputError("an ok job's output must be sent first")
     elif result.ending == "cancelled" or outcome.verdict != "infrastructure_error":
         raise InputError("a job that did not finish has no verdict of its own")
-    end_attempt(comp, job_id, result.ending, outcome, output=inbox / "output", log=inbox / "log")
-    remove(inbox)
 
 
 def expire_leases(comp: Competition, listening_since: float | None) -> None:
@@ -188,6 +199,16 @@ def _held(comp: Competition, actor: Actor, job_id: str) -> _Held:
     return _Held(attempt, find_runs(comp.db, id=attempt.run_id)[0])
 
 
-def _inbox(comp: Competition, job_id: str) -> Path:
-    (comp.inboxes / job_id).mkdir(parents=True, exist_ok=True)
-    return comp.inboxes / job_id
+@contextmanager
+def _inbox(comp: Competition, job_id: str) -> Iterator[Path]:
+    """For one request at a time. A worker that was cut off sends all again, even during scoring."""
+    inbox = comp.inboxes / job_id
+    inbox.mkdir(parents=True, exist_ok=True)
+    with holding(inbox / _INBOX_LOCK) as held:
+        if not held:
+            raise _busy()
+        yield inbox
+
+
+def _busy() -> OSError:
+    return OSError(errno.EBUSY, "an earlier request about this job is still being served")
