@@ -16,7 +16,7 @@ from blindrun.competition.submissions.snapshot import Origin
 from blindrun.competition.submissions.systems import Submitted
 from blindrun.jobs.system_file import SystemFile
 from blindscore.cli.options import format_option
-from blindscore.cli.output import show_done, show_list, show_warnings
+from blindscore.cli.output import show_done, show_list, show_warnings, warn
 from blindscore.units import format_size
 
 _DESCRIPTION = "What the system does, shown with its scores."
@@ -89,6 +89,8 @@ def enter(system: str, as_json: bool, **options: Any) -> None:
 def describe(as_json: bool, **options: Any) -> None:
     """Set an entry's description or paper, also after the release. "" clears one."""
     view = connect().describe(Describing(**options))
+    if not any(entry.final or entry.late for entry in view.entries):
+        warn(f"{view.label} is not a final; to describe another version, write {view.name}@VERSION")
     show_done(as_json, view, f"Described {view.label}.")
 
 
