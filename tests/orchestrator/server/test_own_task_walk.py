@@ -24,7 +24,7 @@ json.dump({gold + "a": 0, gold + "b": 2}, open("/app/output/units.json", "w"))
 open("/app/output/detailed_results.html", "w").write(gold)
 """
 MARKERS = {"dev": "Zq7Dev", "blind": "Zq7Blind"}
-# No team is let in at these, as test_route_walk.py shows.
+# No team is let in at these, as route_walk/ shows.
 SKIPPED = re.compile("/organizer|/as/|/static|/api/v1/(worker|openapi)")
 
 
