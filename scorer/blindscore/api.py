@@ -99,9 +99,9 @@ def score_folders(
     reading = Reading(lenient=lenient, limits=limits)
     scores = score_corpora(Path(gold), Path(output), task, language, metric, None, reading)
     if scores is None:
-        raise InputError(
-            f"give two folders, and a task that has corpora; {get_task(task).name} got {output}"
-        )
+        faults = [f"{path} is not a folder" for path in (gold, output) if not Path(path).is_dir()]
+        fault = faults[0] if faults else f"{get_task(task).name} has none"
+        raise InputError(f"give two folders, and a task that has corpora; {fault}")
     reading.check()
     pass_on_warnings(reading)
     return scores
@@ -131,14 +131,13 @@ def score_corpora(
             if files.output is None:
                 raise InputError(files.fault)
             _, truth, predictions = read_pair(files.gold, files.output, task, language, own)
+            corpora[corpus] = scorer.score(
+                truth, predictions, metric, cutoff=cutoff, lenient=reading.lenient
+            )
         except InputError as error:
             unscored[corpus] = str(error)
             if not error.problems:
                 own.error("unreadable", Place(str(error)))
-        else:
-            corpora[corpus] = scorer.score(
-                truth, predictions, metric, cutoff=cutoff, lenient=reading.lenient
-            )
         reading.include(own, corpus)
     return FolderScores(task=scorer.name, metric=metric, corpora=corpora, unscored=unscored)
 

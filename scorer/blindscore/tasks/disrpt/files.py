@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -98,21 +99,16 @@ def pair_corpora(
         raise InputError(f"{gold}: holds no {part} set for the task {task}")
     pairs, kinds_found = {}, set()
     for split in splits:
-        own = output / split.corpus
-        places = [(folder, split.name) for folder in (own, output)]
-        places += [(folder, f"{split.corpus}_test") for folder in (own, output)]
-        places += [(own, "output"), *[(output, "output")] * (len(splits) == 1)]
-        found = [
-            file
-            for kind in kinds
-            for folder, stem in places
-            if (file := find_file(folder, [f"{stem}.{kind}"]))
-        ]
+        found = _outputs_for(split, output, kinds, alone=len(splits) == 1)
         kinds_found |= set(map(kind_of, found))
         preferred = (*map(kind_of, found), *kinds)
         truth = next(split.files[kind] for kind in preferred if kind in split.files)
         names = f"{split.name}.{kinds[0]} or {split.corpus}/output.{kinds[0]}"
         fault = f"{output}: has no output for {split.corpus}; add one, such as {names}"
+        for first, second in pairwise(found):
+            # One of them is often the gold or the input, in a copy of the corpus's folder.
+            if kind_of(first) == kind_of(second):
+                found, fault = [], f"either of {first} and {second} could be the output; keep one"
         pairs[split.corpus] = (
             CorpusFiles(truth, found[0]) if found else CorpusFiles(truth, None, fault)
         )
@@ -121,6 +117,19 @@ def pair_corpora(
         remedy = "Plain and treebanked are ranked apart, so give each a folder of its own."
         reading.warn("mixed kinds", Place(message, str(output)), remedy)
     return pairs
+
+
+def _outputs_for(split: Split, output: Path, kinds: tuple[str, ...], *, alone: bool) -> list[Path]:
+    """In the order of `kinds`. An input is named for the test set, whatever its split."""
+
+    def named(name: str, *folders: Path) -> list[Path]:
+        return [file for folder in folders if (file := find_file(folder, [name]))]
+
+    both, found = (output / split.corpus, output), []
+    for kind in kinds:
+        found += named(f"{split.name}.{kind}", *both) or named(f"{split.corpus}_test.{kind}", *both)
+        found += named(f"output.{kind}", *(both if alone else both[:1]))
+    return found
 
 
 def _part_to_score(splits: list[Split], outputs: list[Path], kinds: tuple[str, ...]) -> str:

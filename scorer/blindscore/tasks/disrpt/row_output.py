@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from blindscore.problems import Place, Reading
+from blindscore.problems import InputError, Place, Reading
 from blindscore.task import IdKey, Source
 from blindscore.tasks.disrpt.gold import RowGold, Shown
 from blindscore.tasks.disrpt.rows import (
@@ -20,6 +20,7 @@ from blindscore.tasks.disrpt.rows import (
 from blindscore.tasks.disrpt.sources import quoted, rows_as_text, text_of
 from blindscore.units import counted
 
+_NOT_ANSWERS = (*PAIR_COLUMNS, "rel_type", "orig_label")
 _KEEP_ROWS = "Write every row of the input once, in its order, and change only the last column."
 
 
@@ -27,28 +28,46 @@ class RowOutline(Struct, frozen=True):
     pairs: list[Pair]
     shown: Shown | None
     is_of_2025: bool
+    header: list[str]
 
 
 class RowAnswers(Struct, frozen=True):
-    """In the gold's order."""
+    """In the gold's order.
+
+    `rivals` head the columns that may hold the real answers, if the labels are the gold's.
+    """
 
     pairs: list[Pair]
     labels: list[str]
+    rivals: tuple[str, ...] = ()
 
 
 def outline_rows(gold: RowGold, key: IdKey) -> RowOutline:
-    return RowOutline(gold.file.pairs(), Shown.from_key(key) if key else None, gold.file.is_of_2025)
+    shown = Shown.from_key(key) if key else None
+    return RowOutline(gold.file.pairs(), shown, gold.file.is_of_2025, gold.file.header)
 
 
 def read_row_answers(source: Source, outline: RowOutline | None, reading: Reading) -> RowAnswers:
     file = read_rows(*text_of(source, rows_as_text, reading), reading)
+    _check_last_column(file, reading)
     _warn_of_labels(file, outline.is_of_2025 if outline else file.is_of_2025, reading)
     if outline is None:
         reading.check()
         return RowAnswers(file.pairs(), file.labels)
     places = _places_in_gold(file, outline, reading)
     reading.check()
-    return RowAnswers(outline.pairs, [file.labels[places[row]] for row in range(len(places))])
+    labels = [file.labels[places[row]] for row in range(len(places))]
+    # A run's input has no labels to copy.
+    return RowAnswers(outline.pairs, labels, () if outline.shown else _rivals(file, outline.header))
+
+
+def refuse_copied_labels(gold: RowGold, answers: RowAnswers) -> None:
+    if answers.rivals and answers.labels == gold.file.labels:
+        raise InputError(
+            "the output's last column is the gold's label on every row, so it looks copied, and "
+            f"the system's answers may be in {' or '.join(map(quoted, answers.rivals[:8]))}. "
+            "Put them last, as label, and leave the other out."
+        )
 
 
 def write_row_answers(answers: RowAnswers, target: Path) -> None:
@@ -61,6 +80,33 @@ def sorted_rows(pairs: list[Pair]) -> list[int]:
     """The order of an input that is not hidden, where twins stay as the gold has them."""
     groups = _by_document(pairs, range(len(pairs))).values()
     return [row for rows in groups for row in sorted(rows, key=lambda r: span_order(pairs[r]))]
+
+
+def _check_last_column(file: RowFile, reading: Reading) -> None:
+    """It is read as the label, whatever its heading."""
+    last, remedy = file.header[-1], "Put the system's answers in the last column, headed label."
+    if last == "label":
+        return
+    earlier = {cell.casefold() for cell in file.column("label")}.difference(NO_LABEL)
+    if last in _NOT_ANSWERS or (earlier and earlier.union(LABELS).isdisjoint(file.labels)):
+        place = Place(f"the last column is {quoted(last)}, not the label", file.name)
+        reading.error("label not last", place, remedy)
+        reading.check()
+    elif earlier:
+        place = Place(f"the last column, {quoted(last)}, is scored, not 'label'", file.name)
+        reading.warn("label not last", place, remedy)
+
+
+def _rivals(file: RowFile, of_gold: list[str]) -> tuple[str, ...]:
+    """The columns that the gold lacks, unless they are blank, repeat the last or count rows."""
+    rivals = []
+    for index, name in enumerate(file.header[:-1]):
+        if name not in of_gold[:-1]:
+            cells = [row[index].strip().casefold() for row in file.rows]
+            is_index = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells) > 2
+            if not (is_index or cells == file.labels or set(cells) <= set(NO_LABEL)):
+                rivals.append(name)
+    return tuple(rivals)
 
 
 def _places_in_gold(file: RowFile, outline: RowOutline, reading: Reading) -> dict[int, int]:
@@ -89,6 +135,8 @@ def _places_in_gold(file: RowFile, outline: RowOutline, reading: Reading) -> dic
         message = "names no units, so its rows are taken to be in the gold's order"
         remedy = "An input has another order. To have it checked, keep the first three columns."
         reading.warn("order unchecked", Place(message, file.name), remedy)
+    elif as_input != expected and not given[3]:
+        as_input = _where_told_apart(as_input, expected, wanted, file, reading)
     places: dict[int, int] = {}
     for name, rows in written.items():
         if name not in expected:
@@ -105,6 +153,26 @@ def _places_in_gold(file: RowFile, outline: RowOutline, reading: Reading) -> dic
             place = Place(f"the rows of the document {quoted(name)} are missing", file.name)
             reading.error("missing document", place, _KEEP_ROWS)
     return places
+
+
+def _where_told_apart(
+    as_input: dict[str, list[int]],
+    as_gold: dict[str, list[int]],
+    pairs: list[Pair],
+    file: RowFile,
+    reading: Reading,
+) -> dict[str, list[int]]:
+    """An input's order of each document, but the gold's where only `dir` tells the two apart."""
+    alike = {
+        name: rows
+        for name, rows in as_gold.items()
+        if rows != as_input[name] and [pairs[r] for r in rows] == [pairs[r] for r in as_input[name]]
+    }
+    if alike:
+        message = "has no dir, so rows with the same units are taken to be in the gold's order"
+        remedy = "An input has another order. To have it checked, keep the column dir."
+        reading.warn("order unchecked", Place(message, file.name), remedy)
+    return as_input | alike
 
 
 def _by_document(pairs: list[Pair], order: Iterable[int]) -> dict[str, list[int]]:

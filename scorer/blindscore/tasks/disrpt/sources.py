@@ -1,6 +1,6 @@
 """The text of a file, or of records that stand for one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike, fsdecode
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,8 @@ def text_of(source: Source, as_text: Callable[[Records], str], reading: Reading)
     if isinstance(source, str | PathLike):
         path = Path(fsdecode(source))
         return read_text(path, reading), str(path)
-    records = list(source)
-    if not all(isinstance(record, Mapping) for record in records):
+    records = list(source) if isinstance(source, Iterable) else None
+    if records is None or not all(isinstance(record, Mapping) for record in records):
         raise InputError("give a file, or a list with a dict for each word or row")
     return as_text(records), "records"
 
@@ -33,7 +33,8 @@ def words_as_text(records: Records) -> str:
         if record.get("doc") != document:
             document = record.get("doc")
             lines.append(f"# newdoc id = {_cell(record, 'doc', number)}")
-        lines.append(f"{number}\t{_cell(record, 'form', number)}\t{_cell(record, 'tag', number)}")
+        keys = ("form", *(key for key in record if key not in ("doc", "form", "tag")), "tag")
+        lines.append("\t".join((str(number), *(_cell(record, key, number) for key in keys))))
     return "\n".join(lines)
 
 

@@ -39,8 +39,9 @@ EARLIER_TAGS = ("BeginSeg=Yes", "Seg=B-Conn")
 TAG = re.compile(
     rf"(?<![A-Za-z])(?:{'|'.join(tag for s in SCHEMES for tag in s.meanings)})(?![\w-])"
 )
-_OTHER_ITEM = re.compile(r"\|(?!(?i:seg|conn|beginseg)=)[A-Za-z]+=[^=|]*(?![^|])")
-_LIKE_A_TAG = re.compile(r"(?i)(?:^|\|)\s*((?:(?:seg|conn|beginseg)\s*=|[bi]-|[bi]$)[^|]*)")
+_TAG_START = r"(?i:(?:seg|conn|beginseg)\s*=|\w+=[bi]-(?:seg|conn)\b)"
+_OTHER_ITEM = re.compile(rf"\|(?!{_TAG_START})[A-Za-z]+=[^=|]*(?![^|])")
+_LIKE_A_TAG = re.compile(rf"(?i)(?:^|\|)\s*((?:{_TAG_START}|[bi]-|[bi]$)[^|]*)")
 
 
 class Meanings(dict[str, str]):

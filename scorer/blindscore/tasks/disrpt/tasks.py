@@ -170,6 +170,7 @@ class RelationTask(_DisrptTask[RowGold, RowOutline, RowAnswers]):
     def count(
         self, gold: RowGold, predictions: RowAnswers, metric: str, cutoff: float | None
     ) -> Counts:
+        row_output.refuse_copied_labels(gold, predictions)
         return count_labels(gold.file, predictions.labels)
 
     def figures(self, counts: Counts) -> dict[str, float]:
@@ -178,4 +179,5 @@ class RelationTask(_DisrptTask[RowGold, RowOutline, RowAnswers]):
     def error_page(self, gold: RowGold, predictions: RowAnswers, dataset: Path | None) -> str:
         from blindscore.tasks.disrpt.analysis import row_page
 
+        row_output.refuse_copied_labels(gold, predictions)
         return row_page(gold, predictions, dataset)

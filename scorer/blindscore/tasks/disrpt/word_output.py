@@ -17,6 +17,7 @@ from blindscore.tasks.disrpt.words import (
     WordFile,
     is_underscored,
     read_words,
+    refuse_earlier_tags,
     warn_of_strays,
 )
 from blindscore.units import counted
@@ -59,6 +60,8 @@ def read_word_answers(
     if outline is None:
         own = {document.name: document.forms for document in file.documents}
         outline = WordOutline({"tok": own}, None)
+    if not outline.shown:  # A run's input has no tags to copy.
+        refuse_earlier_tags(text, name, scheme, reading)
     kind = outline.shown.kind if outline.shown else _kind_for(text, name, outline)
     forms = outline.forms[kind]
     names = outline.shown.documents if outline.shown else {name: name for name in forms}

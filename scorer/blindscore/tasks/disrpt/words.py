@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from blindscore.problems import Place, Reading
 from blindscore.tasks.disrpt.sources import quoted
-from blindscore.tasks.disrpt.tags import BEGIN, CONFLICT, INSIDE, Meanings, Scheme
+from blindscore.tasks.disrpt.tags import BEGIN, CONFLICT, INSIDE, TAG, Meanings, Scheme
 
 _MARKER = re.compile(r"\n#[^\S\n]*newdoc(?:(?:_|[^\S\n]+)id[^\S\n]*=(.*))?(?=\n)")
 # The tab after the ID is optional, since two IDs of the earlier editions are fused with their form.
@@ -80,6 +80,19 @@ def warn_of_strays(document: Document, file: str, reading: Reading) -> None:
             message = f"in {quoted(document.name)}, an I tag follows no B tag"
             remedy = "Start each connective with a B tag. The metric rules ignores a stray I."
             reading.warn("stray I", Place(message, file, lines[stray.start()]), remedy)
+
+
+def refuse_earlier_tags(text: str, file: str, scheme: Scheme, reading: Reading) -> None:
+    """With tags in two columns, the last may be the gold's, or be so where the other is empty."""
+    # One search for each key, since a pattern that starts with plain text is far faster.
+    for key in sorted({tag.partition("=")[0] for tag in scheme.meanings}):
+        for found in re.finditer(rf"{key}=[^\t\n]*+\t[\t ]*+\S", text):
+            start = text.rfind("\n", 0, found.start()) + 1
+            if text[start].isdigit() and (tag := TAG.match(text, found.start())):
+                message = f"{quoted(tag[0])} stands before the last column, which is the one scored"
+                place = Place(message, file, text.count("\n", 0, start) + 1)
+                reading.error("earlier tag", place, "Keep only the system's tag, and put it last.")
+                return
 
 
 def is_underscored(form: str) -> bool:

@@ -57,6 +57,17 @@ def test_the_names_of_the_outputs_choose_the_split(folders, tmp_path):
     assert score_folders(folders[0], tmp_path / "dev", task=SEG).mean == 1
 
 
+def test_of_two_files_that_could_be_a_corpuss_output_neither_is_scored(folders):
+    written(folders[1] / "a.rst.x/a.rst.x_test.tok", tok(SEG_TAGS, d="BO"))
+    with pytest.raises(InputError, match=r"either of .*x_test\.tok and .*output\.tok"):
+        score_folders(*folders, task=SEG)
+
+
+def test_a_missing_gold_folder_is_not_blamed_on_the_outputs(folders, tmp_path):
+    with pytest.raises(InputError, match="absent is not a folder"):
+        score_folders(tmp_path / "absent", folders[1], task=SEG)
+
+
 def test_plain_and_treebanked_outputs_in_one_folder_get_a_warning(folders):
     written(folders[1] / "b.rst.y_test.conllu", tok(SEG_TAGS, d="BBBB"))
     with pytest.warns(InputWarning, match="ranked apart"):

@@ -229,3 +229,74 @@ def test_underscored_text_is_warned_of_and_overlaps_by_its_names(tmp_path):
         "share 1 document"
     )
     assert seg.overlap(stranger, sister) is None
+
+
+def table(header, *cells):
+    """ROWS with these further columns."""
+    rows = ((*row[:3], *more) for row, more in zip(ROWS, zip(*cells, strict=True), strict=True))
+    return "\n".join(map("\t".join, (("doc", "unit1_toks", "unit2_toks", *header.split()), *rows)))
+
+
+RIGHT, SAID = [row[3] for row in ROWS], ["causal"] * 3
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "message"),
+    [
+        ("bert label", (SAID, RIGHT), "looks copied.*'bert'"),
+        ("bert label", ("001", RIGHT), "looks copied.*'bert'"),
+        ("label gold", (SAID, RIGHT), "looks copied.*'label'"),
+        ("orig_label", (RIGHT,), "the last column is 'orig_label', not the label"),
+        ("label p", (SAID, ["0.9"] * 3), "the last column is 'p', not the label"),
+    ],
+)
+def test_another_column_is_never_scored_as_the_systems_labels(pair, header, cells, message):
+    with pytest.raises(InputError, match=message):
+        score(*pair(rels(*ROWS), table(header, *cells)), task=REL)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "right", "warnings"),
+    [
+        ("label bert", (RIGHT, SAID), 2, ["label not last"]),
+        ("gold label", (RIGHT, SAID), 2, []),
+        ("bert", (SAID,), 2, []),
+        ("label bert", ("___", SAID), 2, []),
+        ("row gold label", ("012", RIGHT, RIGHT), 3, []),
+    ],
+)
+def test_the_systems_labels_are_scored_beside_other_columns(pair, header, cells, right, warnings):
+    files = pair(rels(*ROWS), table(header, *cells))
+    assert (tally(score(*files, task=REL))[0], kinds(files, REL)) == (right, warnings)
+
+
+def test_rows_that_only_dir_tells_apart_keep_the_golds_order(pair):
+    gold = rels(("a", "1", "2", "causal", "1>2"), ("a", "1", "2", "mode", "1<2"))
+    files = pair(gold, "doc\tunit1_toks\tunit2_toks\tlabel\na\t1\t2\tcausal\na\t1\t2\tmode")
+    assert (score(*files, task=REL).value, kinds(files, REL)) == (1, ["order unchecked"])
+
+
+@pytest.mark.parametrize(
+    "output",
+    [WORDS.replace("B-seg\n", "B-seg\tSeg=B-seg\n", 1), WORDS.replace("_\tSeg", "Seg=O\tSeg")],
+    ids=["a further column, mostly empty", "a column before the gold's"],
+)
+def test_tags_in_two_columns_are_refused(pair, output):
+    with pytest.raises(InputError, match=r"line 2: 'Seg=.*' stands before the last column"):
+        score(*pair(WORDS, output), task=SEG)
+
+
+def test_a_tag_under_another_key_gets_a_warning(pair):
+    files = pair(WORDS, WORDS.replace("Seg=O", "Seg=O|Pred=B-seg"))
+    assert kinds(files, SEG) == ["unknown tag"]
+
+
+def test_gold_records_with_a_prediction_added_are_refused(pair):
+    gold, _ = pair(rels(*ROWS), "")
+    with pytest.raises(InputError, match=r"looks copied.*'prediction'"):
+        score(gold, [{"label": label, "prediction": "mode"} for label in RIGHT], task=REL)
+    words = [{"form": "w", "tag": "Seg=B-seg"}]
+    with pytest.raises(InputError, match="'Seg=O' stands before the last column"):
+        score(words, [words[0] | {"prediction": "Seg=O"}], task=SEG)
+    with pytest.raises(InputError, match="give a file, or a list"):
+        score(words, None, task=SEG)
