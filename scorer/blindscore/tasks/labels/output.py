@@ -8,25 +8,41 @@ from msgspec import Struct
 
 from blindscore.declarations import LabelsDeclaration
 from blindscore.problems import Place, Reading, did_you_mean
+from blindscore.reading.csv_tables import plain_heading
 from blindscore.reading.json_records import shown
 from blindscore.task import Source
 from blindscore.tasks.labels.gold import declared_labels, new_id
 from blindscore.tasks.labels.records import Records, read_records
 from blindscore.tasks.labels.spelling import Spellings, as_text, loosely
 
-Answers = dict[str, str]
-"""From the gold's ids to labels. An item with no answer has the empty one."""
-
-_PREDICTION = ("prediction", "pred", "predicted", "predicted label", "pred label", "y pred")
-_NAME_IT = 'Name the system\'s own column "prediction", or leave the others out.'
+_PREDICTION = (
+    *("prediction", "pred", "predicted", "predicted label", "pred label", "y pred"),
+    *("predictions", "preds"),
+)
+NAME_IT = 'Name the system\'s own column "prediction", or leave the others out.'
 _SCHEMA = "https://json-schema.org/draft/2020-12/schema"
 
 
+class Answers(Struct, frozen=True):
+    """`labels` go by the gold's ids. An item with no answer has the empty one.
+
+    `rivals` head the columns that may hold the real answers, if the labels are the gold's.
+    """
+
+    labels: dict[str, str]
+    rivals: tuple[str, ...] = ()
+
+
 class Outline(Struct, frozen=True):
-    """`ids` go from those that a system was shown to the gold's. `columns` are the gold's."""
+    """`ids` go from those that a system was shown to the gold's. `columns` are the gold's.
+
+    `shown` has each item's values in the columns of `show`, by the gold's id.
+    """
 
     ids: dict[str, str]
     columns: list[str]
+    shown: dict[str, dict[str, Any]]
+    hidden: bool = False
 
 
 def output_schema(task: str, declaration: LabelsDeclaration) -> dict[str, Any]:
@@ -57,13 +73,15 @@ def read_answers(
     records = read_records(
         source, ["id", "label", *id_names, declaration.label, *_PREDICTION], reading
     )
-    id_column = records.column(*id_names)
+    # Where the gold has a column "id" besides the declared one, an output's may be a copy of it.
+    has_other_id = outline is not None and "id" in map(plain_heading, outline.columns)
+    id_column = records.column(*(id_names[::-1] if has_other_id else id_names))
     if id_column is None:
         raise records.lacks("id")
-    column = _answer_column(records, id_column, declaration, outline, reading)
+    column, rivals = _answer_column(records, id_column, declaration, outline, reading)
     listed = declared_labels(declaration)
     labels, ids = Spellings(listed), Spellings(outline.ids if outline else ())
-    answers, lines, file = Answers(), dict[str, int](), records.file
+    answers, lines, file = dict[str, str](), dict[str, int](), records.file
     for line, row in records.rows:
         if outline and (spelled := ids.find(as_text(row.get(id_column)) or "")):
             row[id_column] = spelled
@@ -87,12 +105,15 @@ def read_answers(
         if gold_id not in answers:
             _count_as_wrong("no answer", Place(f"lacks the item {shown(shown_id)}", file), reading)
             answers[gold_id] = ""
+    if outline:
+        _check_repeated_input(records, id_column, column, outline, reading)
     reading.check()
-    return answers
+    return Answers(answers, rivals)
 
 
 def write_answers(answers: Answers, target: Path) -> None:
-    lines = ({"id": item_id, "label": answers[item_id] or None} for item_id in sorted(answers))
+    labels = answers.labels
+    lines = ({"id": item_id, "label": labels[item_id] or None} for item_id in sorted(labels))
     target.write_bytes(msgspec.json.Encoder().encode_lines(lines))
 
 
@@ -119,8 +140,11 @@ def _answer_column(
     declaration: LabelsDeclaration,
     outline: Outline | None,
     reading: Reading,
-) -> str:
-    """People often add their model's column to the gold table, whose labels would score 100%."""
+) -> tuple[str, tuple[str, ...]]:
+    """The column to score, and its rivals.
+
+    People often add their model's column to the gold table, whose labels would score 100%.
+    """
     echoed = [records.column(name) for name in declaration.show]
     taken = [id_column, *echoed]
     gold_like = records.column(declaration.label, but=taken)
@@ -134,22 +158,56 @@ def _answer_column(
     others = [name for name in records.columns if name not in (column, *taken)]
     of_gold = outline.columns if outline else []
     unknown = [name for name in others if name not in of_gold]
-    rivals = [name for name in unknown if _holds_labels(records, name, column)]
-    if rivals and column == gold_like and all(echoed):
-        message = f"looks like the gold table, with the system's answers in {shown(rivals[0])}"
-        reading.error("gold and answers", Place(message, records.file), _NAME_IT)
+    # Nobody can have copied a hidden set's labels.
+    may_be_copied = not (outline and outline.hidden) and column != records.column(*_PREDICTION)
+    suspects = [name for name in others if may_be_copied and name in (*unknown, gold_like)]
+    rivals = tuple(name for name in suspects if _may_be_answers(records, name, column))
+    labelled = [name for name in rivals if _holds_labels(records, name, column)]
+    if labelled and column == gold_like and all(echoed):
+        message = f"looks like the gold table, with the system's answers in {shown(labelled[0])}"
+        reading.error("gold and answers", Place(message, records.file), NAME_IT)
     elif ignored := [name for name in others if name != declaration.id]:
         names = ", ".join(map(shown, ignored[:8]))
         place = Place(f"the answers are read from {shown(column)}, not from {names}", records.file)
-        reading.warn("other columns", place, _NAME_IT if column == gold_like else "")
-    return column
+        reading.warn("other columns", place, NAME_IT if column == gold_like else "")
+    return column, rivals
+
+
+def _may_be_answers(records: Records, name: str, answers: str) -> bool:
+    """Not if the column is blank, is a copy of the answers, or counts the rows."""
+    own = _cells(records, name)
+    is_blank = all(as_text(row.get(name)) == "" for _, row in records.rows)
+    is_index = all(map(str.isdigit, own)) and len(set(own)) == len(own) > 2
+    return not (is_blank or is_index or own == _cells(records, answers))
 
 
 def _holds_labels(records: Records, name: str, answers: str) -> bool:
-    """Whether the column mostly has values that the answers have, but is not a copy of them."""
-    own, given = (
-        [loosely(as_text(row.get(column)) or "") for _, row in records.rows]
-        for column in (name, answers)
-    )
-    labels = set(given)
-    return own != given and sum(one in labels for one in own) > len(own) / 2
+    """Whether the column mostly has values that the answers have."""
+    own, labels = _cells(records, name), set(_cells(records, answers))
+    return sum(one in labels for one in own) > len(own) / 2
+
+
+def _cells(records: Records, column: str) -> list[str]:
+    return [loosely(as_text(row.get(column)) or "") for _, row in records.rows]
+
+
+def _check_repeated_input(
+    records: Records, id_column: str, answers: str, outline: Outline, reading: Reading
+) -> None:
+    """Rows that were shuffled and numbered again have valid ids, so only their text shows it."""
+    names = next(iter(outline.shown.values()))
+    columns = {name: own for name in names if (own := records.column(name, but=[answers]))}
+    if not columns:
+        return
+    texts = {
+        shown_id: tuple(as_text(outline.shown[gold_id][name]) for name in columns)
+        for shown_id, gold_id in outline.ids.items()
+    }
+    owners = {text: shown_id for shown_id, text in texts.items() if any(text)}
+    for line, row in records.rows:
+        item_id = as_text(row.get(id_column)) or ""
+        text = tuple(as_text(row.get(column)) for column in columns.values())
+        if text in owners and texts.get(item_id, text) != text:
+            message = f"has the id {shown(item_id)}, but the text of the item {shown(owners[text])}"
+            remedy = "Answers pair with the gold by id. Were the rows numbered again?"
+            reading.warn("other item", Place(message, records.file, line), remedy)

@@ -88,7 +88,10 @@ class LabelsTask(Task[Gold, Outline, Answers]):
         ids = {item.id: item.id for item in gold.items}
         if key and set(key.values()) != ids.keys():
             raise InputError("the gold's ids are not those of the items that the system was given")
-        return Outline(dict(key), []) if key else Outline(ids, gold.columns)
+        texts = {item.id: item.shown for item in gold.items}
+        if key:
+            return Outline(dict(key), [], texts, hidden=True)
+        return Outline(ids, gold.columns, texts)
 
     def read_output(
         self, source: Source, language: str | None, outline: Outline | None, reading: Reading
@@ -107,7 +110,7 @@ class LabelsTask(Task[Gold, Outline, Answers]):
         pairs = self._pairs(gold, predictions)
         tallies = label_tallies(pairs.values())
         named = shown_labels(tallies, self._listed)
-        unanswered = sum(not label for label in predictions.values())
+        unanswered = sum(not label for label in predictions.labels.values())
         strays = len(pairs) - unanswered - sum(tally.predicted for tally in named.values())
         faults = {
             "unknown_labels" if self._listed else "labels_not_in_gold": strays,
@@ -158,9 +161,16 @@ class LabelsTask(Task[Gold, Outline, Answers]):
         labels = Spellings(self._listed or (item.label for item in gold.items))
         spelled = {
             one: labels.find(one) or ("" if self._listed else one)
-            for one in set(predictions.values())
+            for one in set(predictions.labels.values())
         }
-        return {item.id: (item.label, spelled[predictions[item.id]]) for item in gold.items}
+        pairs = {item.id: (item.label, spelled[predictions.labels[item.id]]) for item in gold.items}
+        if predictions.rivals and all(a == b for a, b in pairs.values()):
+            rivals = " or ".join(map(shown, predictions.rivals[:8]))
+            raise InputError(
+                "the output's label is the gold's on every item, so it looks copied, and the "
+                f"system's answers may be in {rivals}. {output.NAME_IT}"
+            )
+        return pairs
 
 
 def _digest(*parts: object) -> str:

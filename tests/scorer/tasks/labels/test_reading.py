@@ -123,7 +123,7 @@ def with_column(name, values):
     return [row | {name: value} for row, value in zip(rows_of("aabb"), values, strict=True)]
 
 
-@pytest.mark.parametrize("name", ["prediction", "Pred", "label"])
+@pytest.mark.parametrize("name", ["prediction", "Pred", "predictions", "label"])
 def test_beside_the_golds_column_the_systems_own_is_scored(name):
     with pytest.warns(InputWarning, match=f"read from '{name}', not from 'stance'"):
         assert score(rows_of("aabb"), with_column(name, "abbb"), task=TASK).value == 0.75
@@ -133,9 +133,50 @@ def test_the_gold_table_with_a_models_column_never_scores_silently():
     with pytest.raises(InputError, match=r"looks like the gold table.*'bert'"):
         score(rows_of("aabb"), with_column("bert", "abbb"), task=TASK)
     with pytest.warns(InputWarning, match="read from 'stance', not from 'bert'"):
-        score(rows_of("aabb"), with_column("bert", [0, 1, 1, 1]), task=TASK)
-    with pytest.warns(InputWarning, match="read from 'stance', not from 'bert'"):
         score(both := with_column("bert", "abbb"), both, task=TASK)
+
+
+@pytest.mark.parametrize(
+    ("copy", "own", "values"),
+    [
+        ("stance", "bert", "abbb"),
+        ("label", "bert", "ABBB"),
+        ("label", "bert", [0, 1, 1, 1]),
+        ("label", "bert", [{"label": label} for label in "abbb"]),
+        ("label", "stance", "abbb"),
+    ],
+)
+def test_a_copied_label_is_never_scored_beside_another_column(copy, own, values):
+    said = [{"id": f"t{n}", copy: "aabb"[n], own: value} for n, value in enumerate(values)]
+    with pytest.raises(InputError, match=f"looks copied.*'{own}'"):
+        score(rows_of("aabb"), said, task=TASK)
+
+
+def test_a_perfect_output_may_count_its_rows_and_repeat_its_answers():
+    said = [row | {"n": n, "gold": row["label"]} for n, row in enumerate(answers_of("aabb"))]
+    with pytest.warns(InputWarning, match="not from 'n', 'gold'"):
+        assert score(rows_of("aabb"), said, task=TASK).value == 1
+
+
+def test_on_a_hidden_set_no_output_is_taken_for_a_copy_of_the_gold():
+    gold = TASK.load_gold(rows_of("aabb"), None, Reading())
+    outline = TASK.outline(gold, {item.id: item.id for item in gold.items})
+    answers = TASK.read_output(with_column("second", "bbaa"), None, outline, Reading())
+    assert TASK.score(gold, answers).value == 1
+
+
+def test_the_declared_id_is_read_where_the_gold_has_a_column_id_too():
+    gold = [{"id": 1 - n, "idx": n, "stance": label} for n, label in enumerate("ab")]
+    with pytest.warns(InputWarning, match="not from 'id'"):
+        assert score(gold, gold, task=stance_task(id="idx")).value == 1
+
+
+def test_rows_that_were_shuffled_and_numbered_again_get_a_warning():
+    gold = rows_of("ab")
+    said = [row | {"id": f"t{n}"} for n, row in enumerate(reversed(gold))]
+    with pytest.warns(InputWarning, match="has the id 't0', but the text of the item 't1'"):
+        score(gold, said, task=TASK)
+    assert score(gold, [row | {"text": row["text"].upper()} for row in gold], task=TASK).value == 1
 
 
 def test_a_shown_column_named_label_is_not_taken_for_the_answer():
