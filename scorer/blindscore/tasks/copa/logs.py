@@ -41,7 +41,10 @@ def is_log(record: dict[str, Any]) -> bool:
 def logged_answers(log: list[Numbered], fields: Fields) -> Iterator[Numbered]:
     """Each sample as a record of an output, with its choice under "chosen"."""
     samples = _of_one_filter([s for line, r in log for s in _samples(line, r, fields)], fields)
-    labels = [whole_number(s.item.get("label", s.item.get("alternative"))) for s in samples]
+    labels = [
+        whole_number(s.item.get("label", s.item.get("answer", s.item.get("alternative"))))
+        for s in samples
+    ]
     first = int(2 in labels)
     for sample, label in zip(samples, labels, strict=True):
         expected = label - first if label in (first, first + 1) and label is not None else None
@@ -97,17 +100,22 @@ def _inspect_sample(sample: dict[str, Any]) -> Sample:
         case [first, second]:
             # They may be shuffled, and then the target is too.
             item |= {"choice1": first, "choice2": second, "label": {"a": 0, "b": 1}.get(target)}
-    if target in _CODES[0]:
-        item.setdefault("label", _CODES[0].index(target))
-    score = _mapping(next(iter(_mapping(sample.get("scores")).values()), None))
-    answer = score.get("answer") or _mapping(sample.get("output")).get("completion") or ""
+    scores = list(map(_mapping, _mapping(sample.get("scores")).values()))
+    marks = {score["value"] for score in scores if score.get("value") in ("C", "I")}
+    answer = next((score["answer"] for score in scores if score.get("answer")), None)
+    answer = answer or _mapping(sample.get("output")).get("completion") or ""
+    is_quoted = letters_of(str(answer)) in filter(None, _alternatives(item))
+    if target in _CODES[0] and "label" not in item and not is_quoted:
+        # The letter counts the alternatives as the prompt lists them.
+        item |= {"label": _CODES[0].index(target), "in_prompt_order": True}
     return Sample(
         line=0,
         filter=f"epoch-{sample.get('epoch', 1)}",
         item=item,
         response=[str(answer)],
         target=target,
-        verdicts={"score": score["value"] == "C"} if score.get("value") in ("C", "I") else {},
+        # Where scorers disagree, one may judge something else, such as the answer's format.
+        verdicts={"score": marks == {"C"}} if len(marks) == 1 else {},
     )
 
 
@@ -129,10 +137,10 @@ def _of_one_filter(samples: list[Sample], fields: Fields) -> list[Sample]:
 
 def _generated(text: str, sample: Sample, expected: int | None, fields: Fields) -> int | None:
     said = letters_of(text)
-    if said not in _alternatives(sample):
+    if said not in _alternatives(sample.item):
         said = said.removeprefix("answer")
     verdict = next(iter(sample.verdicts.values()), None)
-    pairs = [_alternatives(sample), *_NAMES]
+    pairs = [_alternatives(sample.item), *_NAMES]
     if expected is not None:
         # What a letter or a digit means depends on the prompt, so the log must show it.
         if verdict or (verdict is False and any(said in pair for pair in _CODES)):
@@ -162,7 +170,11 @@ def _likelier(sample: Sample, expected: int | None, fields: Fields) -> int | Non
     logged = [name for name in _ACCURACIES if name in sample.verdicts]
     metric = fields.reading.filter if fields.reading.filter in logged else next(iter(logged), "acc")
     if metric is not None and metric != "acc":
-        if expected is None:
+        if expected is None and metric == fields.reading.filter:
+            message = f"has no label, so the choice by {metric} is unknown"
+            place = fields.place(message, sample.line, "doc")
+            fields.reading.error("no label", place, "Without --filter, that by acc is scored.")
+        elif expected is None:
             message = f"has no label, so the choice by {metric} is unknown; that by acc is scored"
             fields.reading.warn("no label", fields.place(message, sample.line, "doc"))
         else:
@@ -172,7 +184,7 @@ def _likelier(sample: Sample, expected: int | None, fields: Fields) -> int | Non
             # The lengths that the harness divides by are not logged, but its verdict is.
             return expected if sample.verdicts[metric] else 1 - expected
     chosen = int(scores[1] > scores[0])
-    first, second = _alternatives(sample)
+    first, second = _alternatives(sample.item)
     if first != second and sample.continuations == [second, first]:
         chosen = 1 - chosen
     return _checked(chosen, sample.verdicts.get("acc"), expected, sample, fields)
@@ -189,8 +201,8 @@ def _checked(
     return chosen
 
 
-def _alternatives(sample: Sample) -> tuple[str, str]:
-    first, second = (letters_of(str(sample.item.get(key) or "")) for key in ("choice1", "choice2"))
+def _alternatives(item: dict[str, Any]) -> tuple[str, str]:
+    first, second = (letters_of(str(item.get(key) or "")) for key in ("choice1", "choice2"))
     return first, second
 
 

@@ -47,6 +47,8 @@ def is_exchanged(line: int, record: dict[str, Any], text: Text, fields: Fields) 
     premise, prompt = _letters(record, "premise"), _letters(record, "prompt")
     given, (first, second) = _alternatives(record), text.alternatives
     exchanged = _agreeing(given, (second, first)) > _agreeing(given, (first, second))
+    if record.get("in_prompt_order") and all(one and one in prompt for one in (first, second)):
+        exchanged = _place_in(prompt, second, first) < _place_in(prompt, first, second)
     if exchanged:
         place = fields.place("has the alternatives in the other order", line)
         fields.reading.warn("exchanged", place, "The answer is matched by their text.")
@@ -65,6 +67,14 @@ def is_exchanged(line: int, record: dict[str, Any], text: Text, fields: Fields) 
 
 def _has_premise(premise: str, prompt: str, expected: str) -> bool:
     return premise == expected if premise else expected in prompt
+
+
+def _place_in(prompt: str, alternative: str, other: str) -> int:
+    """The last, since examples come first. One alternative can be a part of the other."""
+    if alternative in other and alternative != other:
+        before, _, after = prompt.rpartition(other)
+        prompt = before + " " * len(other) + after
+    return prompt.rfind(alternative)
 
 
 def _agreeing(given: tuple[str, str], expected: tuple[str, str]) -> int:

@@ -166,6 +166,36 @@ def test_an_inspect_log_is_matched_by_its_text(tmp_path):
     assert scored(GOLD, log).counts.facts["protocol"] == "generated"
 
 
+def test_alternatives_that_are_shuffled_within_the_prompt_are_matched_by_their_text():
+    log = inspect()
+    for sample in log["samples"]:
+        sample["input"][0]["content"] += " A) {} B) {}".format(*sample.pop("choices"))
+    assert right_items([log]) == RIGHT
+    for sample, item, chosen in zip(log["samples"], GOLD, CHOSEN, strict=True):
+        sample["metadata"] = {key: item[key] for key in ("choice1", "choice2")}
+        sample["scores"] = {"match": {"value": "I", "answer": item[f"choice{chosen + 1}"]}}
+    assert right_items([log]) == RIGHT
+
+
+def test_a_scorer_of_something_else_does_not_make_an_answer_right():
+    log = inspect()
+    for sample in log["samples"]:
+        sample["scores"] = {"format": {"value": "C"}, **sample["scores"]}
+    assert right_items([log]) == RIGHT
+
+
+def test_a_logged_metric_needs_the_items_label_under_either_name():
+    def renamed(name):
+        return harness(
+            doc=lambda item: {name if key == "label" else key: item[key] for key in item},
+            acc_norm=0.0,
+        )
+
+    assert right_items(renamed("answer"), filter="acc_norm") == [0] * 4
+    with pytest.raises(InputError, match="the choice by acc_norm is unknown"):
+        right_items(renamed("solution"), filter="acc_norm")
+
+
 def test_an_eval_file_is_read_or_its_conversion_is_given(tmp_path):
     log = tmp_path / "log.eval"
 
