@@ -31,6 +31,14 @@ def test_extra_keys_and_any_id_are_read_silently(first):
     assert problems([first, LINES[1] | {"ID": 11}], strict=True) == []
 
 
+@pytest.mark.parametrize("task", ["conll16", "conll16-sense"])
+@pytest.mark.parametrize("own", [REASON, [REASON]], ids=["string", "list"])
+def test_the_gold_with_a_models_sense_added_is_not_scored_in_silence(task, own):
+    output = [relation | {"predicted": own} for relation in GOLD]
+    assert ("warning", "other sense") in problems(output, task=task)
+    assert ("warning", "other sense") not in problems(GOLD, task=task)
+
+
 def test_an_empty_file_is_an_output_of_the_main_task_only():
     assert problems([]) == []
     assert problems([], gold=None, task="conll16-sense") == [("error", "no answers")]

@@ -94,7 +94,20 @@ def one_sense(fields: Fields) -> str:
         else:
             remedy = "Give one sense, or pass --lenient to use the first."
             fields.error("several senses", "Sense", message, remedy)
+    if key := _key_of_another_sense(fields.record, senses):
+        remedy = "If that is the system's answer, write it as Sense."
+        fields.warn("other sense", "Sense", f"is scored, not the sense under {shown(key)}", remedy)
     return senses[0]
+
+
+def _key_of_another_sense(record: dict[str, object], senses: tuple[str, ...]) -> str | None:
+    """People add their model's answer to the gold's lines, whose senses would score 100%."""
+    for key, value in record.items():
+        name = value[0] if isinstance(value, list) and value else value
+        is_another = isinstance(name, str) and name in ANY_SENSE and name not in senses
+        if is_another and key.strip().lower() not in ("sense", "type"):
+            return key
+    return None
 
 
 def check_senses(
