@@ -124,6 +124,8 @@ def score_corpora(
     )
     if pairs is None:
         return None
+    if cutoff is not None and not scorer.has_partial_match:
+        raise InputError(f"the task {scorer.name} has no partial match")
     corpora, unscored = {}, {}
     for corpus, files in pairs.items():
         own = reading.fresh()

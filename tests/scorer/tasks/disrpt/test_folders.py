@@ -63,6 +63,11 @@ def test_of_two_files_that_could_be_a_corpuss_output_neither_is_scored(folders):
         score_folders(*folders, task=SEG)
 
 
+def test_a_partial_match_is_not_blamed_on_the_outputs(folders):
+    done = blindrun("score", *folders, "--task", SEG, "--partial", status=1)
+    assert done.stderr == f"error: the task {SEG} has no partial match\n"
+
+
 def test_a_missing_gold_folder_is_not_blamed_on_the_outputs(folders, tmp_path):
     with pytest.raises(InputError, match="absent is not a folder"):
         score_folders(tmp_path / "absent", folders[1], task=SEG)
