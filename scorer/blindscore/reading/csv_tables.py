@@ -110,6 +110,14 @@ def require_header(text: str, file: str, columns: Columns, required: Collection[
     return header
 
 
+def every_column(header: Header) -> dict[str, int]:
+    """One with no heading goes by its number, unless it is the first, which numbers the rows."""
+    headings = [heading.strip() for heading in header.headings]
+    while not headings[-1]:
+        headings.pop()
+    return {name or f"column {at + 1}": at for at, name in enumerate(headings) if name or at}
+
+
 def rows_under(header: Header, text: str, file: str, reading: Reading) -> Iterator[Row]:
     """The rows that are not empty, with their cells as written."""
     lines = (content for _, content in islice(numbered_lines(text), header.line - 1, None))
@@ -136,7 +144,8 @@ def rows_under(header: Header, text: str, file: str, reading: Reading) -> Iterat
                 reading.error(
                     "too many cells",
                     Place(f"has {len(cells)} cells, but the header has {width}", file, line),
-                    f"Put double quotes around text that holds {header.separator!r}.",
+                    f"Put double quotes around text that holds {header.separator!r}. "
+                    "Every column needs a heading.",
                 )
                 continue
             cells += [""] * (width - len(cells))

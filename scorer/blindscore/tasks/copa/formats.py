@@ -98,7 +98,7 @@ def open_records(source: Source, reading: Reading) -> Records:
     header = csv_tables.require_header(text, file, COLUMNS, [] if has_text else ["idx"])
     if header.positions.keys().isdisjoint(ANSWER_KEYS):
         csv_tables.require_header(text, file, COLUMNS, ["label"])
-    every = {heading: at for at, heading in enumerate(header.headings) if heading.strip()}
+    every = csv_tables.every_column(header)
     rows = csv_tables.rows_under(replace(header, positions=every), text, file, reading)
     return Records(file, "table", ((row.line, row.cells) for row in rows))
 

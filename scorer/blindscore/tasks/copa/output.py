@@ -60,13 +60,17 @@ def read_answers(source: Source, outline: Outline | None, reading: Reading) -> A
         raise InputError(f"{records.file}: is not a log, so it has no filter to choose")
     # Nobody can have copied a hidden set's labels.
     rivals = () if outline and any(a.hidden for a in outline.values()) else _rivals(plain, fields)
-    for line, record in [*logged, *((line, known_fields(record)) for line, record in plain)]:
+    own = [(line, known_fields(record)) for line, record in plain]
+    # Where a line has both, the label of one that has no prediction may be the gold's too.
+    has_both = any("prediction" in r and len(r.keys() & ANSWER_KEYS) > 1 for _, r in own)
+    for line, record in [*logged, *own]:
         if protocol := _protocol(line, record, fields):
             protocols.setdefault(protocol, line)
         if record.keys() == {"protocol"}:
             continue
         item_id = fields.new_id(line, record)
-        label = _choice(line, record, fields)
+        key = "prediction" if has_both or "prediction" in record else "label"
+        label = _choice(line, record, key, fields)
         if item_id is not None:
             asked = (outline or {}).get(item_id)
             exchanged = asked is not None and is_exchanged(line, record, asked.text, fields)
@@ -161,7 +165,7 @@ def _rivals(records: list[Numbered], fields: Fields) -> tuple[str, ...]:
     return tuple(rivals)
 
 
-def _choice(line: int, record: dict[str, Any], fields: Fields) -> int | None:
+def _choice(line: int, record: dict[str, Any], key: str, fields: Fields) -> int | None:
     if "chosen" in record:
         chosen: int | None = record["chosen"]
         return chosen
@@ -170,7 +174,7 @@ def _choice(line: int, record: dict[str, Any], fields: Fields) -> int | None:
             "has both a label and a prediction, and the prediction is scored", line
         )
         fields.reading.warn("label and prediction", place, "Leave the label out.")
-    return fields.label(line, record, "prediction" if "prediction" in record else "label")
+    return fields.label(line, record if key == "label" else {key: record.get(key)}, key)
 
 
 def _protocol(line: int, record: dict[str, Any], fields: Fields) -> str | None:

@@ -155,7 +155,11 @@ def _answer_column(
     )
     if column is None:
         raise records.lacks("label")
-    others = [name for name in records.columns if name not in (column, *taken)]
+    others = [
+        name
+        for name in records.columns
+        if name not in (column, *taken) and any(as_text(r.get(name)) != "" for _, r in records.rows)
+    ]
     of_gold = outline.columns if outline else []
     unknown = [name for name in others if name not in of_gold]
     # Nobody can have copied a hidden set's labels.
@@ -174,11 +178,10 @@ def _answer_column(
 
 
 def _may_be_answers(records: Records, name: str, answers: str) -> bool:
-    """Not if the column is blank, is a copy of the answers, or counts the rows."""
+    """Not if the column is a copy of the answers, or counts the rows."""
     own = _cells(records, name)
-    is_blank = all(as_text(row.get(name)) == "" for _, row in records.rows)
     is_index = all(map(str.isdigit, own)) and len(set(own)) == len(own) > 2
-    return not (is_blank or is_index or own == _cells(records, answers))
+    return not is_index and own != _cells(records, answers)
 
 
 def _holds_labels(records: Records, name: str, answers: str) -> bool:

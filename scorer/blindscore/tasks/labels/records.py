@@ -95,7 +95,7 @@ def _table(
             raise InputError(str(Place(message, file, header.line)))
     # A cell may hold a whole document. The limits on files and lines still apply.
     csv.field_size_limit(2**31 - 1)
-    every = {heading: at for at, heading in enumerate(headings) if heading}
+    every = csv_tables.every_column(header)
     header = replace(header, positions=every, quoted=not _has_bare_quotes(header, text))
     rows = [
         (row.line, {name: cell.strip() for name, cell in row.cells.items()})

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:[.,]([0-9]*?)0*)?")
-_SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+[eE][+-][0-9]{2}")
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,2}")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+")
 _TRUTHS = {"true": "1", "false": "0"}
 _EXACT_DOUBLES = 2**53

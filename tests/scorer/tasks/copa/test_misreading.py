@@ -62,6 +62,20 @@ def test_a_copied_label_is_never_scored_beside_another_column(
         scored(GOLD, written(tmp_path / "output", form(table)))
 
 
+def test_a_column_with_no_heading_can_hold_the_systems_answers(tmp_path):
+    table = as_csv([{"idx": item["idx"], "": 0, "label": item["label"]} for item in GOLD])
+    with pytest.raises(InputError, match="may be in 'column 2'"):
+        scored(GOLD, written(tmp_path / "output", table))
+
+
+@pytest.mark.parametrize("edition", [dict, with_xml_keys])
+def test_the_gold_s_label_does_not_stand_in_for_a_missing_prediction(edition):
+    output = [edition(item) | {"prediction": 1} for item in GOLD[:2]] + [*map(edition, GOLD[2:])]
+    with pytest.raises(InputError, match="line 3, prediction: is missing"):
+        scored(GOLD, output)
+    assert scored(GOLD, output, reading=Reading(lenient=True)).value == 0.25
+
+
 def test_other_columns_are_no_fault_in_a_system_s_own_labels():
     output = [{"idx": n, "label": 1, "p": f"0.{n + 1}", "seed": 1} for n in range(4)]
     assert scored(GOLD, output, reading=Reading(strict=True)).value == 0.5

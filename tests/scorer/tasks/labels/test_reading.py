@@ -48,6 +48,7 @@ def test_a_bare_quotation_mark_in_a_tsv_file_eats_no_rows(tmp_path):
         ([True, "True", "FALSE"], ["true", 1, False], 1),
         (["007", "012", "+1", "-1"], [7, "12", 1, -1.0], 1),
         ([1, 20], ["1.000000000000000000e+00", "2.0E+01"], 1),
+        ([1, 20, 3], ["1E+00", "2e+1", "3.0e0"], 1),
         (["NA", "None", "null", "nan"], ["NA", "None", "nan", "null"], 0.5),
         (["caf\u00e9", "b"], ["cafe\u0301", "B"], 0.5),
     ],
@@ -150,6 +151,14 @@ def test_a_copied_label_is_never_scored_beside_another_column(copy, own, values)
     said = [{"id": f"t{n}", copy: "aabb"[n], own: value} for n, value in enumerate(values)]
     with pytest.raises(InputError, match=f"looks copied.*'{own}'"):
         score(rows_of("aabb"), said, task=TASK)
+
+
+def test_a_column_with_no_heading_can_hold_the_systems_answers(tmp_path):
+    (said := tmp_path / "said.csv").write_text("id,,label\nt0,b,a\nt1,b,b\n")
+    with pytest.raises(InputError, match="may be in 'column 2'"):
+        score(rows_of("ab"), said, task=TASK)
+    said.write_text(",id,,label\n0,t0,,a\n1,t1,,b\n")
+    assert score(rows_of("ab"), said, task=TASK).value == 1
 
 
 def test_a_perfect_output_may_count_its_rows_and_repeat_its_answers():
