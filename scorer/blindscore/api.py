@@ -14,7 +14,7 @@ from blindscore.corpora import FolderScores
 from blindscore.counts import Counts, Scores
 from blindscore.limits import ReadLimits
 from blindscore.metrics import Metric
-from blindscore.problems import InputError, Place, Problem, Reading
+from blindscore.problems import CopiedLabels, InputError, Place, Problem, Reading
 from blindscore.registry import get_task
 from blindscore.task import AnyTask, Source, TaskOrName
 
@@ -254,11 +254,14 @@ def score_each(
     named = outputs if isinstance(outputs, Mapping) else _by_name(outputs)
     loaded = ensure_loaded(gold, task, language, reading)
 
-    def scored(output: Source) -> Scores:
+    def scored(name: str, output: Source) -> Scores:
         scorer, truth, predictions = read_pair(loaded, output, None, None, reading)
-        return scorer.score(truth, predictions, metric, lenient=reading.lenient)
+        try:
+            return scorer.score(truth, predictions, metric, lenient=reading.lenient)
+        except CopiedLabels as error:
+            raise CopiedLabels(f"{name}: {error}") from None
 
-    return {name: scored(output) for name, output in named.items()}
+    return {name: scored(name, output) for name, output in named.items()}
 
 
 def compare_scores(

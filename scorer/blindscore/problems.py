@@ -53,6 +53,10 @@ class InputError(ValueError):
         self.problems = tuple(problems)
 
 
+class CopiedLabels(InputError):
+    """The output's labels are a copy of the gold's. Only counting, which sees both, can tell."""
+
+
 class Reading:
     """One pass over a user's files: how tolerant to be, and the problems met so far.
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from blindscore.checked_counts import TaskError
 from blindscore.counts import Scores
 from blindscore.limits import ReadLimits
-from blindscore.problems import InputError, Place, Problem, Reading
+from blindscore.problems import CopiedLabels, InputError, Place, Problem, Reading
 from blindscore.task import AnyTask, IdKey
 
 
@@ -53,9 +53,14 @@ def score_output(
         if not error.problems:
             reading.error("unreadable", Place(str(error)))
     else:
-        for metric in task.metrics:
-            scores[metric] = task.score(gold, predictions, metric, lenient=reading.lenient)
-        if answers:
+        try:
+            scores = {
+                metric: task.score(gold, predictions, metric, lenient=reading.lenient)
+                for metric in task.metrics
+            }
+        except CopiedLabels as error:
+            reading.error("copied labels", Place(str(error), name))
+        if answers and scores:
             task.write_answers(predictions, answers)
 
     def renamed(text: str) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from blindrun.jobs.score_output import score_output
 from blindscore import InputError, Reading
+from blindscore.registry import get_task
 from blindscore.tasks.conll16.tasks import ParsingTask
 from support.conll_records import as_gold, jsonl, line
 
@@ -27,6 +28,15 @@ def test_a_bad_output_is_invalid(output, content):
     output.write_bytes(content)
     result = scored(ParsingTask(), output)
     assert (result.scores, result.problems[0].severity) == ({}, "error")
+
+
+def test_a_copy_of_the_gold_beside_the_answers_is_invalid_though_only_counting_finds_it(output):
+    task, rows = get_task("copa"), [{"idx": n, "label": n % 2} for n in range(4)]
+    output.write_text(jsonl([row | {"mine": 1} for row in rows]))
+    gold, kept = task.load_gold(rows, None, Reading()), output.with_name("kept")
+    result = score_output(task, gold, {}, output, "output.json", Reading(), kept)
+    assert (result.scores, kept.exists()) == ({}, False)
+    assert [problem.kind for problem in result.problems] == ["copied labels"]
 
 
 def test_a_missing_file_is_our_failure(output):

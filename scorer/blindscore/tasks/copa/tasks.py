@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from blindscore.counts import Counts, Scores, Tally
 from blindscore.limits import ReadLimits
-from blindscore.problems import InputError, Place, Reading
+from blindscore.problems import CopiedLabels, InputError, Place, Reading
 from blindscore.reading.csv_tables import plain_heading
 from blindscore.reading.folders import find_gold
 from blindscore.reading.json_records import path_of, shown, source_name
@@ -101,7 +101,7 @@ class CopaTask(Task[Gold, Outline, Answers]):
                 asked[scope] += 1
         rivals = [key for key in predictions.rivals if plain_heading(key) not in gold.columns]
         if rivals and right["all"] == asked["all"]:
-            raise InputError(
+            raise CopiedLabels(
                 "the output's label is the gold's on every item, so it looks copied, and the "
                 f"system's answers may be in {' or '.join(map(shown, rivals[:8]))}. {NAME_IT}"
             )

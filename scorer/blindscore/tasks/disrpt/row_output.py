@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from blindscore.problems import InputError, Place, Reading
+from blindscore.problems import CopiedLabels, Place, Reading
 from blindscore.task import IdKey, Source
 from blindscore.tasks.disrpt.gold import RowGold, Shown
 from blindscore.tasks.disrpt.rows import (
@@ -63,7 +63,7 @@ def read_row_answers(source: Source, outline: RowOutline | None, reading: Readin
 
 def refuse_copied_labels(gold: RowGold, answers: RowAnswers) -> None:
     if answers.rivals and answers.labels == gold.file.labels:
-        raise InputError(
+        raise CopiedLabels(
             "the output's last column is the gold's label on every row, so it looks copied, and "
             f"the system's answers may be in {' or '.join(map(quoted, answers.rivals[:8]))}. "
             "Put them last, as label, and leave the other out."

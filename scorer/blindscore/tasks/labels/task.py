@@ -14,7 +14,7 @@ from blindscore.counts import Counts, Scores, Tally
 from blindscore.declarations import LabelsDeclaration
 from blindscore.limits import ReadLimits
 from blindscore.metrics import MACRO_F1, label_tallies, macro_f1, macro_f1_counts, shown_labels
-from blindscore.problems import InputError, Reading, did_you_mean
+from blindscore.problems import CopiedLabels, InputError, Reading, did_you_mean
 from blindscore.reading.folders import find_file, find_gold
 from blindscore.reading.json_records import path_of, shown
 from blindscore.task import Blinding, DatasetSummary, IdKey, Source, Task
@@ -166,7 +166,7 @@ class LabelsTask(Task[Gold, Outline, Answers]):
         pairs = {item.id: (item.label, spelled[predictions.labels[item.id]]) for item in gold.items}
         if predictions.rivals and all(a == b for a, b in pairs.values()):
             rivals = " or ".join(map(shown, predictions.rivals[:8]))
-            raise InputError(
+            raise CopiedLabels(
                 "the output's label is the gold's on every item, so it looks copied, and the "
                 f"system's answers may be in {rivals}. {output.NAME_IT}"
             )
