@@ -60,6 +60,7 @@ def read_answers(source: Source, outline: Outline | None, reading: Reading) -> A
         raise InputError(f"{records.file}: is not a log, so it has no filter to choose")
     # Nobody can have copied a hidden set's labels.
     rivals = () if outline and any(a.hidden for a in outline.values()) else _rivals(plain, fields)
+    _warn_of_other_predictions(plain, fields)
     own = [(line, known_fields(record)) for line, record in plain]
     # Where a line has both, the label of one that has no prediction may be the gold's too.
     has_both = any("prediction" in r and len(r.keys() & ANSWER_KEYS) > 1 for _, r in own)
@@ -163,6 +164,15 @@ def _rivals(records: list[Numbered], fields: Fields) -> tuple[str, ...]:
             place = fields.place(f"the label is scored, not {shown(key)}, which also has 0s and 1s")
             fields.reading.warn("two answers", place, NAME_IT)
     return tuple(rivals)
+
+
+def _warn_of_other_predictions(records: list[Numbered], fields: Fields) -> None:
+    for line, record in records:
+        if scored := known_keys(tuple(record)).get("prediction"):
+            other = known_keys(tuple(key for key in record if key != scored)).get("prediction")
+            if other and record[other] != record[scored]:
+                place = fields.place(f"{shown(scored)} is scored, not {shown(other)}", line)
+                fields.reading.warn("two predictions", place, "Leave the other out.")
 
 
 def _choice(line: int, record: dict[str, Any], key: str, fields: Fields) -> int | None:

@@ -76,6 +76,12 @@ def test_the_gold_s_label_does_not_stand_in_for_a_missing_prediction(edition):
     assert scored(GOLD, output, reading=Reading(lenient=True)).value == 0.25
 
 
+def test_of_two_prediction_columns_the_scored_one_is_named():
+    output, reading = [{"idx": n, "predicted": 0, "pred": 1} for n in range(4)], Reading()
+    scored(GOLD, output, reading=reading)
+    assert "'pred' is scored, not 'predicted'" in str(reading.problems[0])
+
+
 def test_other_columns_are_no_fault_in_a_system_s_own_labels():
     output = [{"idx": n, "label": 1, "p": f"0.{n + 1}", "seed": 1} for n in range(4)]
     assert scored(GOLD, output, reading=Reading(strict=True)).value == 0.5
