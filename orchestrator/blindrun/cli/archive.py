@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from blindrun.cli.builds import wait_for_build
+from blindrun.cli.builds import follow_build
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect, local
 from blindrun.cli.progress import interruptible
@@ -15,7 +15,7 @@ from blindrun.competition.archive.exporting import export_archive
 from blindrun.competition.archive.importing import ImportRequest, import_archive
 from blindrun.competition.rankings.standing import Detailed
 from blindscore.cli.options import PATH, format_option
-from blindscore.cli.output import show, show_done, show_list, show_warnings
+from blindscore.cli.output import show, show_done, show_list, show_warnings, warn
 from blindscore.problems import InputError
 from blindscore.table import one_line
 from blindscore.units import counted
@@ -95,8 +95,15 @@ def import_(folder: Path, boards: tuple[str, ...], as_json: bool, **options: Any
         raise click.UsageError("write --board as THERE=HERE: the archive's board, then this one's")
     request = ImportRequest(boards=dict(one.split("=", 1) for one in boards), **options)
     comp, actor = local()
-    wait = partial(wait_for_build, LocalConnection(comp, actor))
-    results = import_archive(comp, actor, folder, request, wait)
+    wait = partial(follow_build, LocalConnection(comp, actor))
+    try:
+        results = import_archive(comp, actor, folder, request, wait)
+    except KeyboardInterrupt:
+        raise InputError(
+            "interrupted; what was imported is kept, and the same command resumes"
+        ) from None
+    if not results:
+        warn(f"the archive has no {'final or baseline' if request.finals else 'system'} to import")
     rows = [(one.source, one.status, one.system, ", ".join(one.boards)) for one in results]
     show_list(as_json, results, ["in the archive", "status", "here", "boards"], rows)
     notes = {one: f"{one.source}: {one.note}" for one in results if one.note}

@@ -88,24 +88,29 @@ def lock(system: str, as_json: bool) -> None:
 
 
 def wait_for_build(connection: Connection, view: BuildView) -> Submitted:
-    tell(f"Build {view.id}: {view.name} counts as handed in at {format_datetime(view.submitted)}.")
-    text, offset, ahead = LogText("| "), 0, 0
     try:
-        with interruptible(), connection.building(view.team):
-            while True:
-                view = connection.build(view.id)
-                if view.ahead and view.ahead != ahead:
-                    tell(f"Waiting for its turn: {view.ahead} before it.")
-                # A build that is tried again begins a new log.
-                ahead, offset = view.ahead, 0 if view.state == "queued" else offset
-                data = b"" if view.state == "queued" else connection.build_log(view.id, offset)
-                offset += len(data)
-                click.echo(text.feed(data), nl=False, err=True)
-                if not view.unfinished:
-                    return connection.build_result(view.id)
-                time.sleep(_LOOK_EVERY)
+        return follow_build(connection, view)
     except KeyboardInterrupt:
         raise InputError(
             f"interrupted; the submission is kept. `build wait {view.id}` goes on with it, and "
             f"`build cancel {view.id}` drops it"
         ) from None
+
+
+def follow_build(connection: Connection, view: BuildView) -> Submitted:
+    """A signal raises KeyboardInterrupt, so that a caller can tell it from a failed build."""
+    tell(f"Build {view.id}: {view.name} counts as handed in at {format_datetime(view.submitted)}.")
+    text, offset, ahead = LogText("| "), 0, 0
+    with interruptible(), connection.building(view.team):
+        while True:
+            view = connection.build(view.id)
+            if view.ahead and view.ahead != ahead:
+                tell(f"Waiting for its turn: {view.ahead} before it.")
+            # A build that is tried again begins a new log.
+            ahead, offset = view.ahead, 0 if view.state == "queued" else offset
+            data = b"" if view.state == "queued" else connection.build_log(view.id, offset)
+            offset += len(data)
+            click.echo(text.feed(data), nl=False, err=True)
+            if not view.unfinished:
+                return connection.build_result(view.id)
+            time.sleep(_LOOK_EVERY)

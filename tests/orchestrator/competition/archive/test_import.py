@@ -5,10 +5,13 @@ import json
 import shutil
 import subprocess
 
+import msgspec
 import pytest
+from click.testing import CliRunner
 
 from blindrun.backends.common.ssh_keys import new_private_key, public_half
 from blindrun.cli.connection import LocalConnection
+from blindrun.cli.main import cli
 from blindrun.competition.access import Refused
 from blindrun.competition.archive.importing import ImportRequest, import_archive
 from blindrun.competition.archive.systems import stored_system, system_tar
@@ -288,3 +291,27 @@ def test_a_host_has_no_files_to_export_and_no_archive_names_it(contest, later, t
     assert "zq7" not in (archive / "archive.json").read_text()
     [result] = bring(later.comp, archive)
     assert (result.status, "team's host" in result.note) == ("skipped", True)
+
+
+@pytest.mark.needs("bwrap")
+def test_ctrl_c_during_a_build_stops_the_whole_import(archive, later, monkeypatch):
+    model = Model(name="lab/tiny", commit="0" * 40)
+    layer = Layer(name="hub/models--tiny", key=key_of(model))
+    lock = Lock(platform=conda_platform(), packages=(), models=(model,), layers=(layer,))
+
+    def describe(manifest):
+        for system in manifest["systems"]:
+            system["settings"]["models"], system["locked"] = [model.name], True
+            (archive / system["path"] / "lock.json").write_bytes(msgspec.json.encode(lock))
+
+    forge(archive, "archive.json", describe)
+    monkeypatch.setattr(LocalConnection, "building", lambda _connection, team: interrupt(team))
+    done = CliRunner().invoke(cli, ["-C", str(later.folder), "import", str(archive)])
+    assert (done.exit_code, len(find_builds(later.comp.db))) == (1, 1)
+    assert "the same command resumes" in done.output
+
+
+def test_an_import_that_finds_nothing_says_so(contest, later, tmp_path):
+    export(contest.comp, tmp_path / "archive")
+    command = ["-C", str(later.folder), "import", str(tmp_path / "archive"), "--finals"]
+    assert "no final or baseline to import" in CliRunner().invoke(cli, command).output
