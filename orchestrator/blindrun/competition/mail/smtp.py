@@ -16,6 +16,7 @@ from blindscore.reading.text import read_text
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _PATIENCE = 30
+_CHECK_SETTINGS = "; check host, port and security under [mail]"
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
@@ -52,7 +53,7 @@ def connected(settings: MailSettings) -> Iterator[smtplib.SMTP]:
     # smtplib's own context checks no certificate.
     context = ssl.create_default_context()
     own_name = addresses_in(settings.sender)[0].partition("@")[2]
-    with _translated(f"cannot reach {where}"):
+    with _translated(f"cannot reach {where}", _CHECK_SETTINGS):
         server = (
             smtplib.SMTP_SSL(*place, own_name, timeout=_PATIENCE, context=context)
             if settings.security == "tls"
@@ -60,7 +61,7 @@ def connected(settings: MailSettings) -> Iterator[smtplib.SMTP]:
         )
     with closing(server):
         if settings.security == "starttls":
-            with _translated(f"no secure connection to {where}"):
+            with _translated(f"no secure connection to {where}", _CHECK_SETTINGS):
                 server.starttls(context=context)
         if settings.username:
             with _translated(f"cannot log in to {where}"):
@@ -90,15 +91,19 @@ def _password(settings: MailSettings) -> str:
 
 
 @contextmanager
-def _translated(what: str) -> Iterator[None]:
+def _translated(what: str, remedy: str = "") -> Iterator[None]:
     try:
         yield
     except smtplib.SMTPRecipientsRefused as error:
         raise NotSent(f"{what}: {_reply(*next(iter(error.recipients.values())))}") from error
     except smtplib.SMTPResponseException as error:
         raise NotSent(f"{what}: {_reply(error.smtp_code, error.smtp_error)}") from error
+    except ssl.SSLCertVerificationError as error:
+        raise NotSent(
+            f"{what}: {error}; check mail.host, or set SSL_CERT_FILE for a private authority"
+        ) from error
     except (OSError, UnicodeError) as error:
-        raise NotSent(f"{what}: {error}") from error
+        raise NotSent(f"{what}: {str(error).rstrip('.')}{remedy}") from error
 
 
 def _reply(code: int, text: bytes | str) -> str:

@@ -42,7 +42,7 @@ def test_mail_goes_only_to_a_server_that_proves_its_name(
         monkeypatch.delenv(PASSWORD_VARIABLE, raising=False)
         refused("there is no password")
         monkeypatch.setenv(PASSWORD_VARIABLE, "wrong")
-        refused("certificate verify failed")
+        refused("certificate verify failed.*SSL_CERT_FILE")
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         refused("not valid for 'localhost'", host="localhost")
         refused("cannot log in .* 535")
@@ -56,9 +56,12 @@ def test_mail_goes_only_to_a_server_that_proves_its_name(
     assert SITE in message.get_content()
 
 
-def test_a_server_that_does_not_offer_starttls_gets_nothing(configured):
-    with mail_server() as inbox, pytest.raises(NotSent, match="no secure connection"):
-        send_test(configured(inbox, security="starttls"), "ada@example.org")
+@pytest.mark.parametrize(
+    ("security", "fault"), [("starttls", "no secure connection"), ("tls", "cannot reach")]
+)
+def test_a_server_that_does_not_offer_tls_gets_nothing(configured, security, fault):
+    with mail_server() as inbox, pytest.raises(NotSent, match=f"{fault}.*security under"):
+        send_test(configured(inbox, security=security), "ada@example.org")
     assert inbox.take() == []
 
 
