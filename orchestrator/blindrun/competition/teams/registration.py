@@ -181,7 +181,13 @@ def approve(comp: Competition, actor: Actor, which: str | int) -> Team:
     """By the team's name, or the request's id. The applicant's link then shows its token."""
     require_organizer(actor, "approve a request")
     with comp.db.transaction():
-        return _admit(comp, actor, _waiting(comp, which))
+        registration = _waiting(comp, which)
+        if team := lookup_team(comp, registration.team):
+            raise Refused(
+                f"there is already a team {team.name!r}; rename or remove it first, or reject "
+                "the request"
+            )
+        return _admit(comp, actor, registration)
 
 
 def approve_with_token(comp: Competition, actor: Actor, name: str) -> NewToken:

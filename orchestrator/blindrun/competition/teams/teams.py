@@ -104,7 +104,8 @@ def find_team(comp: Competition, actor: Actor, name: str | None) -> Team:
     if team := lookup_team(comp, name):
         return team
     hint = did_you_mean(name, [team.name for team in list_teams(comp, actor)])
-    raise NotFound(f"there is no team {name!r}{hint or '; `team add` makes one'}")
+    remedy = "; `team add` makes one, or `team approve` if it has registered"
+    raise NotFound(f"there is no team {name!r}{hint or remedy}")
 
 
 def team_by_id(comp: Competition, actor: Actor, team_id: int) -> Team:

@@ -1,8 +1,9 @@
 import pytest
 
 from blindrun.competition.access import Refused
-from blindrun.competition.folder import create_competition
+from blindrun.competition.folder import Competition, create_competition
 from blindrun.competition.teams.csv_import import import_teams
+from blindrun.competition.teams.registration import Application, approve, register
 from blindrun.competition.teams.teams import add_team, list_teams, replace_token
 from blindrun.competition.teams.tokens import authenticate
 from blindscore import InputError
@@ -66,3 +67,17 @@ def test_a_token_is_stored_only_as_a_hash_and_dies_when_replaced(comp):
     stored = b"".join(path.read_bytes() for path in comp.folder.glob("*.sqlite*"))
     assert b"revoked token" in stored
     assert new.encode() not in stored
+
+
+def test_a_waiting_request_that_is_taken_for_a_team_gets_a_remedy(comp):
+    settings = comp.folder / "competition.toml"
+    settings.write_text(
+        settings.read_text().replace('registration = "closed"', 'registration = "approval"')
+    )
+    comp = Competition(comp.folder)
+    register(comp, Application(team="Ada", email="ada@example.org"))
+    with pytest.raises(InputError, match="`team approve`"):
+        replace_token(comp, ORGANIZER, "Ada")
+    add_team(comp, ORGANIZER, "ada")
+    with pytest.raises(Refused, match="'ada'; rename or remove it"):
+        approve(comp, ORGANIZER, "Ada")
