@@ -67,13 +67,20 @@ class Dispatcher:
             offered = self._offered.get(run.id)
             if offered is None or offered.attempt_id != run.attempt_id:
                 continue
+            worker = next((one for one in workers if one.id == offered.worker_id), None)
             if offered.until < time.monotonic():
+                if worker and worker.id not in self._ignored_at:
+                    _log.warning(
+                        "worker %s is up, but did not take run %d; if it takes none, check that "
+                        "its broker and database number are the server's",
+                        worker.name,
+                        run.id,
+                    )
                 self._ignored_at[offered.worker_id] = offered.until
                 continue
             pending[run.id] = offered
-            for worker in workers:
-                if worker.id == offered.worker_id:
-                    worker.held.append(run.limits)
+            if worker:
+                worker.held.append(run.limits)
         self._offered = pending
 
     def _offer(self, run: Run, needs: Needs, workers: list[Worker]) -> str | None:

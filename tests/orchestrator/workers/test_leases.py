@@ -1,6 +1,7 @@
 import errno
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 from msgspec import to_builtins
@@ -16,6 +17,7 @@ from blindrun.jobs.messages import CheckIn, HandIn, Offer, OfferedBackend
 from blindrun.storage.archives import stream_tree
 from blindrun.storage.folders import tree_digest
 from blindrun.storage.scratch import holding
+from blindrun.workers import dispatcher
 from blindrun.workers.cache import Cache
 from blindscore import InputError, __version__
 from support.contest import ORGANIZER
@@ -235,3 +237,16 @@ def test_a_job_with_no_output_names_hands_in_a_folder(contest, comp, tmp_path, m
     send()
     leases.hand_in(comp, actor, job.job_id, HandIn("finished", Outcome(verdict="ok")))
     assert ended == [tree_digest(model)]
+
+
+def test_a_worker_that_gets_no_messages_is_named_once(contest, comp, monkeypatch, caplog):
+    contest.queue("dev")
+    worker(comp, "astray")
+    monkeypatch.setattr(dispatcher, "_CLAIM_WITHIN", -1)
+    step = dispatcher.Dispatcher(comp, SimpleNamespace(send=lambda _queue, _run: None)).step
+    step()
+    assert caplog.messages == []
+    step()
+    step()
+    [warning] = caplog.messages
+    assert "worker astray is up, but did not take run" in warning

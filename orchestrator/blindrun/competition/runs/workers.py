@@ -47,6 +47,7 @@ class Worker(Struct, frozen=True, kw_only=True):
     """A live worker, and the limits of each run that it holds. It rests after a fault."""
 
     id: int
+    name: str
     queue: str
     offer: Offer
     held: list[Limits]
@@ -141,6 +142,7 @@ def live_workers(comp: Competition) -> list[Worker]:
     return [
         Worker(
             id=view.id,
+            name=view.name,
             queue=queue_of(comp, view.id),
             offer=view.offer,
             held=[run.limits for run_id in view.runs for run in find_runs(comp.db, id=run_id)],
