@@ -121,8 +121,11 @@ def update(
     if licence == "" or (licence and no_licence):
         raise click.UsageError("give either --licence with a name, or --no-licence")
     licence = "" if no_licence else licence
-    _show_imported(importing.update_dataset(*local(), name, path, public, licence), as_json)
-    if path:
+    imported = importing.update_dataset(*local(), name, path, public, licence)
+    _show_imported(imported, as_json)
+    if path and imported.dataset.role == "train":
+        tell("`run` trains the systems on this version, and repeats their runs.")
+    elif path:
         tell("`rescore` scores the stored outputs against this version.")
 
 

@@ -63,8 +63,9 @@ def run(
             f"the deadline is still ahead, and this {does} {counted(early, 'final')}; see `reopen`"
         )
     if request.dry_run:
-        rows = [(system_label(p.team, p.system, p.version), p.board, p.dataset) for p in plan]
-        if plan or as_json:
+        due = [planned for planned in plan if not planned.refused]
+        rows = [(system_label(p.team, p.system, p.version), p.board, p.dataset) for p in due]
+        if due or as_json:
             show_list(as_json, plan, ["system", "board", "dataset"], rows)
     elif no_wait or not any(planned.id for planned in plan):
         show_runs(views_of(connection, plan), as_json)

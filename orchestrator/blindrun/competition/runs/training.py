@@ -41,11 +41,12 @@ def training_key(comp: Competition, team_id: int, board: Board) -> str:
 def why_untrainable(comp: Competition, entry: Entry) -> str | None:
     if not system_of_entry(comp.db, entry.id).description.train:
         return None
-    sets = training_sets(comp, comp.config.board(entry.board))
-    if not sets:
+    board = comp.config.board(entry.board)
+    if not (sets := training_sets(comp, board)):
+        untrained = ", or the team can submit with --train ''" * (board.training != "required")
         return (
-            f"it has a train command, but no training set fits {entry.board}; add one, or submit "
-            "the system with --train ''"
+            f"it has a train command, but no training set fits {board.name}; the organizer can add "
+            f"one with --role train --task {board.task}{untrained}"
         )
     return why_unlicensed(comp, entry.team_id, (one.licence for one in sets))
 

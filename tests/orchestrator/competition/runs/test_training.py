@@ -20,6 +20,7 @@ from blindrun.competition.submissions.submit import submit
 from blindrun.competition.submissions.systems import enter, withdraw
 from blindrun.storage.listing import list_folder
 from blindscore import InputError
+from support.command import blindrun
 from support.contest import BOARD, ORGANIZER
 
 LEARN = 'cp answers.json "$modelDir"; ls "$trainDataset" "$resources"; echo "dev: $devDataset"'
@@ -250,3 +251,31 @@ def test_no_warning_confirms_a_guess_at_licensed_data(contest, held):
         folder / "guess",
     )
     assert bool(dataset_warnings(contest.comp, team, list_folder(folder))) == held
+
+
+@pytest.mark.parametrize(("name", "step"), [("train", "`run`"), ("dev", "`rescore`")])
+def test_an_update_names_the_command_that_applies_it(contest, name, step):
+    done = blindrun("-C", contest.folder, "dataset", "update", name, contest.sources["dev"])
+    assert done.stderr.splitlines()[-1].startswith(step)
+
+
+@pytest.mark.parametrize("training", ["optional", "required"])
+def test_a_board_with_no_training_set_names_only_remedies_that_work(contest, training):
+    contest.configure("boards.en-sense-closed", training=training)
+    trainable(contest, boards=(BOARD, "en-sense-closed"))
+    done = blindrun("-C", contest.folder, "run", "--dataset", "dev", "--dry-run", status=1)
+    assert "--role train --task conll16-sense" in done.stderr
+    assert ("--train ''" in done.stderr) == (training == "optional")
+    assert BOARD in done.stdout
+    assert "en-sense-closed" not in done.stdout
+
+
+def test_an_earlier_models_score_stands_with_a_mark_if_the_next_training_fails(contest):
+    trainable(contest, train=f'test ! -e "$resources/words" && {{ {LEARN}; }}')
+    [first] = contest.run("blind")
+    (contest.root / "words").write_text("brown")
+    add_resource(contest.comp, ORGANIZER, "words", contest.root / "words", language="en")
+    assert [run.verdict for run in contest.run("blind")] == ["crashed"]
+    [row] = contest.standing().rows
+    assert row.run == first.id
+    assert any("trained before" in mark for mark in row.marks)
