@@ -272,7 +272,7 @@ def _queue(
         fix_final(comp, actor, entry)
     backend = backend_for(comp, entry.kind, request.backend)
     training_id = training_for(
-        comp, actor, entry, backend=backend, allow_unisolated=request.allow_unisolated
+        comp, actor, entry, dataset.role, backend=backend, allow_unisolated=request.allow_unisolated
     )
     run_id = insert_run(
         comp.db,

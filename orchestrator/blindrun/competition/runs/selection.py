@@ -13,7 +13,7 @@ from blindrun.competition.records.systems import (
     Slot,
 )
 from blindrun.competition.runs.late import late_entries_due
-from blindrun.competition.runs.training import has_stale_model
+from blindrun.competition.runs.training import has_stale_model, newest_model
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
 from blindrun.competition.submissions.finals import (
     finals_by_slot,
@@ -75,19 +75,26 @@ def due_entries(
                     f"{entry.label} has run on {dataset.name}, and a late entry runs only once; "
                     "enter it again for another run"
                 )
-        elif _lacks_result(comp, request, entry, runs, inputs[entry.board]):
+        elif _lacks_result(comp, request, entry, dataset, runs, inputs[entry.board]):
             due.append((entry, None))
     return due
 
 
 def _lacks_result(
-    comp: Competition, request: RunRequest, entry: Entry, runs: list[Run], input_digest: str
+    comp: Competition,
+    request: RunRequest,
+    entry: Entry,
+    dataset: Dataset,
+    runs: list[Run],
+    input_digest: str,
 ) -> bool:
     results = [run for run in runs if _is_result(run, input_digest)]
     if not (entry.late or request.system) and is_late(comp, entry.slot):
         # A request that is meant for late entries must not train or repeat a released final.
         return not results
-    return request.again or all(has_stale_model(comp, run) for run in results)
+    newest = newest_model(comp, entry, dataset.role)
+    shown = [run for run in results if (run.training_id or 0) >= newest]
+    return request.again or all(has_stale_model(comp, run) for run in shown)
 
 
 def _is_result(run: Run, input_digest: str) -> bool:

@@ -11,7 +11,7 @@ from blindrun.competition.data.compositions import Part, composed
 from blindrun.competition.data.datasets import all_datasets, why_unlicensed, why_withheld
 from blindrun.competition.data.resources import resources_for
 from blindrun.competition.folder import Competition
-from blindrun.competition.records.datasets import Dataset
+from blindrun.competition.records.datasets import Dataset, DatasetRole
 from blindrun.competition.records.runs import (
     Run,
     Training,
@@ -51,19 +51,39 @@ def why_untrainable(comp: Competition, entry: Entry) -> str | None:
     return why_unlicensed(comp, entry.team_id, (one.licence for one in sets))
 
 
+def newest_model(comp: Competition, entry: Entry, role: DatasetRole) -> int:
+    """Its job, or 0. Rankings prefer it, so a run with an older model might never be shown.
+
+    Verdicts play no part: a team sees its training jobs, and would learn how a hidden run ended.
+    """
+    runs = find_runs(comp.db, entry_id=entry.id, role=role)
+    return max((run.training_id or 0 for run in runs if not run.never_started), default=0)
+
+
 def training_for(
-    comp: Competition, actor: Actor, entry: Entry, *, backend: str, allow_unisolated: bool
+    comp: Competition,
+    actor: Actor,
+    entry: Entry,
+    role: DatasetRole,
+    *,
+    backend: str,
+    allow_unisolated: bool,
 ) -> int | None:
     """The job whose model this entry's next run uses. One is queued if none has made that model."""
     command = system_of_entry(comp.db, entry.id).description.train
     if not command:
         return None
     board = comp.config.board(entry.board)
-    key = training_key(comp, entry.team_id, board)
+    key, newest = training_key(comp, entry.team_id, board), newest_model(comp, entry, role)
     for job in trainings_of(comp.db, entry.id, board.task):
         usable = job.verdict == "ok" or (job.unfinished and not job.cancelling)
         terms = job.training and (job.training.key, job.training.max_parameters)
-        if terms == (key, board.max_parameters) and usable and not job.superseded:
+        if (
+            terms == (key, board.max_parameters)
+            and usable
+            and not job.superseded
+            and job.id >= newest
+        ):
             return job.id
     if not actor.is_organizer and trainings_left(comp, entry.team_id) == 0:
         raise Refused(

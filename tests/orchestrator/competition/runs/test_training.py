@@ -279,3 +279,13 @@ def test_an_earlier_models_score_stands_with_a_mark_if_the_next_training_fails(c
     [row] = contest.standing().rows
     assert row.run == first.id
     assert any("trained before" in mark for mark in row.marks)
+
+
+def test_a_wrong_training_set_does_not_rank_once_the_earlier_one_is_back(contest):
+    trainable(contest)
+    contest.run("blind")
+    for source in (contest.corrected(lambda gold: gold.pop()), contest.sources["dev"]):
+        update_dataset(contest.comp, ORGANIZER, "train", source)
+        [latest] = contest.run("blind")
+    assert [(row.run, row.marks) for row in contest.standing().rows] == [(latest.id, ())]
+    assert contest.run("blind") == []
