@@ -10,6 +10,7 @@ import psutil
 from blindrun.competition.runs.workers import add_worker, list_workers
 from support.command import BLINDRUN
 from support.contest import ORGANIZER
+from support.processes import named
 from support.server import serving
 from support.waiting import until
 
@@ -87,6 +88,10 @@ class Worker:
     def view(self):
         views = list_workers(self.cluster.contest.comp, ORGANIZER)
         return next(view for view in views if view.name == self.name)
+
+    def sleepers(self):
+        """The `sleep` processes of the systems that it runs."""
+        return named("sleep", self.process.children(recursive=True))
 
     def wait_until_up(self):
         def up():

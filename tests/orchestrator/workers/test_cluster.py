@@ -16,7 +16,6 @@ from support.cluster import PASSWORD, running_cluster, running_redis
 from support.command import blindrun, blindrun_json
 from support.contest import COPY_ANSWERS, ORGANIZER
 from support.images import built_base
-from support.processes import named
 from support.ssh_host import new_key
 from support.vms import PROGRAMS, SETTINGS
 from support.waiting import until
@@ -26,9 +25,14 @@ pytestmark = pytest.mark.needs("redis-server")
 
 @pytest.fixture
 def cluster(contest):
-    contest.configure("server", lease=6)
     with running_cluster(contest) as cluster:
         yield cluster
+
+
+@pytest.fixture
+def short_lease(contest):
+    """Only where it must lapse or be outlasted: a busy machine can miss a few heartbeats."""
+    contest.configure("server", lease=6)
 
 
 def shown(contest, run_id):
@@ -47,14 +51,11 @@ def start_sleeper(contest):
     return run_id
 
 
-def sleeping(worker):
-    return named("sleep", worker.process.children(recursive=True))
-
-
 def holding(worker, text):
     return [p for p in worker.folder.rglob("*") if p.is_file() and text in p.read_bytes()]
 
 
+@pytest.mark.usefixtures("short_lease")
 def test_a_local_run_waits_for_a_worker_which_keeps_the_system_but_no_input(contest, cluster):
     [worker] = cluster.workers("w")
     add_resource(contest.comp, ORGANIZER, "brown", contest.system(1), language="en")
@@ -75,9 +76,9 @@ def test_cancel_stops_the_system_on_its_worker(contest, cluster):
     [worker] = cluster.workers("w")
     run_id = start_sleeper(contest)
     assert worker.view().runs == [run_id]
-    assert until(lambda: holding(worker, b"PartOfSpeech") and sleeping(worker))
+    assert until(lambda: holding(worker, b"PartOfSpeech") and worker.sleepers())
     assert blindrun_json("-C", contest.folder, "cancel", run_id)["state"] == "cancelled"
-    assert not sleeping(worker)
+    assert not worker.sleepers()
 
 
 def test_a_worker_that_is_stopped_hands_its_run_back_at_no_cost(contest, cluster):
@@ -90,12 +91,13 @@ def test_a_worker_that_is_stopped_hands_its_run_back_at_no_cost(contest, cluster
     assert not holding(worker, b"PartOfSpeech")
 
 
+@pytest.mark.usefixtures("short_lease")
 def test_a_worker_that_cannot_renew_its_lease_stops_the_system(contest, cluster):
     [worker] = cluster.workers("w")
     start_sleeper(contest)
-    until(lambda: sleeping(worker))
+    until(lambda: worker.sleepers())
     cluster.server.kill()
-    until(lambda: not sleeping(worker) and not list(worker.folder.glob("*/inputs/*")))
+    until(lambda: not worker.sleepers() and not list(worker.folder.glob("*/inputs/*")))
 
 
 def test_a_revoked_worker_stops(contest, cluster):

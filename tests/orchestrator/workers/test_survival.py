@@ -8,6 +8,7 @@ from blindrun.competition.runs.views import show_run
 from support.cluster import running_cluster, without
 from support.command import BLINDRUN
 from support.contest import BOARD, COPY_ANSWERS, ORGANIZER
+from support.processes import alive
 from support.waiting import until
 
 pytestmark = pytest.mark.needs("redis-server")
@@ -41,11 +42,9 @@ def test_200_runs_survive_a_killed_and_a_paused_worker_and_restarts_of_redis_and
         assert finished() < 200, "the faults must strike while runs are going"
 
     def caught_working(worker):
-        """Pause it while it holds a run."""
+        """Pause it while a system is running, and so before it can have handed in a result."""
         worker.process.suspend()
-        if any(worker.folder.glob("*/work/*/log")) and not any(
-            worker.folder.glob("*/work/*/output/*")
-        ):
+        if alive(worker.sleepers()):
             return True
         worker.process.resume()
         return False
