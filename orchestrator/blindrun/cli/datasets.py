@@ -126,7 +126,10 @@ def update(
     if path and imported.dataset.role == "train":
         tell("`run` trains the systems on this version, and repeats their runs.")
     elif path:
-        tell("`rescore` scores the stored outputs against this version.")
+        tell(
+            "`rescore` scores the stored outputs against this version. If the input changed, "
+            "`run` comes first."
+        )
 
 
 @dataset.command("list")

@@ -90,6 +90,9 @@ def _between(task: AnyTask, a: Detailed, b: Detailed) -> BoardGaps:
     systems, notes = [], []
     for team, system, version in (key for key in on_a if key in on_b):
         key = (team, system, version)
+        if _revision(on_a[key]) != _revision(on_b[key]):
+            notes.append("No gap: the boards were scored before and after a change; run `rescore`.")
+            continue
         try:
             gap = measure_gap(
                 on_a[key],
@@ -115,6 +118,10 @@ def _between(task: AnyTask, a: Detailed, b: Detailed) -> BoardGaps:
         notes=list(dict.fromkeys(notes)),
         fraction=a.standing.is_fraction and b.standing.is_fraction,
     )
+
+
+def _revision(scores: Scores) -> list[str]:
+    return [part for part in scores.signature.split("|") if part.startswith("revision:")]
 
 
 def _by_system(board: Detailed) -> dict[tuple[str, str, int], Scores]:

@@ -8,7 +8,8 @@ from msgspec import Struct
 from blindrun.competition.access import Actor
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.significance import EVERY_PAIR_UP_TO
-from blindrun.competition.submissions.finals import scores_released
+from blindrun.competition.rankings.standings import Standing, standings
+from blindrun.competition.rankings.supplements import ANY_TEAM
 from blindrun.report import formats, latex
 from blindrun.report.contents import Report, gather
 from blindrun.report.folder import check_folder, write_folder
@@ -51,11 +52,11 @@ def write_gathered(
     with fonts_for("".join(map(plotted_text, report.sections))) as (fonts, undrawn):
         files = _files(report, fonts)
     write_folder(folder, files)
-    standings = [section.standing for section in report.sections]
+    rankings = [section.standing for section in report.sections]
     concerns = {
-        "no system has a score on": [one.board for one in standings if not one.rows],
+        "no system has a score on": [one.board for one in rankings if not one.rows],
         "the report shows scores that teams have not been shown (see `release`):": [
-            one.board for one in standings if one.rows and not scores_released(comp, one.board)
+            one.board for one in rankings if _has_unreleased_scores(comp, one)
         ],
         "these columns make compact.tex too wide for one column, so use a table*, on": [
             one.standing.board for one in report.sections if not latex.fits_one_column(one.compact)
@@ -69,6 +70,12 @@ def write_gathered(
     warnings = [f"{concern} {', '.join(names)}" for concern, names in concerns.items() if names]
     warnings += _font_warnings(undrawn, latex.unset_characters(report))
     return Reported(index=folder / "index.html", files=len(files), warnings=warnings)
+
+
+def _has_unreleased_scores(comp: Competition, standing: Standing) -> bool:
+    [shown] = standings(comp, ANY_TEAM, (standing.board,), statistics=False)
+    released = {(row.label, row.score) for row in shown.rows}
+    return any((row.label, row.score) not in released for row in standing.rows)
 
 
 def _files(report: Report, fonts: list[str]) -> dict[str, bytes]:

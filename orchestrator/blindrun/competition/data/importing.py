@@ -225,6 +225,7 @@ def _add_version(comp: Competition, actor: Actor, dataset: Dataset, source: Path
                     audit.record(comp, actor, "repaired dataset", dataset.name)
             effect = "its damaged copy is repaired" if repaired else "nothing changed"
             return [*warnings, f"this is the same as version {dataset.version}; {effect}"]
+        _refuse_unfit(comp, dataset, version.summary)
         if version.summary.variant not in (None, dataset.variant):
             warnings.append(f"this looks like the {version.summary.variant} variant")
         with comp.storing(*version.staged):
@@ -233,6 +234,21 @@ def _add_version(comp: Competition, actor: Actor, dataset: Dataset, source: Path
             detail = f"{dataset.name}, version {number}: {version.gold.digest}"
             audit.record(comp, actor, "updated dataset", detail)
     return [*warnings, *program_warnings(comp, find_dataset(comp, dataset.name))]
+
+
+def _refuse_unfit(comp: Competition, dataset: Dataset, summary: DatasetSummary) -> None:
+    if dataset.corpus and summary.corpus not in (None, dataset.corpus):
+        raise Refused(
+            f"this is the corpus {summary.corpus}, but {dataset.name!r} is {dataset.corpus}; "
+            "`dataset add` imports another"
+        )
+    for board in filter(dataset.fits, comp.config.boards.values()):
+        lacking = replace(dataset, lacks=summary.lacks).lacks_for(board)
+        if lacking and find_runs(comp.db, board=board.name, dataset_id=dataset.id):
+            raise Refused(
+                f"this version has no {' or '.join(lacking)} input, which {board.name} needs for "
+                f"its runs on {dataset.name!r}; give all the files that the dataset had"
+            )
 
 
 def _declared_language(comp: Competition, tasks: tuple[str, ...]) -> str | None:
@@ -288,9 +304,8 @@ def _imported(comp: Competition, actor: Actor, name: str, warnings: list[str]) -
     dataset = find_dataset(comp, name)
     view = view_dataset(comp, actor, dataset)
     warnings = [*warnings, *_overlaps(comp, dataset)]
-    whole = replace(dataset, lacks=())
     boards = comp.config.boards.values()
-    if left := [one.name for one in boards if whole.fits(one) and not dataset.fits(one)]:
+    if left := [one.name for one in boards if dataset.is_meant_for(one) and dataset.lacks_for(one)]:
         needed = " or ".join(dataset.lacks)
         warnings.append(f"{name} has no {needed} input, so it is left out of {', '.join(left)}")
     elif not view.boards:
@@ -313,7 +328,12 @@ def _overlaps(comp: Competition, dataset: Dataset) -> list[str]:
             for two in shown.tasks
             if (comp.config.task(one).family or one) == (comp.config.task(two).family or two)
         )
-        if how := next(filter(None, hows), None):
+        try:
+            how = next(filter(None, hows), None)
+        except InputError as error:
+            warnings.append(f"its overlap with {other.name!r} was not checked: {error}")
+            continue
+        if how:
             warnings.append(
                 f"the hidden set {hidden.name!r} and the {_OPEN[shown.role]} set "
                 f"{shown.name!r} {how}"

@@ -60,7 +60,7 @@ def current_input(
                     hidden=dataset.hidden,
                     secret=secret,
                 )
-            except InputError:
+            except (InputError, FileNotFoundError):
                 if task not in comp.config.tasks:
                     raise
                 # The task's own words can quote the gold, and a team may be asking.
@@ -74,9 +74,10 @@ def current_input(
 
 
 def latest_input(comp: Competition, dataset: Dataset, task: str, board: str) -> Input:
-    """For showing results, which must outlast a slip in a task's declaration, or its removal."""
+    """For showing results, which must outlast a slip in a task's or a board's settings."""
+    own = comp.config.boards.get(board)
     with suppress(Refused):
-        if _is_known(comp, task):
+        if _is_known(comp, task) and not (own and dataset.lacks_for(own)):
             return current_input(comp, dataset, task, board)
     return find_inputs(comp.db, version_id=dataset.version_id, task=task)[-1]
 

@@ -10,7 +10,7 @@ from blindrun.competition.data.datasets import gold_folder
 from blindrun.competition.data.inputs import build_input, follows_declaration
 from blindrun.competition.data.scorers import current_revision, scoring_task
 from blindrun.competition.folder import Competition, referenced_digests
-from blindrun.competition.records.datasets import Input, find_inputs, find_versions
+from blindrun.competition.records.datasets import Input, find_inputs, find_versions, latest_versions
 from blindrun.competition.records.programs import program_in_force
 from blindrun.competition.records.runs import find_runs
 from blindrun.competition.records.scores import ScoreRecord, find_scores
@@ -58,7 +58,10 @@ def verify(comp: Competition, actor: Actor) -> Verified:
             faults.append(str(error))
             continue
         except (InputError, OSError, msgspec.DecodeError) as error:
-            faults.append(f"a score or input cannot be recomputed: {error}")
+            if isinstance(error, InputError) and _was_imported_again(comp, stored):
+                notes.append(_REDECLARED)
+            else:
+                faults.append(f"a score or input cannot be recomputed: {error}")
             continue
         current = __version__ if isinstance(stored, Input) else METRICS_VERSION
         if fault and stored.scorer_version.partition("+")[0] != current:
@@ -81,6 +84,15 @@ def _can_be_made_again(comp: Competition, stored: Input | ScoreRecord) -> bool:
     [given] = find_inputs(comp.db, id=stored.input_id)
     revision = stored.scorer_version.partition("+")[2]
     return follows_declaration(comp, given) and revision == current_revision(comp, given.task)
+
+
+def _was_imported_again(comp: Competition, stored: Input | ScoreRecord) -> bool:
+    """A declared task cannot read the old gold once its label has another column."""
+    return (
+        isinstance(stored, Input)
+        and stored.task in comp.config.tasks
+        and not latest_versions(comp.db, version_id=stored.version_id)
+    )
 
 
 def _database_faults(comp: Competition) -> Iterator[str]:

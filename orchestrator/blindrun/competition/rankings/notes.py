@@ -1,10 +1,8 @@
 """What a reader must know beside a score: marks on a row, and notes under a board."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 from blindrun.competition.access import Refused
-from blindrun.competition.config.datetimes import utc
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import describe_sets
 from blindrun.competition.data.inputs import current_input
@@ -14,10 +12,9 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import UNSETTLED, Overall
 from blindrun.competition.records.attempts import Attempt, attempts_by_id, find_attempts
 from blindrun.competition.records.boards import closed_boards
-from blindrun.competition.records.datasets import Dataset, find_versions, latest_versions
+from blindrun.competition.records.datasets import Dataset, latest_versions
 from blindrun.competition.records.resources import find_resources
 from blindrun.competition.records.runs import Run, find_runs
-from blindrun.competition.records.scores import find_scores
 from blindrun.competition.records.systems import Entry
 from blindrun.competition.runs.basis import current_basis
 from blindrun.competition.runs.training import has_stale_model
@@ -145,7 +142,7 @@ def dataset_notes(comp: Competition, board: Board, results: list[Overall]) -> li
 def left_out_notes(comp: Competition, board: Board, datasets: list[Dataset]) -> list[str]:
     """The sets that a reader could take to be in this mean, but are not."""
     role, names = datasets[0].role, {one.name for one in datasets}
-    others = [one for one in latest_versions(comp.db, role=role) if one.fits(board)]
+    others = [one for one in latest_versions(comp.db, role=role) if one.is_meant_for(board)]
     left_out = [
         one.name + " (removed)" * bool(one.retired) for one in others if one.name not in names
     ]
@@ -156,41 +153,6 @@ def left_out_notes(comp: Competition, board: Board, datasets: list[Dataset]) -> 
             notes.append(f"The mean that was released was over {', '.join(closed.mean_of)}.")
         elif left_out or (board.datasets and set(board.datasets) != names):
             notes.append("The release fixed the blind sets of this mean.")
-    return notes
-
-
-def gold_behind(comp: Competition, dataset: Dataset, runs: list[Run]) -> Dataset:
-    """The version of the dataset that these runs were scored against."""
-    digest = runs[0].gold_digest if runs else dataset.digest
-    return find_versions(comp.db, id=dataset.id, digest=digest)[-1]
-
-
-def correction_notes(comp: Competition, board: Board, gold: Dataset, runs: list[Run]) -> list[str]:
-    """That the gold was corrected, and all that has changed the scores since their release."""
-    closed = closed_boards(comp.db).get(board.name)
-    released = closed.released_at if closed and gold.hidden else None
-    notes = []
-    if gold.version > 1:
-        when = f"{utc(gold.created):%Y-%m-%d}" + ", after the release" * bool(
-            released and gold.created > released
-        )
-        notes.append(
-            f"The gold of {gold.name} was corrected on {when}: this is version {gold.version}."
-        )
-    if released and not (notes and gold.created > released):
-        histories = [find_scores(comp.db, run_id=run.id) for run in runs]
-        changed = [
-            new.created
-            for history in histories
-            for old, new in pairwise(history)
-            if new.value != old.value and new.created >= utc(released)
-        ]
-        if changed:
-            notes.append(f"Scores were corrected on {max(changed):%Y-%m-%d}, after the release.")
-    if closed and closed.dataset_id == gold.id and board.dataset not in (None, gold.name):
-        notes.append(
-            f"The release fixed {gold.name} as the blind set, so {board.dataset} does not rank."
-        )
     return notes
 
 

@@ -13,7 +13,10 @@ from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.mail.letters import mail_release
 from blindrun.competition.rankings.notes import changes_since
-from blindrun.competition.records.boards import mark_released
+from blindrun.competition.rankings.results import results_over
+from blindrun.competition.rankings.standings import contenders, ranked
+from blindrun.competition.rankings.supplements import ANY_TEAM
+from blindrun.competition.records.boards import add_merits, mark_released
 from blindrun.competition.records.runs import Run, change_run, find_runs
 from blindrun.competition.runs.basis import advance_basis
 from blindrun.competition.submissions.builds import building_for
@@ -56,6 +59,8 @@ def release(
                 _refuse_before_deadline(comp, actor)
             _close_boards(comp, actor, chosen, force)
         released = [_disclose(comp, board.name, level) for board in chosen]
+        for board in () if status_only else chosen:
+            _record_ranking(comp, board)
         names = ", ".join(board.name for board in chosen)
         audit.record(comp, actor, "released", f"{'status' if status_only else 'scores'}: {names}")
         mail_release(comp, [board.name for board in chosen], status_only=status_only)
@@ -130,6 +135,14 @@ def _disclose(comp: Competition, board: str, level: str) -> Released:
         if not entry.disqualified and (entry.id not in ran or needed - ran[entry.id])
     ]
     return Released(board, len(due), sum(run.unfinished for run in runs), len(unrun))
+
+
+def _record_ranking(comp: Competition, board: Board) -> None:
+    blind = ranking_datasets(comp, board, all_datasets(comp))
+    if isinstance(blind, list):
+        results = results_over(comp, ANY_TEAM, board, blind)
+        scored = ranked(contenders(comp, board, True, results), results)
+        add_merits(comp.db, board.name, {one.entry.id: one.result.merit for one in scored})
 
 
 def _counts(run: Run) -> bool:

@@ -89,8 +89,9 @@ def rescore(
             for board, dataset in tables
             for run_id in _score_table(comp, tasks[board.task], board, dataset, scores, scratch)
         ]
-        for name in programs:
-            _refuse_losing_all(comp, tasks[name], scores)
+        for board, dataset in tables:
+            if board.task in programs:
+                _refuse_losing_all(board.task, dataset, scores)
         # Answers that were damaged are stored again, even where the score stays.
         with comp.storing(*(score.answers for score in scores.values())):
             before = [_positions(comp, actor, board, datasets) for board in chosen]
@@ -144,18 +145,19 @@ def _score_table(
     return [run.id for run in runs if run.entry_id not in rerun]
 
 
-def _refuse_losing_all(comp: Competition, task: AnyTask, scores: dict[Run, NewScore]) -> None:
-    """A changed program that accepts no output at all has a bug, or lacks the key that ranks."""
-    own = {run: new for run, new in scores.items() if run.task == task.name and not run.superseded}
-    lost = [
-        run
-        for run, new in own.items()
-        if run.value is not None and run.basis.scorer_version != new.scorer_version
-    ]
+def _refuse_losing_all(task: str, dataset: Dataset, scores: dict[Run, NewScore]) -> None:
+    """When every output fails at once, the cause is the program, its settings or the gold."""
+    own = {
+        run: new
+        for run, new in scores.items()
+        if (run.task, run.dataset_id) == (task, dataset.id) and not run.superseded
+    }
+    lost = [run for run in own if run.value is not None]
     if lost and all(new.value is None for new in own.values()):
         raise Refused(
-            f"with its changes, the scoring program of {task.name} accepts no output, so nothing "
-            "was changed. If that is intended, `supersede` the runs first.\n"
+            f"the scoring program of {task} now accepts no output on {dataset.name!r}, so nothing "
+            "was changed. Check the program, its limits and the reference files. If that is "
+            "intended, `supersede` the runs first.\n"
             f"On run {lost[0].id}, {own[lost[0]].output.problems[0]}"
         )
 

@@ -19,12 +19,16 @@ from blindrun.competition.data.datasets import (
 )
 from blindrun.competition.folder import Competition
 from blindrun.competition.pages import require_site
+from blindrun.competition.rankings.corrections import (
+    AFTER_RELEASE,
+    change_notes,
+    correction_notes,
+    gold_behind,
+)
 from blindrun.competition.rankings.late import late_rows
 from blindrun.competition.rankings.notes import (
-    correction_notes,
     dataset_notes,
     declaration_notes,
-    gold_behind,
     hidden_notes,
     left_out_notes,
     marks_on,
@@ -252,6 +256,8 @@ def _standing(
         }
         for name, some in others.items()
     }
+    unlike = [name for name, own in beside.items() if own and _terms(own) != _terms(placed)]
+    beside = {name: own for name, own in beside.items() if name not in unlike}
     runs = [one.result.runs for one in scored]
     golds = {one: gold_behind(comp, one, [own[one] for own in runs]) for one in sets}
     parts = [_part(gold) for gold in golds.values()] if scope.mean else []
@@ -307,6 +313,11 @@ def _standing(
         notes += declaration_notes(comp, board, sets)
     for own in filter(None, (placed, *beside.values())):
         notes += dataset_notes(comp, board, list(own.values()))
+    notes += [
+        f"The scores on {name} are left out, since they and the ranking's were computed before and "
+        "after a change; run `rescore`."
+        for name in unlike
+    ]
     if scope.mean:
         for some in (sets, *(others[name] for name in beside if beside[name])):
             notes += left_out_notes(comp, board, some)
@@ -317,6 +328,8 @@ def _standing(
         ]
     for one, gold in golds.items() if runs else ():
         notes += correction_notes(comp, board, gold, [own[one] for own in runs])
+    if scope.ranks and not any(AFTER_RELEASE in note for note in notes):
+        notes += change_notes(comp, board, entries, placed)
     standing = replace(
         empty,
         metric=next((own[sets[0]].metric for own in runs), None) or board.metric,
@@ -329,6 +342,11 @@ def _standing(
         notes=list(dict.fromkeys(notes)),
     )
     return standing, runs
+
+
+def _terms(results: dict[int, Overall]) -> set[tuple[str | None, str | None]]:
+    runs = (run for result in results.values() for run in result.runs.values())
+    return {(run.metric, run.scorer_version) for run in runs}
 
 
 def _sets_beside(board: Board, scope: _Scope, datasets: list[Dataset]) -> dict[str, list[Dataset]]:

@@ -12,6 +12,7 @@ class ClosedBoard(Struct, frozen=True, kw_only=True):
     """A release closes every board of the same hidden data, and pins what ranks a released one.
 
     That is `dataset_id` or, for a mean, `mean_of`, which has each blind set's id by its name.
+    `merits` has each entry's id and its score as first released, negated if lower is better.
     """
 
     board: str
@@ -19,6 +20,7 @@ class ClosedBoard(Struct, frozen=True, kw_only=True):
     released_at: float | None
     dataset_id: int | None
     mean_of: dict[str, int] | None
+    merits: tuple[tuple[int, float], ...]
 
     def pins(self, dataset_id: int) -> bool:
         return dataset_id == self.dataset_id or dataset_id in (self.mean_of or {}).values()
@@ -43,19 +45,23 @@ def mark_closed(db: Database, board: str) -> None:
 
 
 def mark_released(db: Database, board: str, blind: dict[str, int], *, mean: bool) -> None:
-    """The first release that has blind sets pins them."""
+    """The first release that has blind sets pins them. A later one replaces a removed set."""
     db.change(
         "UPDATE closed_boards SET released = 1, released_at = coalesce(released_at, ?)"
         " WHERE board = ?",
         *(time.time(), board),
     )
-    if blind:
-        db.change(
-            "UPDATE closed_boards SET dataset_id = ?, mean_of = ?"
-            " WHERE board = ? AND dataset_id IS NULL AND mean_of IS NULL",
-            *((None, blind) if mean else (*blind.values(), None)),
-            board,
-        )
+    closed = closed_boards(db)[board]
+    if not blind or closed.mean_of or any(map(closed.pins, blind.values())):
+        return
+    pins = (None, blind) if mean else (*blind.values(), None)
+    db.change("UPDATE closed_boards SET dataset_id = ?, mean_of = ? WHERE board = ?", *pins, board)
+
+
+def add_merits(db: Database, board: str, merits: dict[int, float]) -> None:
+    """An entry keeps the one that it was first released with."""
+    kept = merits | dict(closed_boards(db)[board].merits)
+    db.change("UPDATE closed_boards SET merits = ? WHERE board = ?", tuple(kept.items()), board)
 
 
 def shown_basis(db: Database, board: str, dataset_id: int, task: str) -> Basis | None:

@@ -50,11 +50,17 @@ class Dataset(Struct, frozen=True, kw_only=True):
         return self.role in HIDDEN_ROLES
 
     def fits(self, board: Board) -> bool:
+        return self.is_meant_for(board) and not self.lacks_for(board)
+
+    def lacks_for(self, board: Board) -> list[str]:
+        """The board's input switches that this version cannot serve."""
+        return [switch for switch in self.lacks if board.inputs.get(switch)]
+
+    def is_meant_for(self, board: Board) -> bool:
         return (
             board.task in self.tasks
             and board.language in ("", self.language)
             and board.variant in (None, self.variant)
-            and not any(board.inputs.get(switch) for switch in self.lacks)
         )
 
 

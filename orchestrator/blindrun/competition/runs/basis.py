@@ -13,6 +13,8 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import Basis, set_basis, shown_basis
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import find_runs
+from blindrun.competition.submissions.entries import entries_by_slot
+from blindrun.competition.submissions.finals import finals_by_slot
 
 
 def current_basis(comp: Competition, board: Board, dataset: Dataset) -> Basis:
@@ -24,10 +26,7 @@ def current_basis(comp: Competition, board: Board, dataset: Dataset) -> Basis:
 
 
 def advance_basis(comp: Competition, run_id: int) -> None:
-    """Once a run has ended, move its board to the current basis, if no entry loses its result.
-
-    The datasets of a mean move together.
-    """
+    """Once a run has ended. A board's first score sets its basis."""
     [run] = find_runs(comp.db, id=run_id)
     board = comp.config.boards.get(run.board)
     if board is None or board.task != run.task or run.training or run.late:
@@ -38,8 +37,13 @@ def advance_basis(comp: Competition, run_id: int) -> None:
         if run.verdict == "ok":
             set_basis(comp.db, *where, run.basis)
         return
-    dataset = dataset_by_id(comp, run.dataset_id)
-    if shown == current_basis(comp, board, dataset):
+    advance_board(comp, board, dataset_by_id(comp, run.dataset_id))
+
+
+def advance_board(comp: Competition, board: Board, dataset: Dataset) -> None:
+    """To the current basis, if no team loses its result. The datasets of a mean move together."""
+    shown = shown_basis(comp.db, board.name, dataset.id, board.task)
+    if shown is None or shown == current_basis(comp, board, dataset):
         return
     moves = {}
     for one in _moving_with(comp, board, dataset):
@@ -66,15 +70,24 @@ def _moving_with(comp: Competition, board: Board, dataset: Dataset) -> list[Data
 def _would_lose_results(
     comp: Competition, board: Board, dataset: Dataset, shown: Basis, current: Basis
 ) -> bool:
-    runs = find_runs(comp.db, board=board.name, dataset_id=dataset.id, state="finished", late=False)
-    runs = [one for one in runs if not one.superseded and one.verdict != "infrastructure_error"]
+    """It waits only for what `run` would start: one entry of each slot that may rank."""
+    if dataset.hidden:
+        entries = [final.entry for final in finals_by_slot(comp, board=board.name).values()]
+    else:
+        entries = [one for slot in entries_by_slot(comp, board=board.name).values() for one in slot]
+    may_rank = {entry.id for entry in entries if not entry.disqualified}
+    runs = [
+        one
+        for one in find_runs(comp.db, board=board.name, dataset_id=dataset.id, state="finished")
+        if one.entry_id in may_rank and not one.superseded and one.verdict != "infrastructure_error"
+    ]
     results = [one for one in runs if one.verdict == "ok" and one.basis == shown]
-    standing = {one.entry_id for one in results}
+    standing = {one.slot for one in results}
     if shown.input_digest != current.input_digest:
         # Teams keep a released board until the runs that replace it are released too.
         released = any(one.disclosed == "score" for one in results)
         standing -= {
-            one.entry_id
+            one.slot
             for one in runs
             if one.input_digest == current.input_digest
             and (one.verdict != "ok" or one.basis == current)

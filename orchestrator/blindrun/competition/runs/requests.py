@@ -24,6 +24,7 @@ from blindrun.competition.records.systems import (
     system_of_entry,
 )
 from blindrun.competition.runs.backend_checks import admit, backend_for
+from blindrun.competition.runs.basis import advance_board
 from blindrun.competition.runs.late import late_refusal
 from blindrun.competition.runs.selection import RunRequest, due_entries, requested_entries
 from blindrun.competition.runs.training import training_for, why_untrainable
@@ -121,6 +122,9 @@ def request_runs(
             if not (refused or request.dry_run):
                 run_id = _queue(comp, actor, request, dataset, entry, earlier)
             plan.append(_planned(entry, dataset, run_id, refused, bool(until and not refused)))
+        # No run will end to do this if the last entry that the board waited for has left it.
+        for name in inputs if actor.is_organizer and not request.dry_run else ():
+            advance_board(comp, comp.config.board(name), dataset)
     return plan
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from blindrun.competition.data.datasets import gold_of
+from blindrun.competition.data.datasets import gold_folder, gold_of
 from blindrun.competition.data.scorers import scorer_version
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.attempts import find_attempts
@@ -61,6 +61,8 @@ def score_run(
     """`task` comes from `scoring_task`. Where it takes whole folders, no answers are kept."""
     [given] = find_inputs(comp.db, id=terms.input_id)
     [dataset] = find_versions(comp.db, version_id=given.version_id)
+    if not task.output_names:
+        gold_folder(comp, dataset)  # A scoring program reads it anew, so it is checked anew.
     gold = gold_of(comp, dataset, task.name)
     reading = Reading(lenient=terms.lenient, limits=terms.read_limits)
     answers = scratch / "answers" if task.output_names else None

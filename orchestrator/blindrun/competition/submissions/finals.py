@@ -10,6 +10,7 @@ from blindrun.competition.data.datasets import all_datasets, dataset_by_id
 from blindrun.competition.folder import Competition
 from blindrun.competition.names import required_text
 from blindrun.competition.records.boards import closed_boards, mark_closed
+from blindrun.competition.records.datasets import find_versions
 from blindrun.competition.records.runs import dev_sets_passed, find_runs
 from blindrun.competition.records.systems import Entry, Slot, find_entries
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
@@ -42,7 +43,10 @@ def finals_by_slot(
     passed = dev_sets_passed(comp.db)
     means = [one for one in comp.config.boards.values() if one.aggregate]
     dev_sets = [one for one in all_datasets(comp) if one.role == "dev"] if means else []
-    needed = {one.name: {dev.id for dev in dev_sets if dev.fits(one)} for one in means}
+    added = {one.id: one.created for one in find_versions(comp.db, number=1)} if means else {}
+    needed = {
+        one.name: {dev.id: added[dev.id] for dev in dev_sets if dev.fits(one)} for one in means
+    }
     finals = {}
     for slot, entries in entries_by_slot(comp, team_id, board).items():
         choice = chosen.get(slot)
@@ -50,16 +54,27 @@ def finals_by_slot(
         if choice and choice.entry_id:
             candidates = [entry for entry in entries if entry.id == choice.entry_id]
             reason = "fixed" if choice.state == "fixed" else "named"
-        elif candidates := [
-            entry
-            for entry in entries
-            if entry.id in passed and passed[entry.id] >= needed.get(slot.board, set())
-        ]:
+        elif candidates := _tried(entries, passed, needed.get(slot.board, {})):
             reason = "latest with an ok dev run"
         else:
             candidates, reason = entries, "latest"
         finals[slot] = Final(candidates[-1], reason)
     return finals
+
+
+def _tried(
+    entries: list[Entry], passed: dict[int, set[int]], added: dict[int, float]
+) -> list[Entry]:
+    """Those with an ok dev run, and one on each set of `added`, which has when they were added.
+
+    Adding a set must not change a final. So if none has passed all, the sets that the team had
+    when it last entered are enough.
+    """
+    earlier = {one for one, at in added.items() if at <= entries[-1].created.timestamp()}
+    ok = [entry for entry in entries if entry.id in passed]
+    return [entry for entry in ok if passed[entry.id] >= added.keys()] or [
+        entry for entry in ok if passed[entry.id] >= earlier
+    ]
 
 
 def name_final(

@@ -170,3 +170,19 @@ def test_the_default_final_has_passed_every_dev_set(corpora):
 def test_a_board_that_makes_no_sense_is_refused(corpora, keys, message):
     with pytest.raises(InputError, match=message):
         corpora.configure("boards.odd", **keys)
+
+
+def test_a_new_dev_set_does_not_make_an_entry_that_crashed_the_final(tmp_path):
+    corpora = Corpora(tmp_path)
+    corpora.play("a", d1=4, d2=4)
+    corpora.enter("a", "broken")
+    corpora.answer("a", d1=None, d2=None)
+    corpora.configure("rules", deadline="2020-01-01 23:59 UTC")
+
+    def final():
+        [found] = finals_by_slot(corpora.comp).values()
+        return found.entry.system
+
+    assert final() == "sys"
+    corpora.add("d3", "dev", 4)
+    assert final() == "sys"
