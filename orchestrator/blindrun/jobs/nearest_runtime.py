@@ -70,7 +70,8 @@ def _differences(runtime: Runtime, backend: str, settings: BackendSettings) -> l
     theirs = f"the organizer's {runtime.system or 'own machine or image'}"
     theirs = base if runtime.base_image else theirs
     ours = base if on_base else f"this machine's {operating_system()}"
-    if theirs != ours:
+    same_system = not (on_base or runtime.base_image) and runtime.system == operating_system()
+    if theirs != ours and not same_system:
         found.append(
             f"programs outside your environment come from {theirs} on the board, "
             f"and from {ours} in this run"
