@@ -178,11 +178,12 @@ class Draft:
     def import_from(self, path: str) -> None:
         """Stands for installing a project of the folder, which would run its set-up code."""
         source = str(PurePosixPath(path, "src"))
-        chosen = source if self.has(source) else path
-        if not chosen.isprintable():
-            raise InputError(f"{chosen!r} is not a path")
-        if chosen not in self.import_paths:
-            self.import_paths.append(chosen)
+        if not path.isprintable():
+            raise InputError(f"{path!r} is not a path")
+        # src/ may itself be the package, or hold other code beside a package at the top.
+        for chosen in [source, path] if self.has(source) else [path]:
+            if chosen not in self.import_paths:
+                self.import_paths.append(chosen)
 
 
 def parse_requirement(text: str) -> Requirement:

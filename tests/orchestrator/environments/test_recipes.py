@@ -161,3 +161,12 @@ def test_with_building_off_only_a_system_that_asks_for_nothing_is_taken(builder)
     assert builder.lock().layers == ()
     with pytest.raises(InputError, match="builds no environments"):
         builder.recipe(python="3.12")
+
+
+@pytest.mark.parametrize(
+    ("module", "paths"), [("mine/__init__.py", (".",)), ("src/__init__.py", ("src", "."))]
+)
+def test_the_top_of_a_project_is_always_imported_from(builder, module, paths):
+    builder.write(module, "")
+    builder.write("requirements.txt", "-e .")
+    assert builder.recipe("requirements.txt").import_paths == paths
