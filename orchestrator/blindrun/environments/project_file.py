@@ -116,6 +116,9 @@ def require_path(draft: Draft, path: str, extras: str, marker: str) -> None:
     elif _holds(marker, draft) and draft.is_new(path, extras):
         project = str(PurePosixPath(path, "pyproject.toml"))
         file = _read_toml(draft, project, _ProjectFile) if draft.has(project) else _ProjectFile()
+        if file.project.requires_python and not (draft.python or draft.conda):
+            with at(project):
+                _choose_python(draft, file.project.requires_python, path)
         if file.project.dependencies is None:
             draft.import_from(path)
             draft.notes.append(f"The set-up code in {path}/ is not run: list what it requires")
@@ -251,16 +254,23 @@ def _require_locked(draft: Draft, package: _Locked, base: str) -> None:
         draft.require(pin)
 
 
+def read_python_version(draft: Draft, base: str) -> None:
+    """From the .python-version in `base`, or else the one at the folder's top."""
+    for pinned in (str(PurePosixPath(base, ".python-version")), ".python-version"):
+        if not draft.python and draft.has(pinned):
+            match = re.search(r"(?m)^(?:cpython[-@])?(\d\.\d{1,2})\b", draft.text(pinned))
+            draft.python = match[1] if match else None
+
+
 def _choose_python(draft: Draft, requires: str, base: str) -> None:
     """The version asked for, else the one in .python-version, else the nearest to the default."""
     try:
         allowed = SpecifierSet(requires)
     except InvalidSpecifier:
-        raise InputError(f"requires-python is {requires!r}, which is no range") from None
-    pinned = str(PurePosixPath(base, ".python-version"))
-    if not draft.python and draft.has(pinned):
-        match = re.search(r"(?m)^(?:cpython[-@])?(\d\.\d{1,2})\b", draft.text(pinned))
-        draft.python = match[1] if match else None
+        raise InputError(
+            f'requires-python is {requires!r}, which is no range; write one like ">=3.11"'
+        ) from None
+    read_python_version(draft, base)
     default = int(DEFAULT_PYTHON.split(".")[1])
     minors = [f"3.{minor}" for minor in (*range(default, 40), *range(default - 1, 3, -1))]
     for version in [draft.python] if draft.python else [*minors, "2.7"]:
@@ -272,7 +282,10 @@ def _choose_python(draft: Draft, requires: str, base: str) -> None:
                 draft.python = f"{version}.{patch}"
                 return
     asked = f"Python {draft.python}" if draft.python else "every Python"
-    raise InputError(f"it requires Python {requires}, which rules out {asked}")
+    raise InputError(
+        f"it requires Python {requires}, which rules out {asked}; "
+        "change requires-python, or set python in blindrun.toml"
+    )
 
 
 def _holds(marker: str, draft: Draft) -> bool:

@@ -7,11 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.environments.conda_file import read_conda_file
-from blindrun.environments.draft import WHEELS, Draft, LocalWheel, Pin
+from blindrun.environments.draft import WHEELS, Draft, LocalWheel, Pin, parent
 from blindrun.environments.lock import digest_of
 from blindrun.environments.origins import allowed
 from blindrun.environments.platforms import DEFAULT_PYTHON, conda_platform
-from blindrun.environments.project_file import read_project, read_uv_lock
+from blindrun.environments.project_file import read_project, read_python_version, read_uv_lock
 from blindrun.environments.requirements_file import read_requirements
 from blindrun.environments.settings import BuildSettings
 from blindscore.problems import InputError
@@ -111,8 +111,9 @@ def _read_file(draft: Draft, name: str) -> None:
     elif file.name == "pyproject.toml":
         read_project(draft, path)
     elif file.suffix in (".txt", ".in"):
-        draft.python = draft.python or DEFAULT_PYTHON
+        read_python_version(draft, parent(path))
         read_requirements(draft, path)
+        draft.python = draft.python or DEFAULT_PYTHON
     else:
         raise InputError(
             f"{name} is not a requirements.txt, environment.yml, pyproject.toml or uv.lock; "

@@ -170,3 +170,20 @@ def test_the_top_of_a_project_is_always_imported_from(builder, module, paths):
     builder.write(module, "")
     builder.write("requirements.txt", "-e .")
     assert builder.recipe("requirements.txt").import_paths == paths
+
+
+@pytest.mark.parametrize(
+    ("line", "pinned", "asked", "python"),
+    [
+        ("tiny", "3.9.18", None, "3.9"),
+        ("tiny", "3.9.18", "3.10", "3.10"),
+        ("tiny", "system", None, "3.12"),
+        ("-e .", "", None, "3.13"),
+        ("-e .", "3.14", None, "3.14"),
+    ],
+)
+def test_requirements_get_the_projects_python(builder, line, pinned, asked, python):
+    builder.write("pyproject.toml", PROJECT.replace(">=3.9", ">=3.13"))
+    builder.write(".python-version", pinned)
+    builder.write("deps/requirements.txt", line)
+    assert builder.recipe("deps/requirements.txt", asked).conda == (f"python={python}",)
