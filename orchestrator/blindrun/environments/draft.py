@@ -82,6 +82,7 @@ class Draft:
         self.wheels: dict[str, LocalWheel] = {}
         self.folder_only: set[str] = set()
         self.import_paths: list[str] = []
+        self.projects: dict[str, str] = {}
         self.notes: list[str] = []
         self.seen: set[tuple[str, object]] = set()
 

@@ -58,6 +58,7 @@ class _Tools(Struct):
 
 
 class _Project(Struct, rename="kebab"):
+    name: str = ""
     requires_python: str = ""
     dependencies: list[str] | None = None
     optional_dependencies: dict[str, list[str]] = {}
@@ -121,10 +122,22 @@ def require_path(draft: Draft, path: str, extras: str, marker: str) -> None:
                 _choose_python(draft, file.project.requires_python, path)
         if file.project.dependencies is None:
             draft.import_from(path)
+            draft.projects[canonicalize_name(file.project.name)] = path
             draft.notes.append(f"The set-up code in {path}/ is not run: list what it requires")
         else:
             with at(project):
                 _read_dependencies(draft, file, path, extras)
+
+
+def take_projects_from_folder(draft: Draft) -> None:
+    """A requirement that names a project of the folder means it, not its namesake in an index."""
+    while own := [pin for pin in draft.requirements if pin.name in draft.projects]:
+        draft.requirements = [pin for pin in draft.requirements if pin.name not in draft.projects]
+        for pin in own:
+            requirement = parse_requirement(pin.text)
+            if requirement.extras:
+                extras, marker = ",".join(sorted(requirement.extras)), str(requirement.marker or "")
+                require_path(draft, draft.projects[pin.name], f"[{extras}]", marker)
 
 
 def _read_dependencies(draft: Draft, file: _ProjectFile, base: str, extras: str) -> None:
@@ -137,6 +150,7 @@ def _read_dependencies(draft: Draft, file: _ProjectFile, base: str, extras: str)
     if "dependencies" in project.dynamic:
         raise InputError(f"its dependencies are dynamic, so only code can tell them; {_EXPORT}")
     draft.import_from(base)
+    draft.projects[canonicalize_name(project.name)] = base
     indexes = _read_indexes(draft, uv, base)
     draft.constraints += map(draft.pin, uv.constraint_dependencies)
     draft.overrides += map(draft.pin, uv.override_dependencies)
@@ -147,8 +161,11 @@ def _read_dependencies(draft: Draft, file: _ProjectFile, base: str, extras: str)
         if _holds(source.marker, draft)
     }
     lines = list(project.dependencies or [])
-    for extra in re.findall(r"[\w.-]+", extras):
-        lines += project.optional_dependencies.get(extra, [])
+    optional = {canonicalize_name(key): more for key, more in project.optional_dependencies.items()}
+    for extra in map(canonicalize_name, re.findall(r"[\w.-]+", extras)):
+        if extra not in optional:
+            draft.notes.append(f"The project in {base}/ has no extra {extra}")
+        lines += optional.get(extra, [])
     for line in lines:
         requirement = parse_requirement(line)
         name = canonicalize_name(requirement.name)

@@ -11,7 +11,12 @@ from blindrun.environments.draft import WHEELS, Draft, LocalWheel, Pin, parent
 from blindrun.environments.lock import digest_of
 from blindrun.environments.origins import allowed
 from blindrun.environments.platforms import DEFAULT_PYTHON, conda_platform
-from blindrun.environments.project_file import read_project, read_python_version, read_uv_lock
+from blindrun.environments.project_file import (
+    read_project,
+    read_python_version,
+    read_uv_lock,
+    take_projects_from_folder,
+)
 from blindrun.environments.requirements_file import read_requirements
 from blindrun.environments.settings import BuildSettings
 from blindscore.problems import InputError
@@ -71,6 +76,7 @@ def read_recipe(folder: Path, wanted: Wanted, settings: BuildSettings) -> Recipe
     draft = Draft(folder, settings, wanted.python)
     if wanted.environment:
         _read_file(draft, wanted.environment)
+        take_projects_from_folder(draft)
     _add_python(draft)
     channels = draft.channels or [origin.label for origin in allowed("channel", settings)[:1]]
     if draft.conda and not channels:

@@ -187,3 +187,26 @@ def test_requirements_get_the_projects_python(builder, line, pinned, asked, pyth
     builder.write(".python-version", pinned)
     builder.write("deps/requirements.txt", line)
     assert builder.recipe("deps/requirements.txt", asked).conda == (f"python={python}",)
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("-e .[all]", {"tiny", "more"}),
+        ("-e .[Big-Models]", {"tiny", "more"}),
+        ("-e ./plugin\n-e .", {"tiny"}),
+    ],
+    ids=["an extra of extras", "another spelling", "another project"],
+)
+def test_a_project_of_the_folder_and_its_extras_never_come_from_an_index(builder, lines, expected):
+    extras = 'big_models = ["more"]\nall = ["Mine[big_models,all]"]\n'
+    builder.write("pyproject.toml", f"{PROJECT}[project.optional-dependencies]\n{extras}")
+    builder.write("plugin/pyproject.toml", '[project]\nname = "plugin"\ndependencies = ["mine>=1"]')
+    builder.write("requirements.txt", lines)
+    assert set(texts(builder.recipe("requirements.txt").requirements)) == expected
+
+
+def test_an_extra_that_the_project_lacks_is_told(builder):
+    builder.write("pyproject.toml", PROJECT)
+    builder.write("requirements.txt", "-e .[gpu]")
+    assert builder.recipe("requirements.txt").notes == ("The project in ./ has no extra gpu",)
