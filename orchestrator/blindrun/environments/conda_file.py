@@ -12,6 +12,8 @@ from blindscore.problems import InputError
 
 # No brackets, slashes or colons, by which a spec could name a URL, a file or another channel.
 _SPEC = re.compile(r"(\w[\w.+-]*)\s*((?:[=<>!~\s][\w.*+!=<>~,| -]*)?)", re.ASCII)
+# How `conda env export --from-history` writes a range.
+_RANGE = re.compile(r"""\[version=["']([^"']*)["']\]$""")
 
 
 class _Pip(Struct, forbid_unknown_fields=True):
@@ -78,7 +80,7 @@ def _read_spec(draft: Draft, text: str) -> None:
     channel, _, spec = text.strip().rpartition("::")
     if channel:
         draft.channels += _channel(draft, re.sub(r"/(noarch|(linux|osx|win)-\w+)$", "", channel))
-    if not (match := _SPEC.fullmatch(spec)):
+    if not (match := _SPEC.fullmatch(_RANGE.sub(r" \1", spec))):
         raise InputError(
             f"{text[:200]!r} is not a package of a channel; write, for example, numpy=2.1"
         )

@@ -122,6 +122,8 @@ def test_the_default_index_and_channel_are_known_by_their_addresses_too(builder)
         ("e.yml", "dependencies: ['URL/conda::python']", "channel .* is not allowed"),
         ("e.yml", "dependencies: ['URL/conda/a-1-0.conda']", "not a package of a channel"),
         ("e.yml", "dependencies:\n- a[channel=other]", "not a package of a channel"),
+        ("e.yml", "dependencies:\n- a[version='1',url='URL']", "not a package of a channel"),
+        ("e.yml", "dependencies:\n- a[version='1 URL']", "not a package of a channel"),
         ("e.yml", "dependencies:\n- pip:\n  - -i URL/simple", "index .* is not allowed"),
         ("e.yml", "name: only", "not a conda environment file"),
         ("uv.lock", LOCK.replace("SOURCE", 'registry = "URL/simple"'), "index .* is not allowed"),
@@ -210,3 +212,10 @@ def test_an_extra_that_the_project_lacks_is_told(builder):
     builder.write("pyproject.toml", PROJECT)
     builder.write("requirements.txt", "-e .[gpu]")
     assert builder.recipe("requirements.txt").notes == ("The project in ./ has no extra gpu",)
+
+
+def test_an_export_from_the_history_keeps_its_ranges(builder):
+    specs = "- python[version='>=3.9,<3.12']\n- conda-forge::six[version='1.16.*|1.17.*']\n"
+    builder.settings = BuildSettings()
+    builder.write("e.yml", f"dependencies:\n{specs}prefix: /envs/x")
+    assert builder.recipe("e.yml").conda == ("python>=3.9,<3.12", "six 1.16.*|1.17.*")
