@@ -58,9 +58,11 @@ def _solve(recipe: Recipe, specs: list[str], context: BuildContext) -> tuple[Pac
     }
     answer = _call(request, context)
     if "unsolvable" in answer and recipe.exported:
-        context.log("The exported builds do not fit here: keeping versions, and leaving out")
-        context.log("  the libraries of the system on which it was exported")
-        request |= {"specs": _loosened(specs), "may_lack": True}
+        kept, libraries = _loosened(specs)
+        context.log("The exported builds do not fit here: keeping only their versions")
+        if libraries:
+            context.log(f"Leaving out, unless another package needs them: {', '.join(libraries)}")
+        request |= {"specs": kept, "may_lack": True}
         answer = _call(request, context)
     if "__cuda" in answer.get("unsolvable", ""):
         answer = _call(request | {"virtual": _VIRTUAL | _CUDA}, context)
@@ -83,9 +85,17 @@ def _solve(recipe: Recipe, specs: list[str], context: BuildContext) -> tuple[Pac
     return tuple(packages)
 
 
-def _loosened(specs: list[str]) -> list[str]:
-    parts = [spec.replace("==", "=").split("=") for spec in specs]
-    return ["=".join(part[:2]) for part in parts if not _RUNTIME.fullmatch(part[0])]
+def _loosened(specs: list[str]) -> tuple[list[str], list[str]]:
+    """The specs without their builds, and the names of the system libraries that are left out."""
+    kept, libraries = [], []
+    for spec in specs:
+        name = re.split(r"[=<>!~ ]", spec)[0]
+        # A build such as py312_0 marks a Python package, whatever its name.
+        if _RUNTIME.fullmatch(name) and not re.fullmatch(r"lib.*=py\w+", spec):
+            libraries.append(name)
+        else:
+            kept.append(re.sub(r"^([\w.+-]+)==?([\w.*+!]+)(=[^=]+)?$", r"\1=\2", spec))
+    return kept, libraries
 
 
 def install(packages: tuple[Package, ...], target: Path, context: BuildContext) -> None:

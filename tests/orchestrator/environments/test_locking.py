@@ -148,3 +148,12 @@ def test_a_build_stops_while_an_origin_keeps_it_waiting(builder, index, path):
         builder.lock("requirements.txt", models=("org/model",))
     assert time.monotonic() - start < 30
     released.set()
+
+
+def test_an_export_that_does_not_fit_keeps_ranges_and_names_what_it_leaves_out(builder, index):
+    for name in ("libcst", "libcxx"):
+        index.add_conda_package(name, "1.0", {f"share/{name}": ""}, [])
+    specs = "- python>=3.9,<=3.13\n- libcst=1.0=py312hca03da5_0\n- libcxx=1.0=h848a8c0_0\n"
+    builder.write("environment.yml", f"dependencies:\n{specs}prefix: /Users/me/envs/x")
+    assert {p.name for p in builder.lock("environment.yml").packages} == {"libcst", "python"}
+    assert "Leaving out, unless another package needs them: libcxx" in builder.log
