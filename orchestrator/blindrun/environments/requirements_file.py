@@ -25,7 +25,7 @@ _IGNORED = (
 _HASH = re.compile(r"\s+--hash[=\s]\s*(\S+)")
 _PATH = re.compile(
     r"(?:[\w.-]+(?P<first>\[[^]]*\])?\s*@\s*)?(?:file:(?!/))?"
-    r"(?P<path>[^;\[]+?)(?P<extras>\[[^]]*\])?\s*(?:;(?P<marker>.*))?"
+    r"(?P<path>[^;\[]+?)(?:#egg=[\w.-]+)?(?P<extras>\[[^]]*\])?\s*(?:;(?P<marker>.*))?"
 )
 
 
@@ -71,7 +71,7 @@ def _read_option(draft: Draft, line: str, base: str) -> None:
     assert match
     option = _SHORT.get(match[1], match[1])
     value, *more = re.split(r"\s(?=--\w)", match[2] if match[2][:2] != "--" else f" {match[2]}")
-    value = value.strip().strip("\"'")
+    value = re.sub(r"""^(["'])(.*?)\1""", r"\2", value.strip())
     if option in ("--requirement", "--constraint"):
         read_requirements(draft, draft.inside(value, base), constraints=option == "--constraint")
     elif option == "--editable" and re.match(r"[\w+]{2,}://|git\+", value):
@@ -104,7 +104,7 @@ def _read_url(draft: Draft, url: str) -> None:
 def _is_path(line: str) -> bool:
     location = line.split(";")[0].strip()
     return "://" not in location and bool(
-        re.search(r"^\.|@\s*\.|[/\\]|\.(whl|zip|tar\.gz)(\[.*\])?$", location)
+        re.search(r"(^|@\s*)(file:)?\.|[/\\]|\.(whl|zip|tar\.gz)(\[.*\])?$", location)
     )
 
 

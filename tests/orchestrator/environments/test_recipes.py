@@ -219,3 +219,14 @@ def test_an_export_from_the_history_keeps_its_ranges(builder):
     builder.settings = BuildSettings()
     builder.write("e.yml", f"dependencies:\n{specs}prefix: /envs/x")
     assert builder.recipe("e.yml").conda == ("python>=3.9,<3.12", "six 1.16.*|1.17.*")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["file:.", "mine @ file:.", "-e file:.#egg=mine", "-e '.'", "-e . ; os_name == 'posix'"],
+)
+def test_each_way_to_name_the_own_project_gives_the_same_recipe(builder, line):
+    builder.write("pyproject.toml", PROJECT)
+    builder.write("plain.txt", "-e .")
+    builder.write("other.txt", line)
+    assert builder.recipe("other.txt") == builder.recipe("plain.txt")
