@@ -20,6 +20,7 @@ from blindscore.units import MB, format_size
 
 WHEELS = "wheels"
 """The wheels in this part of a system's folder are used in place of an index's."""
+OWN_PROJECT = "if this is the system's own project, write `-e .` in its place"
 
 _FILE_SIZE, _MOST_PINS = 16 * MB, 5000
 # `pip freeze` lists these with no marker, and Linux has no use for them.
@@ -154,8 +155,9 @@ class Draft:
             self.folder_only.add(name)
         elif url.startswith("file:"):
             raise InputError(
-                f"{name} comes from {url}, outside the system's folder; name it with its "
-                f"version, as `pip list --format=freeze` does, or put its wheel in {WHEELS}/"
+                f"{name} comes from {url}, outside the system's folder; {OWN_PROJECT}. Otherwise "
+                "name it with its version, as `pip list --format=freeze` does, or put its wheel "
+                f"in {WHEELS}/"
             )
         else:
             raise InputError(f"{name} comes from {url}, which is not fetched; {wheel_remedy(url)}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from packaging.utils import canonicalize_name
 
-from blindrun.environments.draft import Draft, at, parent
+from blindrun.environments.draft import OWN_PROJECT, Draft, at, parent
 from blindrun.environments.project_file import require_path
 from blindscore.problems import InputError
 
@@ -44,6 +44,11 @@ def read_line(draft: Draft, line: str, base: str, *, constraints: bool = False) 
         return
     hashes = tuple(_HASH.findall(line))
     line = _HASH.sub("", line)
+    if re.fullmatch(r"[\w.-]+=[\w.+!]+=\w+|@EXPLICIT", line):
+        raise InputError(
+            "this is a list of conda's, not of pip's; run `conda env export -f environment.yml`, "
+            "and name that as the environment"
+        )
     if constraints:
         draft.constraints.append(draft.pin(line, hashes))
     elif re.match(r"[\w+]{2,}://|git\+|git@", line):
@@ -74,10 +79,8 @@ def _read_option(draft: Draft, line: str, base: str) -> None:
     value = re.sub(r"""^(["'])(.*?)\1""", r"\2", value.strip())
     if option in ("--requirement", "--constraint"):
         read_requirements(draft, draft.inside(value, base), constraints=option == "--constraint")
-    elif option == "--editable" and re.match(r"[\w+]{2,}://|git\+", value):
-        _read_url(draft, value)
     elif option == "--editable":
-        _read_path(draft, value, base)
+        _read_editable(draft, value, base)
     elif option == "--index-url":
         draft.index = draft.index_label(value)
     elif option == "--extra-index-url":
@@ -92,6 +95,20 @@ def _read_option(draft: Draft, line: str, base: str) -> None:
         raise InputError(f"the option {option} is not supported; remove it")
     for rest in more:
         _read_option(draft, rest, base)
+
+
+def _read_editable(draft: Draft, value: str, base: str) -> None:
+    """A freeze names the user's own project by its absolute path, or by its repository."""
+    is_url = re.match(r"[\w+]{2,}://|git\+", value)
+    try:
+        if is_url:
+            _read_url(draft, value)
+        else:
+            _read_path(draft, value, base)
+    except InputError as error:
+        if (is_url or re.match(r"/|\w:", value)) and OWN_PROJECT not in str(error):
+            raise InputError(f"{OWN_PROJECT}. Otherwise: {error}") from None
+        raise
 
 
 def _read_url(draft: Draft, url: str) -> None:
