@@ -1,5 +1,6 @@
 """Reading pyproject.toml and uv.lock."""
 
+import os
 import re
 import tomllib
 from pathlib import PurePosixPath
@@ -19,6 +20,8 @@ Table = TypeVar("Table")
 
 _MOST_PROJECTS = 50
 _EXPORT = "run `uv lock`, and name uv.lock as the environment"
+_POETRY = "run `poetry export -o requirements.txt`, and name requirements.txt as the environment"
+_LOCKS = {"uv.lock": "name it as the environment", "poetry.lock": _POETRY}
 
 
 class _Source(Struct):
@@ -102,6 +105,9 @@ def read_project(draft: Draft, path: str) -> None:
     with at(path):
         _choose_python(draft, file.project.requires_python, parent(path))
         _read_dependencies(draft, file, parent(path), "")
+    for lock, remedy in _LOCKS.items():
+        if os.path.lexists(draft.folder / parent(path) / lock):
+            draft.notes.append(f"Versions are chosen anew. To keep those in {lock}, {remedy}")
 
 
 def require_path(draft: Draft, path: str, extras: str, marker: str) -> None:
@@ -143,10 +149,7 @@ def take_projects_from_folder(draft: Draft) -> None:
 def _read_dependencies(draft: Draft, file: _ProjectFile, base: str, extras: str) -> None:
     project, uv, poetry = file.project, file.tool.uv, file.tool.poetry
     if poetry.get("source") or (project.dependencies is None and "dependencies" in poetry):
-        raise InputError(
-            "Poetry's own tables are not read; run `poetry export -o requirements.txt`, and name "
-            "requirements.txt as the environment"
-        )
+        raise InputError(f"Poetry's own tables are not read; {_POETRY}")
     if "dependencies" in project.dynamic:
         raise InputError(f"its dependencies are dynamic, so only code can tell them; {_EXPORT}")
     draft.import_from(base)

@@ -235,3 +235,12 @@ def test_each_way_to_name_the_own_project_gives_the_same_recipe(builder, line):
     builder.write("plain.txt", "-e .")
     builder.write("other.txt", line)
     assert builder.recipe("other.txt") == builder.recipe("plain.txt")
+
+
+@pytest.mark.parametrize("lock", ["uv.lock", "poetry.lock"])
+def test_a_lock_that_is_not_read_is_told(builder, lock):
+    builder.write("pyproject.toml", PROJECT)
+    assert builder.recipe("pyproject.toml").notes == ()
+    builder.write(lock, "")
+    [note] = builder.recipe("pyproject.toml").notes
+    assert f"To keep those in {lock}" in note
