@@ -98,6 +98,7 @@ def _no_program(match: re.Match[str], _log: str) -> str | None:
         )
     return (
         f"A run has no program {name}. If it is in the folder, write ./{name} in the command. "
+        "If it is a console script of your project, start its module with `python -m`. "
         f"Otherwise list its conda-forge package in environment.yml, and put {_CONDA} in "
         "blindrun.toml."
     )
@@ -117,6 +118,21 @@ def _no_module(match: re.Match[str], _log: str) -> str:
     return (
         f"The module {module} is missing. Unless it is your own, list {package} in "
         f"requirements.txt, and put {_REQUIREMENTS} in blindrun.toml."
+    )
+
+
+def _not_executable(match: re.Match[str], _log: str) -> str:
+    return (
+        f"If {match['path']} is a program, it lacks the execute bit. Set it with `chmod +x`, or "
+        "put its interpreter, such as sh or python, before it in the command."
+    )
+
+
+def _no_metadata(match: re.Match[str], _log: str) -> str:
+    return (
+        f"The package {match[1]} is not installed. Your own project is only imported, so it cannot "
+        "look up its version: catch PackageNotFoundError. List any other in requirements.txt, and "
+        f"put {_REQUIREMENTS} in blindrun.toml."
     )
 
 
@@ -188,6 +204,9 @@ _FAILURES: tuple[tuple[str, Callable[[re.Match[str], str], str | None]], ...] = 
         _other_build,
     ),
     (r"No module named '?(?P<module>\w{1,60})(?P<part>\.[\w.]{1,100})?'?(;|$)", _no_module),
+    (r"No package metadata was found for ([\w.-]{1,60})$", _no_metadata),
+    (r"/bin/activate: No such file", lambda *_: _VIRTUAL_ENVIRONMENT),
+    (rf"(?:: \d+|: line \d+|\bsh|\bexec): {_PATH}: Permission denied$", _not_executable),
     (rf": {_PATH}: bad interpreter", _no_program),
     (rf"\benv: \W?{_PATH}\W?: No such file", _no_program),
     (_NOT_FOUND, _no_program),

@@ -33,12 +33,15 @@ def failure(folder, command, shell="sh"):
         ("/usr/bin/env python2.7 parse.py", ['python = "2.7"']),
         ("java -jar parser.jar", ["openjdk", CONDA]),
         ("uv run parse.py", ['environment = "uv.lock"']),
-        ("crfsuite tag", ["./crfsuite", CONDA]),
+        ("crfsuite tag", ["./crfsuite", "python -m", CONDA]),
+        ("./run.sh", ["./run.sh", "chmod +x"]),
+        (". .venv/bin/activate", ["virtual environment", REQUIREMENTS]),
         ("bin/parse", ["bin/parse", "`ignore`"]),
         (".venv/bin/python parse.py", ["virtual environment", REQUIREMENTS]),
     ],
 )
 def test_a_missing_program(tmp_path, shell, command, expected):
+    (tmp_path / "run.sh").write_text("#!/bin/sh\n")
     (tmp_path / ".venv/bin").mkdir(parents=True)
     (tmp_path / ".venv/bin/python").symlink_to(tmp_path / "another machine's")
     [hint] = hints_for("crashed", failure(tmp_path, command, shell))
@@ -56,6 +59,7 @@ def test_a_missing_program(tmp_path, shell, command, expected):
         ("import cPickle", ['python = "2.7"']),
         ("xrange(3)", ['python = "2.7"']),
         ("import subprocess; subprocess.run('java')", ["openjdk"]),
+        ("import importlib.metadata as m; m.version('mine')", ["mine is not installed"]),
         ("import for_a_mac", ["another Python or another machine", REQUIREMENTS]),
     ],
 )
