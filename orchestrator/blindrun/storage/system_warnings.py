@@ -6,7 +6,8 @@ import posixpath
 import re
 import stat
 from collections import defaultdict
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
 from blindrun.storage.folders import link_leaves, walk
 
@@ -19,6 +20,7 @@ _KEY_FILES = re.compile(r"(^|/)id_(rsa|dsa|ecdsa|ed25519)[\w-]*$|\.(pem|key|ppk)
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----|PuTTY-User-Key-File")
 
 _LINKS = "links that point outside the folder were not followed, and may dangle"
+_BROKEN = "links point to files that are missing, or that are left out as a cache or by `ignore`"
 _CRLF = (
     "scripts have Windows line ends (CRLF), so neither sh nor a #! line can run them; "
     "save them with Unix line ends (LF)"
@@ -40,7 +42,8 @@ def system_warnings(folder: Path) -> tuple[str, ...]:
     for name, status in entries:
         if not name.startswith(within_venvs) and (what := _trouble(folder, name, status)):
             found[what].append(name)
-    warnings = [f"{what}: {_some(found[what])}" for what in (_LINKS, _CRLF) if found[what]]
+    found[_BROKEN] = [one for one in _broken(folder, entries) if not one.startswith(within_venvs)]
+    warnings = [f"{what}: {_some(found[what])}" for what in (_LINKS, _BROKEN, _CRLF) if found[what]]
     warnings += [ignore_warning(what, found[what]) for what in (_HISTORY, _SECRETS) if found[what]]
     if venvs:
         warnings.append(
@@ -78,6 +81,17 @@ def _trouble(folder: Path, name: str, status: os.stat_result) -> str | None:
         if end and line.endswith(b"\r") and (is_shell or line.startswith(b"#!")):
             return _CRLF
     return None
+
+
+def _broken(folder: Path, entries: list[tuple[str, os.stat_result]]) -> Iterator[str]:
+    """The links to a path within the folder that is not there. None is followed."""
+    names = {".", *(name for name, _ in entries)}
+    links = {name for name, status in entries if stat.S_ISLNK(status.st_mode)}
+    for link in sorted(links):
+        target = PurePosixPath(link).parent / os.readlink(folder / link)
+        through_link = any(posixpath.normpath(one) in links for one in target.parents)
+        if not (posixpath.normpath(target) in names or through_link or link_leaves(folder, link)):
+            yield link
 
 
 def _dangles(folder: Path, venv: str) -> bool:
