@@ -13,6 +13,7 @@ from blindrun.competition.folder import Competition
 from blindrun.competition.records.boards import Basis, set_basis, shown_basis
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import find_runs
+from blindrun.competition.runs.training import has_stale_model
 from blindrun.competition.submissions.entries import entries_by_slot
 from blindrun.competition.submissions.finals import finals_by_slot
 
@@ -82,15 +83,18 @@ def _would_lose_results(
         if one.entry_id in may_rank and not one.superseded and one.verdict != "infrastructure_error"
     ]
     results = [one for one in runs if one.verdict == "ok" and one.basis == shown]
-    standing = {one.slot for one in results}
-    if shown.input_digest != current.input_digest:
-        # Teams keep a released board until the runs that replace it are released too.
-        released = any(one.disclosed == "score" for one in results)
-        standing -= {
-            one.slot
-            for one in runs
-            if one.input_digest == current.input_digest
-            and (one.verdict != "ok" or one.basis == current)
-            and (one.disclosed == "score" or not released)
-        }
-    return bool(standing)
+    if shown.input_digest == current.input_digest:
+        return bool(results)
+    # Teams keep a released board until the runs that replace it are released too.
+    released = any(one.disclosed == "score" for one in results)
+    # A run whose training failed had no input, and `run` does not repeat it for a new one.
+    last = {one.entry_id: one for one in runs}.values()
+    untrained = {one.id for one in last if not (one.input_digest or has_stale_model(comp, one))}
+    ended = {
+        one.slot: one.entry_id
+        for one in sorted(runs, key=lambda run: run.entry_id)
+        if one.input_digest == current.input_digest or one.id in untrained
+        if one.verdict != "ok" or one.basis == current
+        if one.disclosed == "score" or not released
+    }
+    return any(one.entry_id > ended.get(one.slot, 0) for one in results)
