@@ -67,14 +67,15 @@ def _tried(
 ) -> list[Entry]:
     """Those with an ok dev run, and one on each set of `added`, which has when they were added.
 
-    Adding a set must not change a final. So if none has passed all, the sets that the team had
-    when it last entered are enough.
+    Adding a set must not change a final. So while none has passed all, the newest set is left out,
+    if it came after the team last entered.
     """
-    earlier = {one for one, at in added.items() if at <= entries[-1].created.timestamp()}
     ok = [entry for entry in entries if entry.id in passed]
-    return [entry for entry in ok if passed[entry.id] >= added.keys()] or [
-        entry for entry in ok if passed[entry.id] >= earlier
-    ]
+    needed = sorted(added, key=added.__getitem__)
+    while not (found := [entry for entry in ok if passed[entry.id].issuperset(needed)]):
+        if not needed or added[needed.pop()] <= entries[-1].created.timestamp():
+            break
+    return found
 
 
 def name_final(

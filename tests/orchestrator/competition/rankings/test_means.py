@@ -186,3 +186,17 @@ def test_a_new_dev_set_does_not_make_an_entry_that_crashed_the_final(tmp_path):
     assert final() == "sys"
     corpora.add("d3", "dev", 4)
     assert final() == "sys"
+
+
+def test_a_new_dev_set_does_not_excuse_a_crash_on_the_one_added_before_it(tmp_path):
+    corpora = Corpora(tmp_path)
+    corpora.play("a", d1=4, d2=4)
+    corpora.enter("a", "broken")
+    corpora.answer("a", d1=4, d2=4)
+    corpora.add("d3", "dev", 4)
+    corpora.finish(corpora.queue(dataset="d3", system="a/sys"), 4)
+    corpora.answer("a", d3=None)
+    before = finals_by_slot(corpora.comp)
+    assert [final.entry.system for final in before.values()] == ["sys"]
+    corpora.add("d4", "dev", 4)
+    assert finals_by_slot(corpora.comp) == before
