@@ -54,6 +54,8 @@ from blindscore.problems import InputError
 
 __all__ = ["Standing", "contenders", "detailed_standings", "dev_standings", "ranked", "standings"]
 
+_OTHER_MODEL = "its score on {} is from another trained model"
+
 
 def standings(
     comp: Competition,
@@ -119,8 +121,13 @@ def released_standing(comp: Competition, actor: Actor, name: str) -> Detailed | 
 
 def without_dev(comp: Competition, board: Detailed) -> Detailed:
     dev = {"dev mean", *(one.name for one in all_datasets(comp) if not one.hidden)}
+    on_dev = set(map(_OTHER_MODEL.format, dev))
     rows = [
-        replace(row, other_datasets={n: s for n, s in row.other_datasets.items() if n not in dev})
+        replace(
+            row,
+            other_datasets={n: s for n, s in row.other_datasets.items() if n not in dev},
+            marks=tuple(mark for mark in row.marks if mark not in on_dev),
+        )
         for row in board.standing.rows
     ]
     return replace(board, standing=replace(board.standing, rows=rows))
@@ -281,7 +288,7 @@ def _standing(
                 for name, own in beside.items()
                 if entry.id in own and (value := own[entry.id].score) is not None
             },
-            marks=marks[entry.id],
+            marks=(*marks[entry.id], *_model_marks(entry, result, beside)),
             declaration=entry.declaration,
             affiliation=entry.affiliation,
             description=entry.description,
@@ -342,6 +349,18 @@ def _standing(
         notes=list(dict.fromkeys(notes)),
     )
     return standing, runs
+
+
+def _model_marks(entry: Entry, result: Overall, beside: dict[str, dict[int, Overall]]) -> list[str]:
+    return [
+        _OTHER_MODEL.format(name)
+        for name, own in beside.items()
+        if entry.id in own and _models(own[entry.id]) != _models(result)
+    ]
+
+
+def _models(result: Overall) -> set[int | None]:
+    return {run.training_id for run in result.runs.values()}
 
 
 def _terms(results: dict[int, Overall]) -> set[tuple[str | None, str | None]]:

@@ -289,3 +289,17 @@ def test_a_wrong_training_set_does_not_rank_once_the_earlier_one_is_back(contest
         [latest] = contest.run("blind")
     assert [(row.run, row.marks) for row in contest.standing().rows] == [(latest.id, ())]
     assert contest.run("blind") == []
+
+
+def test_a_score_beside_the_ranking_is_marked_while_it_is_another_models(contest):
+    source = contest.sources["blind"]
+    add_dataset(contest.comp, ORGANIZER, "extra", source, tasks=("conll16",), role="test")
+    trainable(contest)
+    contest.run("extra")
+    update_dataset(contest.comp, ORGANIZER, "train", contest.corrected(lambda gold: gold.pop()))
+    contest.run("blind")
+    [row] = contest.standing().rows
+    assert list(row.other_datasets) == ["extra"]
+    assert row.marks == ("its score on extra is from another trained model",)
+    contest.run("extra")
+    assert contest.standing().rows[0].marks == ()
