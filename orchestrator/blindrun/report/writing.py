@@ -74,8 +74,15 @@ def write_gathered(
 
 def _has_unreleased_scores(comp: Competition, standing: Standing) -> bool:
     [shown] = standings(comp, ANY_TEAM, (standing.board,), statistics=False)
-    released = {(row.label, row.score) for row in shown.rows}
-    return any((row.label, row.score) not in released for row in standing.rows)
+    return not _scores(standing) <= _scores(shown)
+
+
+def _scores(standing: Standing) -> set[tuple[str, str | None, float]]:
+    return {
+        (row.label, name, score)
+        for row in standing.rows
+        for name, score in ((None, row.score), *row.other_datasets.items())
+    }
 
 
 def _files(report: Report, fonts: list[str]) -> dict[str, bytes]:

@@ -53,18 +53,20 @@ def correction_notes(comp: Competition, board: Board, gold: Dataset, runs: list[
 def change_notes(
     comp: Competition, board: Board, entries: list[Entry], placed: dict[int, Overall]
 ) -> list[str]:
-    """Whatever the cause, if a released result no longer stands as it did.
+    """Whatever the cause, if a released result has changed, or a team has gained a rank.
 
-    A disqualification is listed with the ranking already.
+    A disqualification is listed with the ranking already, as was a result that was still to come.
     """
     closed = closed_boards(comp.db).get(board.name)
-    if not (closed and closed.released_at):
+    if not (closed and closed.released_at) or closed.merits is None:
         return []
+    merits = dict(closed.merits)
+    gained = any(one.id in placed and one.id not in merits and not one.baseline for one in entries)
     disqualified = {entry.id for entry in entries if entry.disqualified}
-    changed = any(
+    changed = gained or any(
         entry_id not in placed or placed[entry_id].merit != merit
-        for entry_id, merit in closed.merits
-        if entry_id not in disqualified
+        for entry_id, merit in merits.items()
+        if merit is not None and entry_id not in disqualified
     )
     day = f"{utc(closed.released_at):%Y-%m-%d}"
     return [f"This ranking changed {AFTER_RELEASE} of {day}."] if changed else []

@@ -13,10 +13,10 @@ from blindrun.competition.data.datasets import all_datasets, ranking_datasets
 from blindrun.competition.folder import Competition
 from blindrun.competition.mail.letters import mail_release
 from blindrun.competition.rankings.notes import changes_since
-from blindrun.competition.rankings.results import results_over
-from blindrun.competition.rankings.standings import contenders, ranked
+from blindrun.competition.rankings.results import UNSETTLED, results_over
+from blindrun.competition.rankings.standings import contenders
 from blindrun.competition.rankings.supplements import ANY_TEAM
-from blindrun.competition.records.boards import add_merits, mark_released
+from blindrun.competition.records.boards import closed_boards, mark_released, set_merits
 from blindrun.competition.records.runs import Run, change_run, find_runs
 from blindrun.competition.runs.basis import advance_basis
 from blindrun.competition.submissions.builds import building_for
@@ -138,11 +138,24 @@ def _disclose(comp: Competition, board: str, level: str) -> Released:
 
 
 def _record_ranking(comp: Competition, board: Board) -> None:
+    """A later release adds only baselines, and the results that were still to come."""
     blind = ranking_datasets(comp, board, all_datasets(comp))
-    if isinstance(blind, list):
-        results = results_over(comp, ANY_TEAM, board, blind)
-        scored = ranked(contenders(comp, board, True, results), results)
-        add_merits(comp.db, board.name, {one.entry.id: one.result.merit for one in scored})
+    if isinstance(blind, str):
+        return
+    results = results_over(comp, ANY_TEAM, board, blind)
+    earlier = closed_boards(comp.db)[board.name].merits
+    known = dict(earlier or ())
+    merits: dict[int, float | None] = {}
+    for entry in contenders(comp, board, True, results):
+        if entry.disqualified or not (earlier is None or entry.baseline or entry.id in known):
+            continue
+        result = results.get(entry.id)
+        if result is None or result.status in UNSETTLED:
+            merits[entry.id] = None
+        elif result.score is not None:
+            merits[entry.id] = result.merit
+    merits |= {entry_id: merit for entry_id, merit in known.items() if merit is not None}
+    set_merits(comp.db, board.name, merits)
 
 
 def _counts(run: Run) -> bool:

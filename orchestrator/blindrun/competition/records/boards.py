@@ -13,6 +13,7 @@ class ClosedBoard(Struct, frozen=True, kw_only=True):
 
     That is `dataset_id` or, for a mean, `mean_of`, which has each blind set's id by its name.
     `merits` has each entry's id and its score as first released, negated if lower is better.
+    One whose result was still to come has None, and one that was released with no rank is absent.
     """
 
     board: str
@@ -20,7 +21,7 @@ class ClosedBoard(Struct, frozen=True, kw_only=True):
     released_at: float | None
     dataset_id: int | None
     mean_of: dict[str, int] | None
-    merits: tuple[tuple[int, float], ...]
+    merits: tuple[tuple[int, float | None], ...] | None
 
     def pins(self, dataset_id: int) -> bool:
         return dataset_id == self.dataset_id or dataset_id in (self.mean_of or {}).values()
@@ -58,10 +59,8 @@ def mark_released(db: Database, board: str, blind: dict[str, int], *, mean: bool
     db.change("UPDATE closed_boards SET dataset_id = ?, mean_of = ? WHERE board = ?", *pins, board)
 
 
-def add_merits(db: Database, board: str, merits: dict[int, float]) -> None:
-    """An entry keeps the one that it was first released with."""
-    kept = merits | dict(closed_boards(db)[board].merits)
-    db.change("UPDATE closed_boards SET merits = ? WHERE board = ?", tuple(kept.items()), board)
+def set_merits(db: Database, board: str, merits: dict[int, float | None]) -> None:
+    db.change("UPDATE closed_boards SET merits = ? WHERE board = ?", tuple(merits.items()), board)
 
 
 def shown_basis(db: Database, board: str, dataset_id: int, task: str) -> Basis | None:

@@ -33,7 +33,7 @@ ALTER TABLE closed_boards ADD COLUMN dataset_id INTEGER REFERENCES datasets ON D
 -- For a board with a mean, the id of each of its blind sets by name.
 ALTER TABLE closed_boards ADD COLUMN mean_of TEXT;
 -- Each entry's result as it was first released, so that any later change can be told.
-ALTER TABLE closed_boards ADD COLUMN merits TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE closed_boards ADD COLUMN merits TEXT;
 UPDATE closed_boards SET
     released_at = (
         SELECT min(at) FROM audit WHERE action = 'released' AND detail LIKE 'scores: %'
