@@ -132,9 +132,12 @@ def results_on(
     shown = shown_basis(comp.db, board.name, dataset.id, board.task) or current
     # An output that was refused on other terms may be valid on today's.
     wanted = {"ok": shown, "invalid_output": current}
+    retrained = any(own[0].training_id != own[-1].training_id for own in runs.values())
+    jobs = find_runs(comp.db, role="train", task=board.task) if retrained and not sealed else []
+    set_aside = {job.id: job.superseded for job in jobs if job.superseded}
     results = {}
     for entry_id, own in runs.items():
-        result = _result(own, shown.input_digest, sealed)
+        result = _result(own, shown.input_digest, sealed, set_aside)
         if result.run:
             outdated = result.run.basis != wanted.get(result.status, result.run.basis)
         else:
@@ -143,8 +146,13 @@ def results_on(
     return results
 
 
-def _result(runs: list[Run], input_digest: str | None, sealed: bool) -> Result:
-    """The first ok run, never the best: running again must not be a way to pick a score."""
+def _result(
+    runs: list[Run], input_digest: str | None, sealed: bool, set_aside: dict[int, str]
+) -> Result:
+    """The first ok run, never the best: running again must not be a way to pick a score.
+
+    `set_aside` has the reason for each superseded training job.
+    """
     slot = runs[0].slot
     reasons = tuple(run.superseded for run in runs if run.superseded and not sealed)
     finished = [run for run in runs if run.state == "finished" and not run.superseded]
@@ -152,6 +160,8 @@ def _result(runs: list[Run], input_digest: str | None, sealed: bool) -> Result:
     if ok := [run for run in fresh if run.verdict == "ok"]:
         # After a new training set, it is the first with the model that was trained on that.
         model = max(run.training_id or 0 for run in ok)
+        earlier = sorted({run.training_id or 0 for run in ok} - {model})
+        reasons += tuple(set_aside[job] for job in earlier if job in set_aside)
         return Result(
             "ok", slot, next(run for run in ok if (run.training_id or 0) == model), reasons
         )
