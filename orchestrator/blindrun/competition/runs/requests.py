@@ -26,8 +26,13 @@ from blindrun.competition.records.systems import (
 from blindrun.competition.runs.backend_checks import admit, backend_for
 from blindrun.competition.runs.basis import advance_board
 from blindrun.competition.runs.late import late_refusal
-from blindrun.competition.runs.selection import RunRequest, due_entries, requested_entries
-from blindrun.competition.runs.training import training_for, why_untrainable
+from blindrun.competition.runs.selection import (
+    RunRequest,
+    due_entries,
+    keeps_results,
+    requested_entries,
+)
+from blindrun.competition.runs.training import blind_model, training_for, why_untrainable
 from blindrun.competition.submissions.builds import building_for
 from blindrun.competition.submissions.entries import find_system
 from blindrun.competition.submissions.finals import (
@@ -275,7 +280,8 @@ def _queue(
     if dataset.hidden and not entry.late:
         fix_final(comp, actor, entry)
     backend = backend_for(comp, entry.kind, request.backend)
-    training_id = training_for(
+    kept = blind_model(comp, entry) if keeps_results(comp, request, entry, dataset) else None
+    training_id = kept or training_for(
         comp, actor, entry, dataset.role, backend=backend, allow_unisolated=request.allow_unisolated
     )
     run_id = insert_run(

@@ -89,12 +89,18 @@ def _lacks_result(
     input_digest: str,
 ) -> bool:
     results = [run for run in runs if _is_result(run, input_digest)]
-    if not (entry.late or request.system) and is_late(comp, entry.slot):
-        # A request that is meant for late entries must not train or repeat a released final.
+    if keeps_results(comp, request, entry, dataset):
         return not results
     newest = newest_model(comp, entry, dataset.role)
     shown = [run for run in results if (run.training_id or 0) >= newest]
     return request.again or all(has_stale_model(comp, run) for run in shown)
+
+
+def keeps_results(comp: Competition, request: RunRequest, entry: Entry, dataset: Dataset) -> bool:
+    """A request that is meant for new late entries must not retrain or repeat what is published."""
+    if entry.late:
+        return dataset.hidden and not request.again
+    return not request.system and is_late(comp, entry.slot)
 
 
 def _is_result(run: Run, input_digest: str) -> bool:

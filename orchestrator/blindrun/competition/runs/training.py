@@ -60,6 +60,22 @@ def newest_model(comp: Competition, entry: Entry, role: DatasetRole) -> int:
     return max((run.training_id or 0 for run in runs if not run.never_started), default=0)
 
 
+def blind_model(comp: Competition, entry: Entry) -> int | None:
+    """The job of the newest model that its blind runs have used, whatever it was trained on."""
+    runs = find_runs(comp.db, entry_id=entry.id, role="blind")
+    used = {run.training_id for run in runs if not run.never_started}
+    return max((job.id for job in _usable_jobs(comp, entry) if job.id in used), default=None)
+
+
+def _usable_jobs(comp: Competition, entry: Entry) -> list[Run]:
+    return [
+        job
+        for job in trainings_of(comp.db, entry.id, comp.config.board(entry.board).task)
+        if job.verdict == "ok" or (job.unfinished and not job.cancelling)
+        if not job.superseded
+    ]
+
+
 def training_for(
     comp: Competition,
     actor: Actor,
@@ -75,16 +91,14 @@ def training_for(
         return None
     board = comp.config.board(entry.board)
     key, newest = training_key(comp, entry.team_id, board), newest_model(comp, entry, role)
-    for job in trainings_of(comp.db, entry.id, board.task):
-        usable = job.verdict == "ok" or (job.unfinished and not job.cancelling)
-        terms = job.training and (job.training.key, job.training.max_parameters)
-        if (
-            terms == (key, board.max_parameters)
-            and usable
-            and not job.superseded
-            and job.id >= newest
-        ):
-            return job.id
+    fitting = [
+        job.id
+        for job in _usable_jobs(comp, entry)
+        if job.training and job.id >= newest
+        if (job.training.key, job.training.max_parameters) == (key, board.max_parameters)
+    ]
+    if fitting:
+        return newest if newest in fitting else fitting[-1]
     if not actor.is_organizer and trainings_left(comp, entry.team_id) == 0:
         raise Refused(
             f"this would pass your quota of {comp.config.training.jobs_per_day} training jobs a "
