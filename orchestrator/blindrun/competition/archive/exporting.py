@@ -29,13 +29,10 @@ from blindrun.competition.config.datetimes import utc
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.folder import Competition
+from blindrun.competition.rankings.beside import without_dev
 from blindrun.competition.rankings.results import results_on
 from blindrun.competition.rankings.standing import Detailed
-from blindrun.competition.rankings.standings import (
-    detailed_standings,
-    released_standing,
-    without_dev,
-)
+from blindrun.competition.rankings.standings import detailed_standings, released_standing
 from blindrun.competition.rankings.supplements import ANY_TEAM
 from blindrun.competition.records.systems import Entry, System, find_entries, find_systems, lock_of
 from blindrun.competition.submissions.finals import finals_by_slot, scores_released

@@ -19,6 +19,7 @@ from blindrun.competition.data.datasets import (
 )
 from blindrun.competition.folder import Competition
 from blindrun.competition.pages import require_site
+from blindrun.competition.rankings.beside import model_marks, scoring_terms, sets_beside
 from blindrun.competition.rankings.corrections import (
     AFTER_RELEASE,
     change_notes,
@@ -53,8 +54,6 @@ from blindrun.competition.submissions.finals import finals_by_slot, scores_relea
 from blindscore.problems import InputError
 
 __all__ = ["Standing", "contenders", "detailed_standings", "dev_standings", "ranked", "standings"]
-
-_OTHER_MODEL = "its score on {} is from another trained model"
 
 
 def standings(
@@ -117,20 +116,6 @@ def released_standing(comp: Competition, actor: Actor, name: str) -> Detailed | 
         for one in found.standing.unranked
     ]
     return replace(found, standing=replace(found.standing, unranked=unranked))
-
-
-def without_dev(comp: Competition, board: Detailed) -> Detailed:
-    dev = {"dev mean", *(one.name for one in all_datasets(comp) if not one.hidden)}
-    on_dev = set(map(_OTHER_MODEL.format, dev))
-    rows = [
-        replace(
-            row,
-            other_datasets={n: s for n, s in row.other_datasets.items() if n not in dev},
-            marks=tuple(mark for mark in row.marks if mark not in on_dev),
-        )
-        for row in board.standing.rows
-    ]
-    return replace(board, standing=replace(board.standing, rows=rows))
 
 
 def contenders(
@@ -253,7 +238,7 @@ def _standing(
     entries = contenders(comp, board, hidden, results)
     scored = ranked(entries, results)
     placed = {one.entry.id: one.result for one in scored}
-    others = _sets_beside(board, scope, datasets)
+    others = sets_beside(board, datasets, mean=scope.mean) if scope.ranks else {}
     # The very entry's results, never those of its team's other entries.
     beside = {
         name: {
@@ -263,7 +248,9 @@ def _standing(
         }
         for name, some in others.items()
     }
-    unlike = [name for name, own in beside.items() if own and _terms(own) != _terms(placed)]
+    unlike = [
+        name for name, own in beside.items() if own and scoring_terms(own) != scoring_terms(placed)
+    ]
     beside = {name: own for name, own in beside.items() if name not in unlike}
     runs = [one.result.runs for one in scored]
     golds = {one: gold_behind(comp, one, [own[one] for own in runs]) for one in sets}
@@ -288,7 +275,7 @@ def _standing(
                 for name, own in beside.items()
                 if entry.id in own and (value := own[entry.id].score) is not None
             },
-            marks=(*marks[entry.id], *_model_marks(entry, result, beside)),
+            marks=(*marks[entry.id], *model_marks(entry, result, beside)),
             declaration=entry.declaration,
             affiliation=entry.affiliation,
             description=entry.description,
@@ -349,33 +336,6 @@ def _standing(
         notes=list(dict.fromkeys(notes)),
     )
     return standing, runs
-
-
-def _model_marks(entry: Entry, result: Overall, beside: dict[str, dict[int, Overall]]) -> list[str]:
-    return [
-        _OTHER_MODEL.format(name)
-        for name, own in beside.items()
-        if entry.id in own and _models(own[entry.id]) != _models(result)
-    ]
-
-
-def _models(result: Overall) -> set[int | None]:
-    return {run.training_id for run in result.runs.values()}
-
-
-def _terms(results: dict[int, Overall]) -> set[tuple[str | None, str | None]]:
-    runs = (run for result in results.values() for run in result.runs.values())
-    return {(run.metric, run.scorer_version) for run in runs}
-
-
-def _sets_beside(board: Board, scope: _Scope, datasets: list[Dataset]) -> dict[str, list[Dataset]]:
-    """What stands beside a ranking, by its heading."""
-    if not scope.ranks:
-        return {}
-    others = [one for one in datasets if one.role in ("dev", "test") and one.fits(board)]
-    if scope.mean:
-        return {f"{one.role} mean": sets_of(board, one.role, others) for one in others}
-    return {one.name: [one] for one in others}
 
 
 def _part(gold: Dataset) -> MeanPart:
