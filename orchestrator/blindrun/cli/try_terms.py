@@ -9,12 +9,7 @@ from msgspec.structs import replace
 
 from blindrun.cli.connection import LocalConnection
 from blindrun.cli.context import connect
-from blindrun.cli.declared_tasks import (
-    board_of_task,
-    connect_for_task,
-    local_task,
-    served_task,
-)
+from blindrun.cli.declared_tasks import board_of_task, connect_for_task, local_task, served_task
 from blindrun.competition.config.settings import Board
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.resources import find_resources, resources_digest

@@ -34,6 +34,9 @@ class Actor(Struct, frozen=True, kw_only=True):
         return f"{self.role} {self.name}".rstrip()
 
 
+ANY_TEAM = Actor(role="team", name="")
+"""It sees what has been released, and no more."""
+
 VISITOR = Actor(role="visitor", name="")
 """Anyone without a token. Like the organizer it has no `team_id`, so a query that is narrowed by
 that must come after `require_member`."""

@@ -3,14 +3,14 @@
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from blindrun.competition.access import Actor
+from blindrun.competition.access import ANY_TEAM, Actor
 from blindrun.competition.data.datasets import all_datasets
 from blindrun.competition.data.resources import list_resources
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.figures import breakdowns
 from blindrun.competition.rankings.standing import Detailed, Standing
 from blindrun.competition.rankings.standings import detailed_standings
-from blindrun.competition.rankings.supplements import ANY_TEAM, Supplement, supplements
+from blindrun.competition.rankings.supplements import Supplement, supplements
 from blindrun.report import rankings
 from blindrun.report.breakdowns import breakdown_tables, supplement_tables
 from blindrun.report.gaps import gap_table, measure_gaps

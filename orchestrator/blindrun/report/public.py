@@ -7,12 +7,12 @@ from hashlib import sha256
 import msgspec
 from msgspec import Struct
 
-from blindrun.competition.access import Actor
+from blindrun.competition.access import ANY_TEAM, Actor
 from blindrun.competition.cache import cached
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.beside import without_dev
 from blindrun.competition.rankings.standings import released_standing
-from blindrun.competition.rankings.supplements import ANY_TEAM, supplements
+from blindrun.competition.rankings.supplements import supplements
 from blindrun.report.contents import Section, section_of
 from blindrun.report.plots import Plot, draw_plots
 

@@ -5,11 +5,10 @@ from pathlib import Path
 import jinja2
 from msgspec import Struct
 
-from blindrun.competition.access import Actor
+from blindrun.competition.access import ANY_TEAM, Actor
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.significance import EVERY_PAIR_UP_TO
 from blindrun.competition.rankings.standings import Standing, standings
-from blindrun.competition.rankings.supplements import ANY_TEAM
 from blindrun.report import formats, latex
 from blindrun.report.contents import Report, gather
 from blindrun.report.folder import check_folder, write_folder

@@ -118,6 +118,11 @@ def every_column(header: Header) -> dict[str, int]:
     return {name or f"column {at + 1}": at for at, name in enumerate(headings) if name or at}
 
 
+def counts_rows(cells: list[str]) -> bool:
+    """Whether a column is an index, such as the one that pandas writes."""
+    return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells) > 2
+
+
 def rows_under(header: Header, text: str, file: str, reading: Reading) -> Iterator[Row]:
     """The rows that are not empty, with their cells as written."""
     lines = (content for _, content in islice(numbered_lines(text), header.line - 1, None))

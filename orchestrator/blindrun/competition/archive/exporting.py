@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blindrun.competition import audit
-from blindrun.competition.access import Actor, Refused, require_organizer
+from blindrun.competition.access import ANY_TEAM, Actor, Refused, require_organizer
 from blindrun.competition.archive import manifest
 from blindrun.competition.archive.checksums import checksums_of
 from blindrun.competition.archive.destination import exporting_to
@@ -33,7 +33,6 @@ from blindrun.competition.rankings.beside import without_dev
 from blindrun.competition.rankings.results import results_on
 from blindrun.competition.rankings.standing import Detailed
 from blindrun.competition.rankings.standings import detailed_standings, released_standing
-from blindrun.competition.rankings.supplements import ANY_TEAM
 from blindrun.competition.records.systems import Entry, System, find_entries, find_systems, lock_of
 from blindrun.competition.submissions.finals import finals_by_slot, scores_released
 from blindrun.competition.teams.teams import list_teams

@@ -19,12 +19,7 @@ from blindrun.competition.data.datasets import (
     gold_of,
     view_dataset,
 )
-from blindrun.competition.data.inputs import (
-    BuiltInput,
-    build_input,
-    input_options,
-    record_input,
-)
+from blindrun.competition.data.inputs import BuiltInput, build_input, input_options, record_input
 from blindrun.competition.data.leak_checks import refuse_exposed_source
 from blindrun.competition.data.programs import Log, quietly
 from blindrun.competition.data.scorers import program_warnings

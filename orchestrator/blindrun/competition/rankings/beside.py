@@ -3,15 +3,10 @@
 from msgspec.structs import replace
 
 from blindrun.competition.config.settings import Board
-from blindrun.competition.data.datasets import (
-    all_datasets,
-    sets_of,
-)
+from blindrun.competition.data.datasets import all_datasets, sets_of
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.results import Overall
-from blindrun.competition.rankings.standing import (
-    Detailed,
-)
+from blindrun.competition.rankings.standing import Detailed
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.systems import Entry
 

@@ -3,12 +3,12 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from blindrun.competition.access import Actor
+from blindrun.competition.access import ANY_TEAM, Actor
 from blindrun.competition.folder import Competition
 from blindrun.competition.rankings.figures import Breakdown, breakdowns
 from blindrun.competition.rankings.standing import Detailed, Standing
 from blindrun.competition.rankings.standings import released_standing
-from blindrun.competition.rankings.supplements import ANY_TEAM, supplements
+from blindrun.competition.rankings.supplements import supplements
 from blindrun.competition.teams.teams import find_team
 from blindscore.api import DEFAULT_CUTOFF
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from blindrun.competition import audit
-from blindrun.competition.access import Actor, Refused, require_organizer
+from blindrun.competition.access import ANY_TEAM, Actor, Refused, require_organizer
 from blindrun.competition.config.datetimes import format_datetime
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import all_datasets, ranking_datasets
@@ -15,7 +15,6 @@ from blindrun.competition.mail.letters import mail_release
 from blindrun.competition.rankings.notes import changes_since
 from blindrun.competition.rankings.results import UNSETTLED, results_over
 from blindrun.competition.rankings.standings import contenders
-from blindrun.competition.rankings.supplements import ANY_TEAM
 from blindrun.competition.records.boards import closed_boards, mark_released, set_merits
 from blindrun.competition.records.runs import Run, change_run, find_runs
 from blindrun.competition.runs.basis import advance_basis

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from blindrun.competition.access import Actor, require_member, require_organizer
+from blindrun.competition.access import ANY_TEAM, Actor, require_member, require_organizer
 from blindrun.competition.cache import cached
 from blindrun.competition.config.settings import Board
 from blindrun.competition.data.datasets import (
@@ -94,7 +94,7 @@ def require_leaderboard(comp: Competition, actor: Actor) -> None:
 def shared_dev_standings(comp: Competition, actor: Actor, name: str) -> list[Standing]:
     """The same whoever asks, so with no team's failures."""
     require_leaderboard(comp, actor)
-    return dev_standings(comp, Actor(role="team", name=""), name)
+    return dev_standings(comp, ANY_TEAM, name)
 
 
 def detailed_standings(
@@ -109,7 +109,7 @@ def released_standing(comp: Competition, actor: Actor, name: str) -> Detailed | 
     require_site(comp, actor)
     if not scores_released(comp, comp.config.board(name).name):
         return None
-    [found] = _standings(comp, Actor(role="team", name=""), (name,), None, statistics=True)
+    [found] = _standings(comp, ANY_TEAM, (name,), None, statistics=True)
     # The reason for a disqualification is for those who took part, and this is for the public.
     unranked = [
         replace(one, reason=None) if one.status == "disqualified" else one

@@ -17,9 +17,6 @@ from blindrun.competition.records.scores import stored_scores
 from blindrun.competition.runs.partial_match import partial_scores
 from blindscore.counts import Scores
 
-ANY_TEAM = Actor(role="team", name="")
-"""It sees what has been released, and no more."""
-
 
 class Supplement(Struct, frozen=True, kw_only=True):
     """The rows of a ranking that have a score here, in its order and with its ranks.

@@ -35,23 +35,11 @@ from blindrun.competition.runs.selection import (
 from blindrun.competition.runs.training import blind_model, training_for, why_untrainable
 from blindrun.competition.submissions.builds import building_for
 from blindrun.competition.submissions.entries import find_system
-from blindrun.competition.submissions.finals import (
-    fix_final,
-    is_closed,
-    is_fixed,
-)
-from blindrun.competition.submissions.late import (
-    late_payer,
-    takes_late_entries,
-    was_released_on,
-)
+from blindrun.competition.submissions.finals import fix_final, is_closed, is_fixed
+from blindrun.competition.submissions.late import late_payer, takes_late_entries, was_released_on
 from blindrun.competition.submissions.parameters import check_size
 from blindrun.competition.submissions.required_training import check_stored
-from blindrun.competition.submissions.rules import (
-    charge,
-    deadline_of,
-    open_batch,
-)
+from blindrun.competition.submissions.rules import charge, deadline_of, open_batch
 from blindrun.competition.teams.teams import find_team
 from blindscore.problems import InputError
 

@@ -8,23 +8,12 @@ from blindrun.competition.access import Actor, Forbidden, Refused
 from blindrun.competition.folder import Competition
 from blindrun.competition.records.datasets import Dataset
 from blindrun.competition.records.runs import Run, find_runs
-from blindrun.competition.records.systems import (
-    Entry,
-    Slot,
-)
+from blindrun.competition.records.systems import Entry, Slot
 from blindrun.competition.runs.late import late_entries_due
 from blindrun.competition.runs.training import has_stale_model, newest_model
 from blindrun.competition.submissions.entries import entries_by_slot, find_system
-from blindrun.competition.submissions.finals import (
-    finals_by_slot,
-    is_closed,
-    is_reopened,
-)
-from blindrun.competition.submissions.late import (
-    is_late,
-    reaches_data,
-    takes_late_entries,
-)
+from blindrun.competition.submissions.finals import finals_by_slot, is_closed, is_reopened
+from blindrun.competition.submissions.late import is_late, reaches_data, takes_late_entries
 from blindrun.competition.submissions.rules import (
     check_may_start_hidden,
     check_not_disqualified,

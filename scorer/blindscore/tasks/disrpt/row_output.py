@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from blindscore.problems import CopiedLabels, Place, Reading
+from blindscore.reading.csv_tables import counts_rows
 from blindscore.task import IdKey, Source
 from blindscore.tasks.disrpt.gold import RowGold, Shown
 from blindscore.tasks.disrpt.rows import (
@@ -103,8 +104,7 @@ def _rivals(file: RowFile, of_gold: list[str]) -> tuple[str, ...]:
     for index, name in enumerate(file.header[:-1]):
         if name not in of_gold[:-1]:
             cells = [row[index].strip().casefold() for row in file.rows]
-            is_index = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells) > 2
-            if not (is_index or cells == file.labels or set(cells) <= set(NO_LABEL)):
+            if not (counts_rows(cells) or cells == file.labels or set(cells) <= set(NO_LABEL)):
                 rivals.append(name)
     return tuple(rivals)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from blindscore.declarations import LabelsDeclaration
 from blindscore.problems import Place, Reading, did_you_mean
-from blindscore.reading.csv_tables import plain_heading
+from blindscore.reading.csv_tables import counts_rows, plain_heading
 from blindscore.reading.json_records import shown
 from blindscore.task import Source
 from blindscore.tasks.labels.gold import declared_labels, new_id
@@ -180,8 +180,7 @@ def _answer_column(
 def _may_be_answers(records: Records, name: str, answers: str) -> bool:
     """Not if the column is a copy of the answers, or counts the rows."""
     own = _cells(records, name)
-    is_index = all(map(str.isdigit, own)) and len(set(own)) == len(own) > 2
-    return not is_index and own != _cells(records, answers)
+    return not counts_rows(own) and own != _cells(records, answers)
 
 
 def _holds_labels(records: Records, name: str, answers: str) -> bool:

@@ -9,9 +9,7 @@ import pytest
 
 from blindrun.server.app import create_app
 from blindrun.server.auth import APPLICANT_COOKIE, COOKIE, Throttle
-from support.hidden_fates import (
-    Fates,
-)
+from support.hidden_fates import Fates
 from support.route_checks import VALUES
 from support.route_walk import calls, send
 

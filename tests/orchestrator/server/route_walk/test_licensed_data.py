@@ -9,10 +9,7 @@ from blindrun.competition.runs import views as runs
 from blindrun.competition.runs.downloads import find_download, manifest_of
 from blindrun.server.app import create_app
 from support.licensed import LICENCE, MARKERS, MODEL, TEAMS, licensed_contest
-from support.route_checks import (
-    VALUES,
-    whole,
-)
+from support.route_checks import VALUES, whole
 from support.route_walk import calls, send
 from support.served import ORGANIZER
 

@@ -9,12 +9,7 @@ from blindrun.competition.runs import views as runs
 from blindrun.competition.runs.files import error_analysis, read_log
 from blindrun.server.app import create_app
 from blindrun.server.auth import COOKIE, Comp, Member
-from support.hidden_fates import (
-    DEV_RUN,
-    HIDDEN_RUNS,
-    MARKER,
-    PRIVATE,
-)
+from support.hidden_fates import DEV_RUN, HIDDEN_RUNS, MARKER, PRIVATE
 from support.route_checks import (
     OPEN_TO_STRANGERS,
     OWN_REQUEST,

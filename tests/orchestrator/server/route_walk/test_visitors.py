@@ -6,9 +6,7 @@ import pytest
 
 from blindrun.competition.rankings.release import release
 from blindrun.server.pages.urls import SITE_PAGES
-from support.hidden_fates import (
-    BOARDS,
-)
+from support.hidden_fates import BOARDS
 from support.mail_server import Inbox
 from support.route_checks import (
     OPEN_TO_STRANGERS,

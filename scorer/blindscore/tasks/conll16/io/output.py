@@ -10,11 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from blindscore.problems import EXAMPLES_PER_KIND, Place, Reading
-from blindscore.reading.json_records import (
-    DECODING_ERRORS,
-    shown,
-    source_name,
-)
+from blindscore.reading.json_records import DECODING_ERRORS, shown, source_name
 from blindscore.task import Source
 from blindscore.tasks.conll16.io.fields import Fields, suggestion
 from blindscore.tasks.conll16.io.lines import read_lines
